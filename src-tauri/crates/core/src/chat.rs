@@ -1,0 +1,81 @@
+//! A conversation as the engine sees it, and what a reply cost.
+
+use serde::{Deserialize, Serialize};
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "ts", derive(ts_rs::TS))]
+#[serde(rename_all = "lowercase")]
+pub enum Role {
+    System,
+    User,
+    Assistant,
+}
+
+/// Serializes as an OpenAI-style message, which is what chat templates take.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Turn {
+    pub role: Role,
+    pub content: String,
+    #[serde(default, skip_serializing_if = "String::is_empty")]
+    pub reasoning_content: String,
+}
+
+impl Turn {
+    pub fn new(role: Role, content: impl Into<String>) -> Self {
+        Self { role, content: content.into(), reasoning_content: String::new() }
+    }
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "ts", derive(ts_rs::TS))]
+#[serde(rename_all = "lowercase")]
+pub enum FinishReason {
+    /// The model ended its turn, or wrote a stop string.
+    Stop,
+    /// The reply reached `n-predict` or the end of the context.
+    Length,
+    Cancelled,
+}
+
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "ts", derive(ts_rs::TS))]
+#[serde(default)]
+pub struct Usage {
+    /// Includes `reused_tokens`.
+    pub prompt_tokens: u32,
+    pub reused_tokens: u32,
+    pub generated_tokens: u32,
+    pub drafted_tokens: u32,
+    pub accepted_tokens: u32,
+    pub prompt_seconds: f64,
+    /// From the end of prompt reading to the last token, drafting and sampling included.
+    pub generation_seconds: f64,
+}
+
+impl Usage {
+    /// Unknown for a single token, which comes from the prompt's own logits and so times nothing.
+    pub fn tokens_per_second(&self) -> Option<f64> {
+        (self.generated_tokens > 1 && self.generation_seconds > 0.0)
+            .then(|| f64::from(self.generated_tokens) / self.generation_seconds)
+    }
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Reply {
+    pub text: String,
+    pub reasoning: String,
+    pub finish_reason: FinishReason,
+    #[serde(flatten)]
+    pub usage: Usage,
+}
+
+/// What a reply gained since the last delta.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+pub struct Delta {
+    pub text: String,
+    pub reasoning: String,
+    /// The totals so far.
+    pub usage: Usage,
+    /// Tokens now held in the KV cache.
+    pub cached_tokens: u32,
+}

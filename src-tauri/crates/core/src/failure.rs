@@ -1,0 +1,99 @@
+//! The one error type that crosses crates, processes and the window's bridge.
+
+use std::fmt;
+
+use serde::{Deserialize, Serialize};
+
+use crate::settings::{Key, Settings, Value};
+
+pub type Result<T> = std::result::Result<T, Failure>;
+
+/// Scripts match on these names, so a code is never renamed or removed.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "ts", derive(ts_rs::TS))]
+#[serde(rename_all = "kebab-case")]
+pub enum Code {
+    ModelMissing,
+    ModelNotGguf,
+    ModelTruncated,
+    ModelShardMissing,
+    ModelUnsupported,
+    ModelIsCompanion,
+    InvalidSetting,
+    DraftMismatch,
+    CacheTypeUnsupported,
+    OutOfMemory,
+    ContextFull,
+    TemplateError,
+    EngineCrashed,
+    BackendUnavailable,
+    CpuUnsupported,
+    DownloadFailed,
+    StorageFailed,
+    InvalidRequest,
+    Cancelled,
+    Unknown,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "ts", derive(ts_rs::TS))]
+pub struct Failure {
+    pub code: Code,
+    /// What happened and why, in plain sentences.
+    pub message: String,
+    /// The engine's or the system's own lines.
+    pub evidence: Vec<String>,
+    pub fixes: Vec<Fix>,
+}
+
+/// A change of settings that answers a failure.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "ts", derive(ts_rs::TS))]
+pub struct Fix {
+    pub label: String,
+    pub set: Settings,
+}
+
+impl Fix {
+    pub fn new<T>(label: impl Into<String>, key: &Key<T>, value: impl Into<Value>) -> Self {
+        Self { label: label.into(), set: Settings::default().with(key, value) }
+    }
+
+    pub fn and<T>(self, key: &Key<T>, value: impl Into<Value>) -> Self {
+        Self { set: self.set.with(key, value), ..self }
+    }
+}
+
+impl Failure {
+    pub fn new(code: Code, message: impl Into<String>) -> Self {
+        Self { code, message: message.into(), evidence: Vec::new(), fixes: Vec::new() }
+    }
+
+    pub fn cancelled() -> Self {
+        Self::new(Code::Cancelled, "Cancelled.")
+    }
+
+    pub fn with_evidence(mut self, lines: impl IntoIterator<Item = String>) -> Self {
+        self.evidence.extend(lines);
+        self
+    }
+
+    pub fn with_fix(mut self, fix: Fix) -> Self {
+        self.fixes.push(fix);
+        self
+    }
+}
+
+impl fmt::Display for Code {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.serialize(f)
+    }
+}
+
+impl fmt::Display for Failure {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{} ({})", self.message, self.code)
+    }
+}
+
+impl std::error::Error for Failure {}

@@ -1,0 +1,14 @@
+//! What Plimsoll knows and decides, as plain data and pure functions. No I/O, clock or threads.
+
+pub mod chat;
+pub mod diagnosis;
+mod failure;
+pub mod memory;
+pub mod model;
+pub mod rules;
+pub mod settings;
+pub mod text_stream;
+pub mod units;
+
+pub use failure::{Code, Failure, Fix, Result};
+pub use settings::{Settings, Value, keys};

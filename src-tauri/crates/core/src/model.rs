@@ -1,0 +1,57 @@
+//! What is known of a model: from its file's header, and from the engine once it is loaded.
+
+use std::path::PathBuf;
+
+use serde::{Deserialize, Serialize};
+
+use crate::memory::Allocation;
+
+#[derive(Debug, Clone, Default, PartialEq, Serialize)]
+#[cfg_attr(feature = "ts", derive(ts_rs::TS))]
+pub struct ModelInfo {
+    /// The first shard, if there are several.
+    pub path: PathBuf,
+    pub name: String,
+    pub architecture: String,
+    pub quantization: Option<String>,
+    pub size_bytes: u64,
+    pub trained_context: Option<u32>,
+    pub has_chat_template: bool,
+    pub has_sliding_window: bool,
+    /// Whether K and V share one latent cache (MLA), and so one cache type.
+    pub has_latent_attention: bool,
+    pub key_head_sizes: Vec<u32>,
+    pub value_head_sizes: Vec<u32>,
+    #[serde(skip)]
+    pub vocabulary: Vocabulary,
+}
+
+/// Enough of a vocabulary to tell whether a drafter's token ids mean the same as its target's.
+#[derive(Debug, Clone, Default, PartialEq)]
+pub struct Vocabulary {
+    pub size: u32,
+    /// A hash of each whole run of [`Self::RUN`] tokens, from [`Self::FIRST_COMPARED`] on.
+    pub run_hashes: Vec<u64>,
+}
+
+impl Vocabulary {
+    pub const RUN: usize = 64;
+    /// The engine lets the first few ids differ, as they are special tokens.
+    pub const FIRST_COMPARED: usize = 5;
+    /// The engine allows this much padding at the end of one of the two.
+    const SIZE_TOLERANCE: u32 = 128;
+
+    pub fn matches(&self, other: &Self) -> bool {
+        self.size.abs_diff(other.size) <= Self::SIZE_TOLERANCE
+            && self.run_hashes.iter().zip(&other.run_hashes).all(|(ours, theirs)| ours == theirs)
+    }
+}
+
+/// The engine's report of a finished load.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "ts", derive(ts_rs::TS))]
+pub struct Loaded {
+    pub backend: String,
+    pub context_tokens: u32,
+    pub allocations: Vec<Allocation>,
+}

@@ -1,0 +1,165 @@
+//! Every setting, declared once. Forms, validation, presets and docs/settings.md all come from here.
+//! Keys and defaults are llama-server's, and a released key is never renamed.
+
+use std::path::PathBuf;
+
+use super::spec::{integer, number, setting};
+use super::{ContextSize, Group, Key, Kind, Spec};
+
+macro_rules! declare {
+    ($($group:ident { $($name:ident: $type:ty = $spec:expr;)+ })+) => {
+        $($(pub static $name: Key<$type> = Key::new(Group::$group, $spec);)+)+
+        pub static ALL: &[&Spec] = &[$($(&$name.spec,)+)+];
+    };
+}
+
+pub const MAX_CONTEXT: i64 = 1 << 24;
+const GGUF: Kind = Kind::File { extensions: &["gguf"] };
+const AUTO: &[&str] = &["auto"];
+const NOT_POSITIVE_IS_AUTO: &[(&str, &str)] = &[("0", "auto"), ("-1", "auto")];
+const CACHE_TYPES: &[&str] = &["f32", "f16", "bf16", "q8_0", "q5_1", "q5_0", "q4_1", "q4_0", "iq4_nl"];
+
+declare! {
+    Model {
+        MODEL: Option<PathBuf> = setting("model", "Model file", GGUF, "")
+            .flags(&["-m"]).basic()
+            .help("The GGUF file to chat with.");
+        LOAD_MODE: String = setting("load-mode", "Load mode", Kind::Choice, "auto")
+            .words(&["auto", "none", "mmap", "mlock", "mmap+mlock", "dio"])
+            .flags(&["-lm", "--mmap", "--no-mmap", "--mlock", "--direct-io"])
+            .help("mmap maps the file, none copies it into RAM, mlock pins it there, dio skips the disk cache.");
+        CHAT_TEMPLATE_FILE: Option<PathBuf> =
+            setting("chat-template-file", "Chat template", Kind::File { extensions: &["jinja", "j2", "txt"] }, "")
+            .help("A Jinja file to use in place of the model's own template.");
+        CHAT_TEMPLATE_KWARGS: String = setting("chat-template-kwargs", "Template variables", Kind::JsonObject, "")
+            .per_reply()
+            .help("Extra variables for the template, such as {\"enable_thinking\": false}.");
+        THREADS: Option<u32> = setting("threads", "Threads", integer(1, 512), "auto")
+            .words(AUTO).synonyms(NOT_POSITIVE_IS_AUTO).flags(&["-t"])
+            .help("CPU threads for generating. Auto is one per physical core.");
+        THREADS_BATCH: Option<u32> = setting("threads-batch", "Prompt threads", integer(1, 512), "auto")
+            .words(AUTO).synonyms(NOT_POSITIVE_IS_AUTO).flags(&["-tb"])
+            .help("CPU threads for reading a prompt. Auto is the same as for generating.");
+    }
+    Context {
+        CTX_SIZE: ContextSize = setting("ctx-size", "Context size", integer(1, MAX_CONTEXT), "auto")
+            .words(&["auto", "max"]).synonyms(&[("0", "max")]).unit("tokens").flags(&["-c"])
+            .slider(512.0, 131_072.0, 256.0).basic()
+            .help("How much of a chat the model can see. Auto is up to 32,768; max is the model's own limit.");
+        BATCH_SIZE: u32 = setting("batch-size", "Batch size", integer(1, 65_536), "2048")
+            .unit("tokens").flags(&["-b"])
+            .help("The most tokens handed to the engine at once.");
+        UBATCH_SIZE: u32 = setting("ubatch-size", "Micro-batch size", integer(1, 65_536), "512")
+            .unit("tokens").flags(&["-ub"])
+            .help("Tokens computed together. Larger reads prompts faster and takes more memory.");
+        FLASH_ATTN: String = setting("flash-attn", "Flash attention", Kind::Choice, "auto")
+            .words(&["auto", "on", "off"])
+            .synonyms(&[("true", "on"), ("1", "on"), ("false", "off"), ("0", "off")]).flags(&["-fa"])
+            .help("Attention that takes less memory. A quantized V cache needs it.");
+        SWA_FULL: bool = setting("swa-full", "Full sliding-window cache", Kind::Flag, "false")
+            .help("Keeps every token of a sliding-window model, so edits re-read less. Takes far more memory.");
+        ROPE_SCALING: String = setting("rope-scaling", "RoPE scaling", Kind::Choice, "auto")
+            .words(&["auto", "none", "linear", "yarn"])
+            .help("How positions are stretched past the trained context. Auto is the model's own.");
+        ROPE_FREQ_BASE: Option<f32> = setting("rope-freq-base", "RoPE base", number(1.0, 1e12), "auto")
+            .words(AUTO).synonyms(&[("0", "auto")])
+            .help("The base frequency of positions. Auto is the model's own.");
+        ROPE_FREQ_SCALE: Option<f32> = setting("rope-freq-scale", "RoPE scale", number(0.001, 100.0), "auto")
+            .words(AUTO).synonyms(&[("0", "auto")])
+            .help("0.5 stretches positions over twice the context. Auto is the model's own.");
+    }
+    CacheType {
+        CACHE_TYPE_K: String = setting("cache-type-k", "K cache", Kind::Choice, "f16")
+            .words(CACHE_TYPES).flags(&["-ctk"]).basic()
+            .help("Precision of the cached keys. q8_0 about halves their memory.");
+        CACHE_TYPE_V: String = setting("cache-type-v", "V cache", Kind::Choice, "f16")
+            .words(CACHE_TYPES).flags(&["-ctv"]).basic()
+            .help("Precision of the cached values. Lower takes less memory and loses some accuracy.");
+    }
+    Speculation {
+        SPEC_TYPE: String = setting("spec-type", "Speculation", Kind::Choice, "none")
+            .words(&["none", "draft-simple", "ngram-simple"]).basic()
+            .help("Guesses tokens ahead, from a small model or from repeated text, and has the model check them.");
+        SPEC_DRAFT_MODEL: Option<PathBuf> = setting("spec-draft-model", "Draft model", GGUF, "")
+            .flags(&["-md", "--model-draft"]).basic()
+            .help("A much smaller model with the same vocabulary.");
+        SPEC_DRAFT_N_MAX: Option<u32> = setting("spec-draft-n-max", "Longest draft", integer(1, 128), "auto")
+            .words(AUTO).unit("tokens").flags(&["--draft", "--draft-max"])
+            .help("The most tokens guessed at once. Auto is 3 from a model and 16 from repeated text.");
+        SPEC_DRAFT_N_MIN: u32 = setting("spec-draft-n-min", "Shortest draft", integer(0, 128), "0")
+            .unit("tokens").flags(&["--draft-min"])
+            .help("A shorter guess is not checked.");
+        SPEC_DRAFT_P_MIN: f32 = setting("spec-draft-p-min", "Draft confidence", number(0.0, 1.0), "0")
+            .slider(0.0, 1.0, 0.01).flags(&["--draft-p-min"])
+            .help("The draft model stops guessing when it is less sure than this.");
+        SPEC_DRAFT_TYPE_K: String = setting("spec-draft-type-k", "Draft K cache", Kind::Choice, "f16")
+            .words(CACHE_TYPES).flags(&["-ctkd"])
+            .help("Precision of the draft model's cached keys.");
+        SPEC_DRAFT_TYPE_V: String = setting("spec-draft-type-v", "Draft V cache", Kind::Choice, "f16")
+            .words(CACHE_TYPES).flags(&["-ctvd"])
+            .help("Precision of the draft model's cached values.");
+    }
+    Sampling {
+        SYSTEM_PROMPT: String = setting("system-prompt", "System prompt", Kind::Text, "")
+            .flags(&["-sys"]).basic()
+            .help("Instructions that the model reads before every chat.");
+        TEMP: f32 = setting("temp", "Temperature", number(0.0, 10.0), "0.8")
+            .slider(0.0, 2.0, 0.05).flags(&["--temperature"]).basic()
+            .help("Higher is more varied. 0 always takes the likeliest token.");
+        N_PREDICT: Option<u32> = setting("n-predict", "Longest reply", integer(-1, MAX_CONTEXT), "-1")
+            .unit("tokens").flags(&["-n", "--predict"])
+            .help("-1 is no limit but the context.");
+        TOP_K: u32 = setting("top-k", "Top K", integer(0, 1_000_000), "40")
+            .unit("tokens").slider(0.0, 200.0, 1.0)
+            .help("Picks among this many of the likeliest tokens. 0 is off.");
+        TOP_P: f32 = setting("top-p", "Top P", number(0.0, 1.0), "0.95")
+            .slider(0.0, 1.0, 0.01)
+            .help("Picks among the likeliest tokens that add up to this probability. 1 is off.");
+        MIN_P: f32 = setting("min-p", "Min P", number(0.0, 1.0), "0.05")
+            .slider(0.0, 1.0, 0.01)
+            .help("Drops tokens below this share of the likeliest one's probability. 0 is off.");
+        TYPICAL: f32 = setting("typical", "Typical P", number(0.0, 1.0), "1")
+            .slider(0.0, 1.0, 0.01).flags(&["--typical-p"])
+            .help("Keeps the tokens that are about as surprising as expected. 1 is off.");
+        REPEAT_PENALTY: f32 = setting("repeat-penalty", "Repeat penalty", number(0.01, 10.0), "1")
+            .slider(1.0, 2.0, 0.01)
+            .help("Makes recent tokens less likely. 1 is off.");
+        REPEAT_LAST_N: u32 = setting("repeat-last-n", "Penalty window", integer(0, 1 << 20), "64")
+            .unit("tokens")
+            .help("How far back the repeat, presence and frequency penalties look. 0 is off.");
+        PRESENCE_PENALTY: f32 = setting("presence-penalty", "Presence penalty", number(-10.0, 10.0), "0")
+            .slider(-2.0, 2.0, 0.05)
+            .help("Counts once against any token already used. 0 is off.");
+        FREQUENCY_PENALTY: f32 = setting("frequency-penalty", "Frequency penalty", number(-10.0, 10.0), "0")
+            .slider(-2.0, 2.0, 0.05)
+            .help("Counts against a token each time it was used. 0 is off.");
+        DRY_MULTIPLIER: f32 = setting("dry-multiplier", "DRY strength", number(0.0, 100.0), "0")
+            .slider(0.0, 2.0, 0.05)
+            .help("Penalizes repeating a whole phrase. 0 is off.");
+        DRY_BASE: f32 = setting("dry-base", "DRY base", number(1.0, 100.0), "1.75")
+            .help("How fast the DRY penalty grows with the length of the repeat.");
+        DRY_ALLOWED_LENGTH: u32 = setting("dry-allowed-length", "DRY free length", integer(0, 1024), "2")
+            .unit("tokens")
+            .help("Repeats up to this long are not penalized.");
+        DRY_PENALTY_LAST_N: u32 = setting("dry-penalty-last-n", "DRY window", integer(0, 1 << 20), "64")
+            .unit("tokens")
+            .help("How far back DRY looks. 0 is off.");
+        DRY_SEQUENCE_BREAKER: Vec<String> =
+            setting("dry-sequence-breaker", "DRY breakers", Kind::List, r#"["\n",":","\"","*"]"#)
+            .help("Texts that end a phrase for DRY.");
+        XTC_PROBABILITY: f32 = setting("xtc-probability", "XTC probability", number(0.0, 1.0), "0")
+            .slider(0.0, 1.0, 0.01)
+            .help("How often the most obvious tokens are left out. 0 is off.");
+        XTC_THRESHOLD: f32 = setting("xtc-threshold", "XTC threshold", number(0.0, 1.0), "0.1")
+            .slider(0.0, 0.5, 0.01)
+            .help("The probability from which XTC counts a token as obvious.");
+        SEED: Option<u32> = setting("seed", "Seed", integer(-1, u32::MAX as i64), "-1")
+            .flags(&["-s"])
+            .help("The same seed gives the same reply. -1 is a new one each time.");
+        STOP: Vec<String> = setting("stop", "Stop strings", Kind::List, "")
+            .flags(&["-r", "--reverse-prompt"])
+            .help("The reply ends just before any of these.");
+        IGNORE_EOS: bool = setting("ignore-eos", "Ignore end of turn", Kind::Flag, "false")
+            .help("Never lets the model end its reply. For measuring speed.");
+    }
+}

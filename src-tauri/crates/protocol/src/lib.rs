@@ -1,0 +1,101 @@
+//! The messages between the app and the engine process: one JSON object a line, requests on the
+//! engine's standard input and events on its standard output. Its standard error is its log.
+//!
+//! The engine opens with [`Event::Hello`]. It then serves one request at a time, and ends each with
+//! exactly one event for which [`Event::is_final`] holds. It exits when its input closes.
+
+use std::io::{self, BufRead, Write};
+
+use plimsoll_core::chat::{Delta, Reply, Turn};
+use plimsoll_core::memory::Device;
+use plimsoll_core::model::Loaded;
+use plimsoll_core::{Failure, Settings};
+use serde::de::DeserializeOwned;
+use serde::{Deserialize, Serialize};
+
+/// Raised with every change to the messages, so that a stale engine is named and not misread.
+pub const VERSION: u32 = 1;
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Request {
+    Devices,
+    /// The settings hold no `auto`. An engine loads once; to change the model, start another.
+    Load {
+        settings: Settings,
+        chat_template: Option<String>,
+    },
+    Generate {
+        turns: Vec<Turn>,
+        settings: Settings,
+    },
+    /// Ends the running request early. It has no answer of its own, and no effect on a later request.
+    Cancel,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Event {
+    Hello {
+        protocol: u32,
+    },
+    LoadProgress {
+        fraction: f32,
+    },
+    PromptProgress {
+        read_tokens: u32,
+        prompt_tokens: u32,
+    },
+    Delta(Delta),
+    Devices(Vec<Device>),
+    Loaded(Loaded),
+    Replied(Reply),
+    /// The engine knows the cause, and can go on.
+    Refused(Failure),
+    /// llama.cpp failed, and only the log can say why. The engine exits after sending this.
+    Broke {
+        detail: String,
+    },
+}
+
+impl Event {
+    pub fn is_final(&self) -> bool {
+        !matches!(self, Self::LoadProgress { .. } | Self::PromptProgress { .. } | Self::Delta(_))
+    }
+}
+
+pub fn write(to: &mut impl Write, message: &impl Serialize) -> io::Result<()> {
+    let mut line = serde_json::to_vec(message)?;
+    line.push(b'\n');
+    to.write_all(&line)?;
+    to.flush()
+}
+
+/// `None` at the end of the stream, also when that cuts a message short: its writer died.
+pub fn read<T: DeserializeOwned>(from: &mut impl BufRead) -> io::Result<Option<T>> {
+    let mut line = Vec::new();
+    from.read_until(b'\n', &mut line)?;
+    if line.last() != Some(&b'\n') {
+        return Ok(None);
+    }
+    Ok(Some(serde_json::from_slice(&line)?))
+}
+
+#[cfg(test)]
+mod tests {
+    use plimsoll_core::chat::Role;
+
+    use super::*;
+
+    #[test]
+    fn a_message_with_line_breaks_stays_one_line_and_a_cut_one_is_the_end() {
+        let turns = vec![Turn::new(Role::User, "two\nlines")];
+        let request = Request::Generate { turns, settings: Settings::default() };
+        let mut stream = Vec::new();
+        write(&mut stream, &request).unwrap();
+        write(&mut stream, &request).unwrap();
+        let mut cut = &stream[..stream.len() - 5];
+        assert_eq!(read(&mut cut).unwrap(), Some(request));
+        assert_eq!(read::<Request>(&mut cut).unwrap(), None);
+    }
+}
