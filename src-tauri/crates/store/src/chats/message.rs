@@ -1,0 +1,86 @@
+//! A message, and reading the branch of a chat's tree that is on show.
+
+use std::collections::HashMap;
+
+use plimsoll_core::chat::{FinishReason, Role, Usage};
+use plimsoll_core::{Code, Failure};
+use rusqlite::{Connection, Row};
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+
+#[derive(Debug, Clone, PartialEq, Serialize, ts_rs::TS)]
+pub struct Message {
+    pub id: i64,
+    pub parent: Option<i64>,
+    pub role: Role,
+    pub text: String,
+    pub reasoning: String,
+    /// A reply without one is unfinished: streaming now, or cut by a crash.
+    pub finish_reason: Option<FinishReason>,
+    pub usage: Option<Usage>,
+    pub failure: Option<Failure>,
+    pub model: Option<String>,
+    pub preset: Option<String>,
+    pub created_at: i64,
+    /// The ids of this message and its siblings, oldest first.
+    pub versions: Vec<i64>,
+}
+
+/// From the root to `leaf`, in one query however long the chat is.
+pub fn branch(connection: &Connection, chat: i64, leaf: Option<i64>) -> rusqlite::Result<Vec<Message>> {
+    let mut query = connection.prepare_cached(
+        "SELECT id, parent, role, text, reasoning, finish_reason, usage, failure, model, preset, created_at
+         FROM messages WHERE chat = ? ORDER BY id",
+    )?;
+    let all: Vec<Message> = query.query_map([chat], from_row)?.collect::<rusqlite::Result<_>>()?;
+    let mut children: HashMap<Option<i64>, Vec<i64>> = HashMap::new();
+    for message in &all {
+        children.entry(message.parent).or_default().push(message.id);
+    }
+
+    // A parent is older than its children, so one pass from the newest meets the whole branch.
+    let mut wanted = leaf;
+    let mut branch = Vec::new();
+    for message in all.into_iter().rev() {
+        if Some(message.id) == wanted {
+            wanted = message.parent;
+            branch
+                .push(Message { versions: children.remove(&message.parent).unwrap_or_default(), ..message });
+        }
+    }
+    branch.reverse();
+    Ok(branch)
+}
+
+/// Reads what it can, so that one damaged column does not lock a chat.
+fn from_row(row: &Row) -> rusqlite::Result<Message> {
+    Ok(Message {
+        id: row.get(0)?,
+        parent: row.get(1)?,
+        role: match text(row, 2).as_deref() {
+            Some("system") => Role::System,
+            Some("user") => Role::User,
+            _ => Role::Assistant,
+        },
+        text: text(row, 3).unwrap_or_default(),
+        reasoning: text(row, 4).unwrap_or_default(),
+        finish_reason: json(row, 5),
+        usage: json(row, 6),
+        failure: json(row, 7).or_else(|| {
+            let message = "This reply failed, and the record of why cannot be read.";
+            Some(Failure::new(Code::Unknown, message).with_evidence([text(row, 7)?]))
+        }),
+        model: text(row, 8),
+        preset: text(row, 9),
+        created_at: row.get(10)?,
+        versions: Vec::new(),
+    })
+}
+
+pub fn text(row: &Row, column: usize) -> Option<String> {
+    Some(String::from_utf8_lossy(row.get_ref(column).ok()?.as_bytes().ok()?).into_owned())
+}
+
+fn json<T: DeserializeOwned>(row: &Row, column: usize) -> Option<T> {
+    serde_json::from_str(&text(row, column)?).ok()
+}

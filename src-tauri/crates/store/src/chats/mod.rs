@@ -1,0 +1,230 @@
+//! Chats. Each is a tree of messages, and shows the branch that ends at its current leaf.
+
+mod database;
+mod message;
+
+use std::time::{Duration, SystemTime, UNIX_EPOCH};
+
+use plimsoll_core::chat::{FinishReason, Usage};
+use plimsoll_core::{Code, Failure, Result};
+use rusqlite::{Connection, OptionalExtension, params};
+use serde::Serialize;
+
+use crate::Home;
+use database::{Abort, Database, Outcome, Survives};
+pub use message::Message;
+
+pub const MAX_TITLE_CHARS: usize = 200;
+const AUTOMATIC_TITLE_CHARS: usize = 60;
+
+#[derive(Debug, Clone, PartialEq, Serialize, ts_rs::TS)]
+pub struct ChatSummary {
+    pub id: i64,
+    pub title: String,
+    pub updated_at: i64,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, ts_rs::TS)]
+pub struct Chat {
+    pub id: i64,
+    pub title: String,
+    /// From the root to the current leaf.
+    pub messages: Vec<Message>,
+}
+
+/// All of a reply so far.
+#[derive(Debug, Default, Clone)]
+pub struct ReplyState {
+    pub text: String,
+    pub reasoning: String,
+    pub finish_reason: Option<FinishReason>,
+    pub usage: Option<Usage>,
+    pub failure: Option<Failure>,
+}
+
+pub struct Chats(Database);
+
+impl Chats {
+    pub fn open(home: &Home) -> Result<Self> {
+        Database::open(home.chats_file()).map(Self)
+    }
+
+    /// Newest first.
+    pub fn list(&self) -> Result<Vec<ChatSummary>> {
+        self.0.read(|db| {
+            let mut query = db.prepare_cached(
+                "SELECT id, title, updated_at FROM chats WHERE deleted_at IS NULL
+                 ORDER BY updated_at DESC, leaf DESC",
+            )?;
+            let rows = query.query_map([], |row| {
+                let title = message::text(row, 1).unwrap_or_default();
+                Ok(ChatSummary { id: row.get(0)?, title, updated_at: row.get(2)? })
+            })?;
+            Ok(rows.collect::<rusqlite::Result<_>>()?)
+        })
+    }
+
+    pub fn get(&self, chat: i64) -> Result<Chat> {
+        self.0.read(|db| {
+            let (title, leaf) = title_and_leaf(db, chat)?;
+            Ok(Chat { id: chat, title, messages: message::branch(db, chat, leaf)? })
+        })
+    }
+
+    /// Adds under the current leaf, or starts a chat. Returns the ids of the chat and the message.
+    pub fn add_question(&self, chat: Option<i64>, text: &str) -> Result<(i64, i64)> {
+        self.0.write(Survives::PowerLoss, |db| {
+            let (chat, parent) = match chat {
+                Some(chat) => (chat, title_and_leaf(db, chat)?.1),
+                None => {
+                    db.execute(
+                        "INSERT INTO chats (title, updated_at) VALUES (?, ?)",
+                        (title_for(text), now()),
+                    )?;
+                    (db.last_insert_rowid(), None)
+                }
+            };
+            db.execute(
+                "INSERT INTO messages (chat, parent, role, text, created_at) VALUES (?, ?, 'user', ?, ?)",
+                (chat, parent, text, now()),
+            )?;
+            Ok((chat, make_inserted_the_leaf(db, chat)?))
+        })
+    }
+
+    /// Adds an empty, unfinished reply as the leaf, in place of earlier attempts that said nothing.
+    pub fn add_reply(&self, chat: i64, parent: i64, model: &str, preset: Option<&str>) -> Result<i64> {
+        self.0.write(Survives::AppCrash, |db| {
+            require_message(db, chat, parent)?;
+            db.execute(
+                "DELETE FROM messages WHERE parent = ? AND role = 'assistant' AND text = '' AND reasoning = ''
+                 AND NOT EXISTS (SELECT 1 FROM messages AS child WHERE child.parent = messages.id)",
+                [parent],
+            )?;
+            db.execute(
+                "INSERT INTO messages (chat, parent, role, model, preset, created_at)
+                 VALUES (?, ?, 'assistant', ?, ?, ?)",
+                (chat, parent, model, preset, now()),
+            )?;
+            make_inserted_the_leaf(db, chat)
+        })
+    }
+
+    /// Cheap enough to call while streaming: only the save that ends a reply waits for the disk.
+    pub fn save_reply(&self, message: i64, reply: &ReplyState) -> Result<()> {
+        let has_ended = reply.finish_reason.is_some() || reply.failure.is_some();
+        self.0.write(if has_ended { Survives::PowerLoss } else { Survives::AppCrash }, |db| {
+            let mut update = db.prepare_cached(
+                "UPDATE messages SET text = ?, reasoning = ?, finish_reason = ?, usage = ?, failure = ?
+                 WHERE id = ? AND role = 'assistant'",
+            )?;
+            let changed = update.execute(params![
+                reply.text,
+                reply.reasoning,
+                json(&reply.finish_reason),
+                json(&reply.usage),
+                json(&reply.failure),
+                message
+            ])?;
+            if changed == 0 { Err(refusal(format!("There is no reply {message}."))) } else { Ok(()) }
+        })
+    }
+
+    /// Shows the branch through `message`, down to its newest descendant.
+    pub fn show_version(&self, chat: i64, message: i64) -> Result<()> {
+        self.0.write(Survives::AppCrash, |db| {
+            require_message(db, chat, message)?;
+            db.execute(
+                "WITH RECURSIVE subtree (id) AS (
+                     SELECT ?2 UNION SELECT messages.id FROM messages JOIN subtree ON parent = subtree.id
+                 )
+                 UPDATE chats SET leaf = (SELECT max(id) FROM subtree) WHERE id = ?1",
+                [chat, message],
+            )?;
+            Ok(())
+        })
+    }
+
+    pub fn rename(&self, chat: i64, title: &str) -> Result<()> {
+        let title = title.trim();
+        if !(1..=MAX_TITLE_CHARS).contains(&title.chars().count()) {
+            let message = format!("A chat's title must have 1 to {MAX_TITLE_CHARS} characters.");
+            return Err(Failure::new(Code::InvalidRequest, message));
+        }
+        self.update(chat, "UPDATE chats SET title = ?2 WHERE id = ?1 AND deleted_at IS NULL", title)
+    }
+
+    /// Hides the chat. It can be restored until it is purged.
+    pub fn delete(&self, chat: i64) -> Result<()> {
+        self.update(chat, "UPDATE chats SET deleted_at = ?2 WHERE id = ?1 AND deleted_at IS NULL", now())
+    }
+
+    pub fn restore(&self, chat: i64) -> Result<()> {
+        self.update(chat, "UPDATE chats SET deleted_at = ?2 WHERE id = ?1", None::<i64>)
+    }
+
+    /// Erases the chats that were deleted at least this long ago.
+    pub fn purge_deleted(&self, older_than: Duration) -> Result<()> {
+        let cutoff = now().saturating_sub(milliseconds(older_than));
+        let purged = self.0.write(Survives::PowerLoss, |db| {
+            Ok(db.execute("DELETE FROM chats WHERE deleted_at <= ?", [cutoff])?)
+        })?;
+        if purged > 0 { self.0.truncate_log() } else { Ok(()) }
+    }
+
+    fn update(&self, chat: i64, statement: &str, value: impl rusqlite::ToSql) -> Result<()> {
+        self.0.write(Survives::PowerLoss, |db| match db.execute(statement, (chat, value))? {
+            0 => Err(no_chat(chat)),
+            _ => Ok(()),
+        })
+    }
+}
+
+fn title_and_leaf(db: &Connection, chat: i64) -> Outcome<(String, Option<i64>)> {
+    db.query_row("SELECT title, leaf FROM chats WHERE id = ? AND deleted_at IS NULL", [chat], |row| {
+        Ok((message::text(row, 0).unwrap_or_default(), row.get(1)?))
+    })
+    .optional()?
+    .ok_or_else(|| no_chat(chat))
+}
+
+fn require_message(db: &Connection, chat: i64, message: i64) -> Outcome<()> {
+    title_and_leaf(db, chat)?;
+    db.query_row("SELECT 1 FROM messages WHERE id = ? AND chat = ?", [message, chat], |_| Ok(()))
+        .optional()?
+        .ok_or_else(|| refusal(format!("Chat {chat} has no message {message}.")))
+}
+
+fn make_inserted_the_leaf(db: &Connection, chat: i64) -> Outcome<i64> {
+    let message = db.last_insert_rowid();
+    db.execute("UPDATE chats SET leaf = ?, updated_at = ? WHERE id = ?", [message, now(), chat])?;
+    Ok(message)
+}
+
+fn title_for(question: &str) -> String {
+    let line = question.lines().map(str::trim).find(|line| !line.is_empty()).unwrap_or("New chat");
+    match line.char_indices().nth(AUTOMATIC_TITLE_CHARS) {
+        Some((end, _)) => format!("{}…", line[..end].trim_end()),
+        None => line.to_owned(),
+    }
+}
+
+fn json<T: Serialize>(value: &Option<T>) -> Option<String> {
+    value.as_ref().map(|value| serde_json::json!(value).to_string())
+}
+
+fn no_chat(chat: i64) -> Abort {
+    refusal(format!("There is no chat {chat}. It may have been deleted."))
+}
+
+fn refusal(message: String) -> Abort {
+    Abort::Refused(Failure::new(Code::InvalidRequest, message))
+}
+
+fn now() -> i64 {
+    milliseconds(SystemTime::now().duration_since(UNIX_EPOCH).unwrap_or_default())
+}
+
+fn milliseconds(duration: Duration) -> i64 {
+    duration.as_millis().try_into().unwrap_or(i64::MAX)
+}

@@ -1,0 +1,106 @@
+//! Bounded reads and atomic writes of small files, with failures that name the file.
+
+use std::fmt::Display;
+use std::fs::{self, File};
+use std::io::{self, Read, Write};
+use std::path::{Path, PathBuf};
+
+use plimsoll_core::units::MIB;
+use plimsoll_core::{Code, Failure, Result};
+use tempfile::NamedTempFile;
+
+const MAX_FILE_BYTES: u64 = MIB;
+const TOO_LARGE: &str = "it is larger than the limit of 1 MiB";
+
+pub fn failed(action: &str, path: &Path, cause: impl Display) -> Failure {
+    let cause = cause.to_string();
+    let message = format!("Could not {action} {}: {}.", path.display(), cause.trim_end_matches('.'));
+    Failure::new(Code::StorageFailed, message)
+}
+
+pub fn from_newer_version(path: &Path, found: impl Display, known: impl Display) -> Failure {
+    let cause = format!(
+        "it has format {found}, from a newer Plimsoll, and this one reads up to format {known}. \
+         The file is unchanged; update Plimsoll to use it"
+    );
+    failed("use", path, cause)
+}
+
+/// `None` when there is no such file.
+pub fn read(path: &Path) -> Result<Option<Vec<u8>>> {
+    let attempt = || {
+        // Opening a named pipe would wait for ever.
+        if !fs::metadata(path)?.is_file() {
+            return Err(io::Error::other("it is not a file"));
+        }
+        let mut bytes = Vec::new();
+        File::open(path)?.take(MAX_FILE_BYTES + 1).read_to_end(&mut bytes)?;
+        Ok(bytes)
+    };
+    match attempt() {
+        Ok(bytes) if bytes.len() as u64 > MAX_FILE_BYTES => Err(failed("read", path, TOO_LARGE)),
+        Ok(bytes) => Ok(Some(bytes)),
+        Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(None),
+        Err(error) => Err(failed("read", path, error)),
+    }
+}
+
+/// Leaves either the old contents or the new, whenever the power fails.
+pub fn replace(path: &Path, bytes: &[u8]) -> Result<()> {
+    // Writing through a link keeps it a link.
+    let target = fs::canonicalize(path).unwrap_or_else(|_| path.to_owned());
+    let attempt = || -> io::Result<()> {
+        let draft = draft_beside(&target, bytes)?;
+        if let Ok(old) = fs::metadata(&target) {
+            if old.permissions().readonly() {
+                return Err(io::Error::other("it is read-only"));
+            }
+            draft.as_file().set_permissions(old.permissions())?;
+        }
+        draft.persist(&target).map_err(|refusal| refusal.error)?;
+        Ok(())
+    };
+    attempt().map_err(|error| failed("write", path, error))?;
+    sync_folder(&target);
+    Ok(())
+}
+
+/// As [`replace`], but fails if the file exists.
+pub fn create(path: &Path, bytes: &[u8]) -> Result<()> {
+    let draft = draft_beside(path, bytes).map_err(|error| failed("write", path, error))?;
+    draft.persist_noclobber(path).map_err(|refusal| failed("write", path, refusal.error))?;
+    sync_folder(path);
+    Ok(())
+}
+
+/// Keeps a damaged file's bytes beside it, once, without replacing an earlier copy.
+pub fn set_aside(path: &Path, bytes: &[u8]) -> Result<PathBuf> {
+    let mut number = 1;
+    loop {
+        let copy = path.with_extension(format!("damaged-{number}"));
+        match read(&copy)? {
+            None => return create(&copy, bytes).map(|()| copy),
+            Some(kept) if kept == bytes => return Ok(copy),
+            Some(_) => number += 1,
+        }
+    }
+}
+
+fn draft_beside(path: &Path, bytes: &[u8]) -> io::Result<NamedTempFile> {
+    if bytes.len() as u64 > MAX_FILE_BYTES {
+        return Err(io::Error::other(TOO_LARGE));
+    }
+    let folder = path.parent().unwrap_or(path);
+    fs::create_dir_all(folder)?;
+    let mut draft = NamedTempFile::new_in(folder)?;
+    draft.write_all(bytes)?;
+    draft.as_file().sync_all()?;
+    Ok(draft)
+}
+
+/// Makes a rename durable where that is possible: Windows and some file systems cannot sync a folder.
+fn sync_folder(path: &Path) {
+    if let Some(folder) = path.parent().and_then(|folder| File::open(folder).ok()) {
+        folder.sync_all().ok();
+    }
+}

@@ -1,0 +1,136 @@
+//! What the app reopens with, kept in `preferences.json` and recovered field by field.
+
+use std::path::{Path, PathBuf};
+
+use plimsoll_core::settings::find_spec;
+use plimsoll_core::{Result, Settings};
+use serde::de::DeserializeOwned;
+use serde_json::{Map, Value as Json, json};
+
+use crate::{Home, files};
+
+const FORMAT: u64 = 1;
+
+#[derive(Debug, Default, Clone, PartialEq)]
+pub struct Preferences {
+    /// The form, which may differ from the preset.
+    pub settings: Settings,
+    pub preset: Option<String>,
+    pub chat: Option<i64>,
+    pub recent_models: Vec<PathBuf>,
+    pub load_on_start: bool,
+}
+
+impl Preferences {
+    /// Never fails: what cannot be read takes its default, and a notice says so.
+    pub fn load(home: &Home) -> (Self, Vec<String>) {
+        let path = home.preferences_file();
+        match Stored::read(&path) {
+            Ok(mut stored) => {
+                match stored.set_aside_if_damaged(&path) {
+                    Ok(None) => {}
+                    Ok(Some(copy)) => {
+                        stored.notices.push(format!("The file as it was is at {}.", copy.display()))
+                    }
+                    Err(failure) => stored.notices.push(failure.message),
+                }
+                (stored.preferences, stored.notices)
+            }
+            Err(failure) => (Self::default(), vec![failure.message]),
+        }
+    }
+
+    pub fn save(&self, home: &Home) -> Result<()> {
+        let path = home.preferences_file();
+        let stored = Stored::read(&path)?;
+        stored.set_aside_if_damaged(&path)?;
+
+        let mut settings = stored.unknown_settings;
+        settings.extend(self.settings.iter().map(|(spec, value)| (spec.key.to_owned(), json!(value))));
+        // A path that is not Unicode cannot be a setting either, so it could never be reopened.
+        let recent_models: Vec<_> = self.recent_models.iter().filter_map(|path| path.to_str()).collect();
+        let mut file = json!({
+            "format": FORMAT,
+            "settings": settings,
+            "preset": self.preset,
+            "chat": self.chat,
+            "recent_models": recent_models,
+            "load_on_start": self.load_on_start,
+        });
+        for (name, value) in stored.unknown_fields {
+            file[name] = value;
+        }
+        files::replace(&path, format!("{file:#}\n").as_bytes())
+    }
+}
+
+/// The file as it is now.
+#[derive(Default)]
+struct Stored {
+    bytes: Vec<u8>,
+    preferences: Preferences,
+    unknown_fields: Map<String, Json>,
+    unknown_settings: Map<String, Json>,
+    notices: Vec<String>,
+}
+
+impl Stored {
+    fn read(path: &Path) -> Result<Self> {
+        let mut stored = Self::default();
+        let Some(bytes) = files::read(path)? else { return Ok(stored) };
+        match serde_json::from_slice(bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&bytes)) {
+            Ok(fields) => stored.unknown_fields = fields,
+            Err(error) => {
+                stored.notices.push(format!("The preferences were damaged and are reset: {error}."))
+            }
+        }
+        stored.bytes = bytes;
+
+        let format: u64 = stored.take("format");
+        if format > FORMAT {
+            return Err(files::from_newer_version(path, format, FORMAT));
+        }
+        stored.preferences = Preferences {
+            settings: stored.take_settings(),
+            preset: stored.take("preset"),
+            chat: stored.take("chat"),
+            recent_models: stored
+                .take::<Vec<Json>>("recent_models")
+                .into_iter()
+                .filter_map(|entry| stored.convert("an entry of recent_models", entry))
+                .collect(),
+            load_on_start: stored.take("load_on_start"),
+        };
+        Ok(stored)
+    }
+
+    fn take<T: DeserializeOwned + Default>(&mut self, field: &str) -> T {
+        self.unknown_fields.remove(field).and_then(|value| self.convert(field, value)).unwrap_or_default()
+    }
+
+    fn take_settings(&mut self) -> Settings {
+        let mut settings = Settings::default();
+        for (key, value) in self.take::<Map<String, Json>>("settings") {
+            if find_spec(&key).is_none() {
+                self.unknown_settings.insert(key, value);
+            } else if let Some(value) = self.convert(&key, value)
+                && let Err(failure) = settings.set(&key, value)
+            {
+                self.notices.push(format!("A saved setting is reset: {}", failure.message));
+            }
+        }
+        settings
+    }
+
+    fn convert<T: DeserializeOwned>(&mut self, name: &str, value: Json) -> Option<T> {
+        let converted = serde_json::from_value(value).ok();
+        if converted.is_none() {
+            self.notices.push(format!("In the preferences, {name} could not be read and is reset."));
+        }
+        converted
+    }
+
+    fn set_aside_if_damaged(&self, path: &Path) -> Result<Option<PathBuf>> {
+        (!self.notices.is_empty()).then(|| files::set_aside(path, &self.bytes)).transpose()
+    }
+}

@@ -1,0 +1,173 @@
+//! Presets: one TOML file each, which the user may edit by hand at any time.
+
+mod name;
+mod read;
+mod text;
+mod write;
+
+use std::path::PathBuf;
+use std::{fs, io};
+
+use plimsoll_core::settings::nearest;
+use plimsoll_core::{Code, Failure, Result, Settings};
+use serde::Serialize;
+
+use crate::{Home, files};
+pub use name::MAX_NAME_CHARS;
+use read::PresetFile;
+
+#[derive(Debug, Clone, PartialEq, Serialize, ts_rs::TS)]
+pub struct Preset {
+    pub name: String,
+    pub settings: Settings,
+    pub problems: Vec<Problem>,
+}
+
+/// Something in a preset's file that was not used. Without a line, it is the whole file.
+#[derive(Debug, Clone, PartialEq, Serialize, ts_rs::TS)]
+pub struct Problem {
+    pub key: Option<String>,
+    pub line: Option<u32>,
+    pub message: String,
+}
+
+#[derive(Debug, Clone)]
+pub struct Presets {
+    folder: PathBuf,
+}
+
+/// A preset's place in the folder.
+struct Slot {
+    name: String,
+    path: PathBuf,
+}
+
+impl Presets {
+    pub fn new(home: &Home) -> Self {
+        Self { folder: home.presets_dir() }
+    }
+
+    /// By name. A file that cannot be read at all is listed with that as its problem.
+    pub fn list(&self) -> Result<Vec<Preset>> {
+        Ok(self.slots()?.iter().map(Slot::listed).collect())
+    }
+
+    /// Fails for a file that cannot be read at all, so that it is never applied as an empty preset.
+    pub fn get(&self, name: &str) -> Result<Preset> {
+        self.existing(name)?.open()
+    }
+
+    pub fn path(&self, name: &str) -> Result<PathBuf> {
+        Ok(self.existing(name)?.path)
+    }
+
+    pub fn create(&self, name: &str, settings: &Settings) -> Result<Preset> {
+        let slot = self.vacant(name, None)?;
+        files::create(&slot.path, write::render(PresetFile::default(), settings).as_bytes())?;
+        slot.open()
+    }
+
+    /// Creates the preset, or edits its file so that it holds exactly these settings.
+    pub fn save(&self, name: &str, settings: &Settings) -> Result<Preset> {
+        let Some(slot) = self.find(name)? else { return self.create(name, settings) };
+        let bytes = slot.bytes()?;
+        let old =
+            if read::is_wiped(&bytes) { PresetFile::default() } else { read::parse(&slot.path, &bytes)? };
+        files::replace(&slot.path, write::render(old, settings).as_bytes())?;
+        slot.open()
+    }
+
+    pub fn rename(&self, from: &str, to: &str) -> Result<Preset> {
+        let old = self.existing(from)?;
+        let new = self.vacant(to, Some(&old))?;
+        fs::rename(&old.path, &new.path).map_err(|error| files::failed("rename", &old.path, error))?;
+        Ok(new.listed())
+    }
+
+    /// Copies the file as it is, comments included.
+    pub fn duplicate(&self, name: &str, new_name: Option<&str>) -> Result<Preset> {
+        let original = self.existing(name)?;
+        let copy = match new_name {
+            Some(new_name) => self.vacant(new_name, None)?,
+            None => {
+                let taken = self.slots()?;
+                let free = (1..)
+                    .map(|number| name::of_copy(&original.name, number))
+                    .find(|candidate| !taken.iter().any(|slot| name::same(&slot.name, candidate)));
+                self.vacant(&free.expect("the numbers outlast the files"), None)?
+            }
+        };
+        files::create(&copy.path, &original.bytes()?)?;
+        Ok(copy.listed())
+    }
+
+    pub fn delete(&self, name: &str) -> Result<()> {
+        let path = self.path(name)?;
+        fs::remove_file(&path).map_err(|error| files::failed("delete", &path, error))
+    }
+
+    fn slots(&self) -> Result<Vec<Slot>> {
+        let listing = fs::read_dir(&self.folder).and_then(|entries| entries.collect::<io::Result<Vec<_>>>());
+        let entries = match listing {
+            Err(error) if error.kind() == io::ErrorKind::NotFound => Vec::new(),
+            listing => listing.map_err(|error| files::failed("list", &self.folder, error))?,
+        };
+        let paths = entries.iter().map(fs::DirEntry::path);
+        let mut slots: Vec<_> =
+            paths.filter_map(|path| Some(Slot { name: name::from_path(&path)?, path })).collect();
+        slots.sort_by_cached_key(|slot| (slot.name.to_lowercase(), slot.path.clone()));
+        Ok(slots)
+    }
+
+    /// The exact spelling wins, as files made by hand on Linux can differ in case alone.
+    fn find(&self, name: &str) -> Result<Option<Slot>> {
+        let name = name.trim();
+        let matches = self.slots()?.into_iter().filter(|slot| name::same(&slot.name, name));
+        Ok(matches.min_by_key(|slot| slot.name != name))
+    }
+
+    fn existing(&self, name: &str) -> Result<Slot> {
+        if let Some(slot) = self.find(name)? {
+            return Ok(slot);
+        }
+        let name = name::checked(name)?;
+        let slots = self.slots()?;
+        let meant = nearest(name, slots.iter().map(|slot| slot.name.as_str()));
+        let hint = meant.map(|meant| format!(" Did you mean \"{meant}\"?")).unwrap_or_default();
+        Err(Failure::new(Code::InvalidSetting, format!("There is no preset \"{name}\".{hint}")))
+    }
+
+    fn vacant(&self, name: &str, leaving: Option<&Slot>) -> Result<Slot> {
+        let name = name::checked(name)?;
+        let is_in_the_way = |slot: &Slot| {
+            name::same(&slot.name, name) && leaving.is_none_or(|leaving| leaving.path != slot.path)
+        };
+        match self.slots()?.into_iter().find(is_in_the_way) {
+            Some(slot) => Err(Failure::new(
+                Code::InvalidRequest,
+                format!("There is already a preset \"{}\".", slot.name),
+            )),
+            None => Ok(Slot { name: name.to_owned(), path: self.folder.join(name::to_file_name(name)) }),
+        }
+    }
+}
+
+impl Slot {
+    fn bytes(&self) -> Result<Vec<u8>> {
+        files::read(&self.path)?
+            .ok_or_else(|| files::failed("read", &self.path, "it is gone, or is a broken link"))
+    }
+
+    fn open(&self) -> Result<Preset> {
+        let PresetFile { settings, problems, .. } = read::parse(&self.path, &self.bytes()?)?;
+        Ok(Preset { name: self.name.clone(), settings, problems })
+    }
+
+    fn listed(&self) -> Preset {
+        self.open().unwrap_or_else(|failure| Preset {
+            name: self.name.clone(),
+            settings: Settings::default(),
+            problems: vec![Problem { key: None, line: None, message: failure.message }],
+        })
+    }
+}
