@@ -1,0 +1,86 @@
+//! A chart's ranges, and round ticks along them.
+
+use plimsoll_core::units::{self, GIB, MIB};
+
+use crate::history::KEPT_SECONDS;
+
+const MAX_STEPS: f64 = 4.0;
+
+#[derive(Clone, Copy)]
+pub enum Unit {
+    Bytes,
+    Tokens,
+    TokensPerSecond,
+}
+
+pub struct Axes {
+    pub span_seconds: f64,
+    pub top: f64,
+    /// Positions are seconds from now, so they are negative.
+    pub time_ticks: Vec<(f64, String)>,
+    pub value_ticks: Vec<(f64, String)>,
+}
+
+impl Axes {
+    pub fn new(covered_seconds: f64, unit: Unit, capacity: Option<f64>, peak: Option<f64>) -> Self {
+        let (span_seconds, time_step) = match covered_seconds {
+            ..=60.0 => (60.0, 30),
+            ..=120.0 => (120.0, 60),
+            _ => (KEPT_SECONDS, 60),
+        };
+        let ages = (0..=span_seconds as u32).step_by(time_step);
+        let time_ticks = ages.map(|age| (-f64::from(age), time_label(age))).collect();
+
+        let highest = capacity.into_iter().chain(peak).fold(0.0, f64::max);
+        if highest <= 0.0 {
+            return Self { span_seconds, top: 1.0, time_ticks, value_ticks: vec![(0.0, "0".into())] };
+        }
+        let step = unit.round_step(highest / MAX_STEPS);
+        let top = if capacity == Some(highest) { highest } else { (highest / step).ceil() * step };
+        // The top is always labelled, so a tick just under it gives way.
+        let round = (0..).map(|index| f64::from(index) * step).take_while(|value| *value <= top - step / 2.0);
+        let value_ticks = round.chain([top]).map(|value| (value, unit.tick(value))).collect();
+        Self { span_seconds, top, time_ticks, value_ticks }
+    }
+}
+
+impl Unit {
+    pub fn reading(self, value: f64) -> String {
+        match self {
+            Self::Bytes => units::bytes(value as u64),
+            Self::Tokens if value == 1.0 => "1 token".into(),
+            Self::Tokens => format!("{} tokens", units::grouped(value as u64)),
+            Self::TokensPerSecond => format!("{value:.1} tok/s"),
+        }
+    }
+
+    fn tick(self, value: f64) -> String {
+        match self {
+            Self::Bytes if value >= MIB as f64 && (value as u64).is_multiple_of(GIB) => {
+                format!("{} GiB", value as u64 / GIB)
+            }
+            Self::Bytes if value > 0.0 => units::bytes(value as u64),
+            _ => units::grouped(value as u64),
+        }
+    }
+
+    /// The smallest round step that is at least this large. Memory and contexts come in powers of two.
+    fn round_step(self, least: f64) -> f64 {
+        let least = least.max(1.0);
+        match self {
+            Self::Bytes | Self::Tokens => least.log2().ceil().exp2(),
+            Self::TokensPerSecond => {
+                let decade = 10f64.powf(least.log10().floor());
+                [1.0, 2.0, 5.0].into_iter().find(|factor| factor * decade >= least).unwrap_or(10.0) * decade
+            }
+        }
+    }
+}
+
+fn time_label(age: u32) -> String {
+    match age {
+        0 => "now".into(),
+        1..60 => format!("-{age} s"),
+        _ => format!("-{} min", age / 60),
+    }
+}

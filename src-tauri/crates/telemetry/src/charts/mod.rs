@@ -1,0 +1,132 @@
+//! Which charts the dashboard has, and what each of them shows.
+
+mod axes;
+mod draw;
+
+use serde::Serialize;
+
+use crate::{GpuReading, History, Sample};
+use axes::{Axes, Unit};
+use draw::{LINE_COLORS, Run};
+
+/// Samples further apart than this are not joined: nothing is known of the time between them.
+const MAX_JOINED_SECONDS: f64 = 5.0;
+
+#[derive(Debug, Clone, PartialEq, Serialize, ts_rs::TS)]
+pub struct Chart {
+    pub id: String,
+    pub title: String,
+    /// Safe to inline: it holds no text from outside, and takes its colours and font from the page.
+    pub svg: String,
+    pub legend: Vec<Legend>,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, ts_rs::TS)]
+pub struct Legend {
+    pub label: String,
+    /// The latest value, formatted, or "unknown".
+    pub value: String,
+    /// The CSS colour of the line.
+    pub color: String,
+}
+
+type Measure<'a> = &'a dyn Fn(&Sample) -> Option<f64>;
+
+struct Subject<'a> {
+    id: &'a str,
+    title: &'a str,
+    unit: Unit,
+    /// Where the axis ends, unless a value was higher.
+    capacity: Measure<'a>,
+    lines: &'a [(&'a str, Measure<'a>)],
+}
+
+impl History {
+    /// RAM, each GPU, the KV cache and speed, each `width` by `height` pixels.
+    pub fn charts(&self, width: u32, height: u32) -> Vec<Chart> {
+        let chart = |subject: Subject| self.chart(&subject, (width, height));
+        let mut charts = vec![chart(Subject {
+            id: "ram",
+            title: "RAM",
+            unit: Unit::Bytes,
+            capacity: &|sample| Some(sample.readings.ram.total_bytes as f64),
+            lines: &[
+                ("In use", &|sample| Some(sample.readings.ram.used_bytes() as f64)),
+                ("Engine", &|sample| Some(sample.readings.ram.engine_bytes? as f64)),
+            ],
+        })];
+
+        let gpus = self.samples.back().map_or(&[][..], |sample| &sample.readings.gpus);
+        for (index, gpu) in gpus.iter().enumerate() {
+            let bytes = |field: fn(&GpuReading) -> Option<u64>| {
+                move |sample: &Sample| Some(field(sample.readings.gpus.get(index)?)? as f64)
+            };
+            let number = if gpus.len() > 1 { format!(" {index}") } else { String::new() };
+            charts.push(chart(Subject {
+                id: &format!("vram-{index}"),
+                title: &format!("VRAM{number}: {}", gpu.name),
+                unit: Unit::Bytes,
+                capacity: &bytes(|gpu| gpu.total_bytes),
+                lines: &[
+                    ("In use", &bytes(|gpu| gpu.used_bytes)),
+                    ("Engine", &bytes(|gpu| gpu.engine_bytes)),
+                ],
+            }));
+        }
+
+        charts.push(chart(Subject {
+            id: "cache",
+            title: "KV cache",
+            unit: Unit::Tokens,
+            capacity: &|sample| sample.context_tokens.map(f64::from),
+            lines: &[("Filled", &|sample| sample.cached_tokens.map(f64::from))],
+        }));
+        charts.push(chart(Subject {
+            id: "speed",
+            title: "Speed",
+            unit: Unit::TokensPerSecond,
+            capacity: &|_| None,
+            lines: &[("Generation", &|sample| {
+                sample.tokens_per_second.filter(|speed| speed.is_finite() && *speed >= 0.0)
+            })],
+        }));
+        charts
+    }
+
+    fn chart(&self, subject: &Subject, size: (u32, u32)) -> Chart {
+        let lines: Vec<_> = subject.lines.iter().map(|(_, measure)| self.runs(measure)).collect();
+        let peak = lines.iter().flatten().flatten().map(|(_, value)| *value).reduce(f64::max);
+        let capacity = self.samples.iter().rev().find_map(subject.capacity);
+        let covered = self.samples.front().map_or(0.0, |oldest| self.age(oldest));
+        let axes = Axes::new(covered, subject.unit, capacity, peak);
+
+        let legend = subject.lines.iter().zip(LINE_COLORS).map(|((label, measure), color)| Legend {
+            label: (*label).to_owned(),
+            value: self
+                .samples
+                .back()
+                .and_then(measure)
+                .map_or("unknown".into(), |v| subject.unit.reading(v)),
+            color: color.css.to_owned(),
+        });
+        Chart {
+            id: subject.id.to_owned(),
+            title: subject.title.to_owned(),
+            svg: draw::svg(size, &axes, &lines),
+            legend: legend.collect(),
+        }
+    }
+
+    fn runs(&self, measure: Measure) -> Vec<Run> {
+        let points: Vec<_> =
+            self.samples.iter().map(|sample| Some((-self.age(sample), measure(sample)?))).collect();
+        points
+            .chunk_by(|a, b| a.zip(*b).is_some_and(|(a, b)| b.0 - a.0 <= MAX_JOINED_SECONDS))
+            .filter_map(|run| run.iter().copied().collect())
+            .collect()
+    }
+
+    fn age(&self, sample: &Sample) -> f64 {
+        self.samples.back().map_or(0.0, |latest| latest.seconds - sample.seconds)
+    }
+}

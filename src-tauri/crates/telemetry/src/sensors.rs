@@ -1,0 +1,71 @@
+//! Takes readings. It is called every second, so it looks at no process but the engine.
+
+use std::path::Path;
+
+use sysinfo::{CpuRefreshKind, MemoryRefreshKind, System};
+
+use crate::cgroup::Limits;
+use crate::nvidia::Nvidia;
+use crate::{GpuReading, Hardware, RamReading, Readings, process};
+
+pub struct Sensors {
+    system: System,
+    limits: Limits,
+    nvidia: Option<Nvidia>,
+    cpu: String,
+}
+
+/// No more than this process may use, given its affinity and its cgroup's quota.
+pub fn physical_cores() -> u32 {
+    let allowed = std::thread::available_parallelism().ok().map(usize::from);
+    let known = [System::physical_core_count().ok(), allowed].into_iter().flatten();
+    known.filter(|count| *count > 0).min().unwrap_or(1) as u32
+}
+
+impl Sensors {
+    pub fn new() -> Self {
+        let mut system = System::new().expect("sysinfo supports Linux and Windows");
+        system.refresh_memory_specifics(MemoryRefreshKind::nothing().with_ram());
+        system.refresh_cpu_list(CpuRefreshKind::nothing());
+        let brand = system.cpus().first().map(|cpu| cpu.brand().trim()).filter(|brand| !brand.is_empty());
+        let cpu = brand.unwrap_or("Unknown processor").to_owned();
+        let limits = Limits::find(Path::new("/"), system.total_memory());
+        Self { system, limits, nvidia: Nvidia::open(), cpu }
+    }
+
+    pub fn hardware(&self) -> Hardware {
+        Hardware {
+            cpu: self.cpu.clone(),
+            physical_cores: physical_cores(),
+            ram_total_bytes: self.total_and_available().0,
+            gpus: self.gpus(None).into_iter().map(|gpu| gpu.name).collect(),
+        }
+    }
+
+    pub fn read(&mut self, engine_pid: Option<u32>) -> Readings {
+        self.system.refresh_memory_specifics(MemoryRefreshKind::nothing().with_ram());
+        let (total_bytes, available_bytes) = self.total_and_available();
+        let engine = engine_pid.and_then(process::memory);
+        let ram = RamReading {
+            total_bytes,
+            available_bytes,
+            engine_bytes: engine.map(|engine| engine.resident),
+            engine_mapped_bytes: engine.and_then(|engine| engine.mapped),
+        };
+        Readings { ram, gpus: self.gpus(engine_pid) }
+    }
+
+    fn total_and_available(&self) -> (u64, u64) {
+        self.limits.narrow(self.system.total_memory(), self.system.available_memory())
+    }
+
+    fn gpus(&self, engine_pid: Option<u32>) -> Vec<GpuReading> {
+        self.nvidia.as_ref().map(|nvidia| nvidia.read(engine_pid)).unwrap_or_default()
+    }
+}
+
+impl Default for Sensors {
+    fn default() -> Self {
+        Self::new()
+    }
+}
