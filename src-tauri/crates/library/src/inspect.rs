@@ -1,0 +1,137 @@
+//! What a model's header says about it, without loading it.
+
+use std::collections::BTreeMap;
+use std::path::Path;
+
+use plimsoll_core::model::ModelInfo;
+use plimsoll_core::{Code, Result};
+
+use crate::gguf::{Header, Metadata, Value};
+use crate::{ModelFile, files};
+
+/// Architectures that read another model's hidden states, and cannot run without it.
+const DRAFTERS: [&str; 3] = ["eagle3", "dflash", "gemma4-assistant"];
+const PROJECTOR: &str = "clip";
+
+/// Names by `general.file_type`. The empty ones are numbers that llama.cpp has dropped.
+const FILE_TYPES: [&str; 43] = [
+    "F32",
+    "F16",
+    "Q4_0",
+    "Q4_1",
+    "",
+    "",
+    "",
+    "Q8_0",
+    "Q5_0",
+    "Q5_1",
+    "Q2_K",
+    "Q3_K_S",
+    "Q3_K_M",
+    "Q3_K_L",
+    "Q4_K_S",
+    "Q4_K_M",
+    "Q5_K_S",
+    "Q5_K_M",
+    "Q6_K",
+    "IQ2_XXS",
+    "IQ2_XS",
+    "Q2_K_S",
+    "IQ3_XS",
+    "IQ3_XXS",
+    "IQ1_S",
+    "IQ4_NL",
+    "IQ3_S",
+    "IQ3_M",
+    "IQ2_S",
+    "IQ2_M",
+    "IQ4_XS",
+    "IQ1_M",
+    "BF16",
+    "",
+    "",
+    "",
+    "TQ1_0",
+    "TQ2_0",
+    "MXFP4_MOE",
+    "NVFP4",
+    "Q1_0",
+    "Q2_0",
+    "F8_E4M3",
+];
+
+/// Describes any GGUF model, drafters and projectors included.
+pub fn inspect(path: &Path) -> Result<ModelInfo> {
+    ModelFile::open(path)?.info()
+}
+
+/// As [`inspect`], but refuses a file that only works beside another model.
+pub fn inspect_target(path: &Path) -> Result<ModelInfo> {
+    let info = inspect(path)?;
+    let (what, setting) = match info.architecture.as_str() {
+        PROJECTOR => ("a projector, which lets another model take images or sound".to_owned(), "mmproj"),
+        name if DRAFTERS.contains(&name) => {
+            (format!("a drafter ({name}), which speeds up another model"), "spec-draft-model")
+        }
+        _ => return Ok(info),
+    };
+    let predicate =
+        format!("is {what}. It cannot chat alone: choose that model, and give this file as {setting}");
+    Err(files::about(Code::ModelIsCompanion, &info.path, predicate))
+}
+
+impl ModelFile {
+    pub fn info(&self) -> Result<ModelInfo> {
+        let metadata = &self.header.metadata;
+        let Some(architecture) = metadata.architecture() else {
+            let predicate = "is a GGUF file but not a model: it names no architecture";
+            return Err(files::about(Code::ModelUnsupported, &self.path, predicate));
+        };
+        let name = metadata.text("general.name").map(str::trim).filter(|name| !name.is_empty());
+        let has = |key| positive(metadata, key).is_some();
+        Ok(ModelInfo {
+            path: self.path.clone(),
+            name: name.map_or_else(|| self.stem(), str::to_owned),
+            architecture: architecture.to_owned(),
+            quantization: quantization(&self.header).map(str::to_owned),
+            size_bytes: self.header.file_bytes,
+            trained_context: positive(metadata, "context_length"),
+            has_chat_template: metadata.text("tokenizer.chat_template").is_some_and(|text| !text.is_empty()),
+            has_sliding_window: has("attention.sliding_window"),
+            has_latent_attention: has("attention.key_length_mla") && has("attention.value_length_mla"),
+            key_head_sizes: head_sizes(metadata, "attention.key_length"),
+            value_head_sizes: head_sizes(metadata, "attention.value_length"),
+            vocabulary: self.header.vocabulary.clone(),
+        })
+    }
+}
+
+/// Of a value given per layer, the first above zero: recurrent layers have no heads.
+fn positive(metadata: &Metadata, key: &str) -> Option<u32> {
+    let values = match metadata.of_architecture(key)? {
+        Value::Array(items) => items,
+        single => std::slice::from_ref(single),
+    };
+    values.iter().filter_map(|value| u32::try_from(value.as_u64()?).ok()).find(|&number| number > 0)
+}
+
+fn head_sizes(metadata: &Metadata, key: &str) -> Vec<u32> {
+    let even_share =
+        || Some(positive(metadata, "embedding_length")? / positive(metadata, "attention.head_count")?);
+    let full = positive(metadata, key).or_else(even_share);
+    let mut sizes: Vec<u32> = full.into_iter().chain(positive(metadata, &format!("{key}_swa"))).collect();
+    sizes.dedup();
+    sizes
+}
+
+fn quantization(header: &Header) -> Option<&'static str> {
+    let declared = header.metadata.number("general.file_type").and_then(|id| usize::try_from(id).ok());
+    declared.and_then(|id| FILE_TYPES.get(id).copied()).filter(|name| !name.is_empty()).or_else(|| {
+        let mut bytes = BTreeMap::<_, u64>::new();
+        for tensor in &header.tensors {
+            let total = bytes.entry(tensor.kind.name).or_default();
+            *total = total.saturating_add(tensor.size_bytes()?);
+        }
+        bytes.into_iter().max_by_key(|&(_, total)| total).map(|(name, _)| name)
+    })
+}

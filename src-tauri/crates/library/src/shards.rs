@@ -1,0 +1,81 @@
+//! A model as a whole, whether it is one file or `NAME-00001-of-0000N.gguf` and its siblings.
+
+use std::path::{self, Path, PathBuf};
+
+use plimsoll_core::{Code, Failure, Result};
+
+use crate::files;
+use crate::gguf::Header;
+
+#[derive(Debug, Clone, PartialEq)]
+pub struct ModelFile {
+    /// The first shard. Absolute, with links kept: a link's name often says more than its target's.
+    pub path: PathBuf,
+    /// The first shard's header, with the tensors and `file_bytes` of all shards.
+    pub header: Header,
+}
+
+impl ModelFile {
+    /// Opens a model by any one of its shards.
+    pub fn open(path: &Path) -> Result<Self> {
+        if path.as_os_str().is_empty() {
+            return Err(Failure::new(Code::ModelMissing, "No model file was given."));
+        }
+        let path = path::absolute(path).map_err(|error| files::unreadable(path, &error))?;
+        let header = Header::read(&path)?;
+        let (index, count) = position(&header);
+        if count <= 1 {
+            return Ok(Self { path, header });
+        }
+        let name = path.file_name().unwrap_or_default().to_string_lossy();
+        let ending = suffix(index, count);
+        let Some(stem) = name.strip_suffix(&ending) else {
+            let predicate = format!(
+                "is one of {count} shards, but its name does not end in {ending}. Shards cannot be renamed \
+                 or joined into one file: keep them all in one folder under their own names"
+            );
+            return Err(files::about(Code::ModelTruncated, &path, predicate));
+        };
+        let shard = |index| path.with_file_name(format!("{stem}{}", suffix(index, count)));
+        let mut header = read_shard(&shard(0), 0, count)?;
+        for index in 1..count {
+            let next = read_shard(&shard(index), index, count)?;
+            header.tensors.extend(next.tensors);
+            header.file_bytes += next.file_bytes;
+        }
+        Ok(Self { path: shard(0), header })
+    }
+
+    /// The file's name without its extension or shard number.
+    pub(crate) fn stem(&self) -> String {
+        let name = self.path.file_name().unwrap_or_default().to_string_lossy();
+        match name.strip_suffix(&suffix(0, position(&self.header).1)) {
+            Some(stem) => stem.to_owned(),
+            None => self.path.file_stem().unwrap_or_default().to_string_lossy().into_owned(),
+        }
+    }
+}
+
+fn position(header: &Header) -> (u64, u64) {
+    (header.metadata.number("split.no").unwrap_or(0), header.metadata.number("split.count").unwrap_or(1))
+}
+
+fn suffix(index: u64, count: u64) -> String {
+    format!("-{:05}-of-{count:05}.gguf", index.saturating_add(1))
+}
+
+fn read_shard(path: &Path, index: u64, count: u64) -> Result<Header> {
+    let missing = |problem: &str| {
+        let advice = format!("It should be shard {} of {count}, and all must be in one folder", index + 1);
+        files::about(Code::ModelShardMissing, path, format!("{problem}. {advice}"))
+    };
+    if matches!(path.try_exists(), Ok(false)) {
+        return Err(missing("is missing"));
+    }
+    let header = Header::read(path)?;
+    if position(&header) == (index, count) {
+        Ok(header)
+    } else {
+        Err(missing("is not the shard that its name says"))
+    }
+}

@@ -1,0 +1,171 @@
+//! The small model offered to someone who has none, and how it is fetched.
+
+use std::fs::{self, File, TryLockError};
+use std::path::Path;
+
+use plimsoll_core::model::ModelInfo;
+use plimsoll_core::{Code, Failure, Result};
+
+use crate::convert::convert_as;
+use crate::download::{CANCEL_POLL, Download, Stop};
+use crate::{Cancel, Hub, Progress, RemoteFile, Stage, files, inspect};
+
+#[derive(Debug, Clone, Copy)]
+pub struct Starter {
+    pub name: &'static str,
+    /// Its name in the models folder, whichever source it came from.
+    pub file_name: &'static str,
+    /// The publisher's own GGUF, as a file called `file_name`. Tried first.
+    pub gguf: Option<Repository>,
+    /// The publisher's checkpoint, converted here if the hub does not serve the GGUF.
+    pub checkpoint: Repository,
+}
+
+#[derive(Debug, Clone, Copy)]
+pub struct Repository {
+    pub id: &'static str,
+    pub revision: &'static str,
+    pub files: &'static [RemoteFile],
+}
+
+impl Repository {
+    pub fn size_bytes(&self) -> u64 {
+        self.files.iter().map(|file| file.size_bytes).sum()
+    }
+}
+
+const STARTER_FILE: &str = "smollm2-360m-instruct-q8_0.gguf";
+
+pub const STARTER: Starter = Starter {
+    name: "SmolLM2-360M-Instruct",
+    file_name: STARTER_FILE,
+    gguf: Some(Repository {
+        id: "HuggingFaceTB/SmolLM2-360M-Instruct-GGUF",
+        revision: "main",
+        files: &[RemoteFile {
+            name: STARTER_FILE,
+            size_bytes: 386_404_992,
+            sha256: "48ab3034d0dd401fbc721eb1df3217902fee7dab9078992d66431f09b7750201",
+        }],
+    }),
+    checkpoint: Repository {
+        id: "HuggingFaceTB/SmolLM2-360M-Instruct",
+        revision: "a10cc1512eabd3dde888204e902eca88bddb4951",
+        files: &[
+            RemoteFile {
+                name: "config.json",
+                size_bytes: 846,
+                sha256: "224f72354f10d617a359cc82ad15a3c96e866b9b2ffadb81997eeea9e88e22ee",
+            },
+            RemoteFile {
+                name: "tokenizer_config.json",
+                size_bytes: 3764,
+                sha256: "4ec77d44f62efeb38d7e044a1db318f6a939438425312dfa333b8382dbad98df",
+            },
+            RemoteFile {
+                name: "tokenizer.json",
+                size_bytes: 2_104_556,
+                sha256: "9ca9acddb6525a194ec8ac7a87f24fbba7232a9a15ffa1af0c1224fcd888e47c",
+            },
+            RemoteFile {
+                name: "model.safetensors",
+                size_bytes: 723_674_912,
+                sha256: "e6bffe7435d7ddc10fd3b9a9efd429dafbacb1cb17015fb5562664e7532bf86e",
+            },
+        ],
+    },
+};
+
+/// Returns at once if the model is there and whole. It must not be called from async code.
+pub fn get_starter(
+    starter: &Starter,
+    models_dir: &Path,
+    cancel: &Cancel,
+    progress: &mut dyn FnMut(Progress),
+) -> Result<ModelInfo> {
+    get_starter_from(&Hub::from_environment(), starter, models_dir, cancel, progress)
+}
+
+pub fn get_starter_from(
+    hub: &Hub,
+    starter: &Starter,
+    models_dir: &Path,
+    cancel: &Cancel,
+    progress: &mut dyn FnMut(Progress),
+) -> Result<ModelInfo> {
+    let target = models_dir.join(starter.file_name);
+    if let Ok(info) = inspect(&target) {
+        return Ok(info);
+    }
+    let work = models_dir.join(format!(".{}.download", starter.name));
+    let lock = lock(&work, cancel)?;
+    // Whoever held the lock before may have finished the job.
+    if inspect(&target).is_err() {
+        build(hub, starter, &work, cancel, progress)?;
+        fs::rename(work.join(starter.file_name), &target)
+            .map_err(|error| files::unwritable(&target, &error))?;
+    }
+    drop(lock);
+    // The model is in place, so sources that cannot be removed are no reason to fail.
+    let _ = fs::remove_dir_all(&work);
+    inspect(&target)
+}
+
+/// Leaves the model in `work`, under its final name.
+fn build(
+    hub: &Hub,
+    starter: &Starter,
+    work: &Path,
+    cancel: &Cancel,
+    progress: &mut dyn FnMut(Progress),
+) -> Result<()> {
+    let output = work.join(starter.file_name);
+    let refusal = match starter.gguf.map(|gguf| fetch(hub, &gguf, work, cancel, progress)) {
+        Some(Ok(())) => return Ok(()),
+        Some(Err(Stop::Failed(failure))) => return Err(failure),
+        Some(Err(Stop::Unavailable(failure))) => Some(failure.message),
+        None => None,
+    };
+    fetch(hub, &starter.checkpoint, work, cancel, progress).map_err(|stop| match Failure::from(stop) {
+        failure if failure.code == Code::DownloadFailed => failure.with_evidence(refusal),
+        failure => failure,
+    })?;
+    if output.exists() {
+        fs::remove_file(&output).map_err(|error| files::unwritable(&output, &error))?;
+    }
+    convert_as(starter.name, work, &output, cancel, progress).map(drop)
+}
+
+fn fetch(
+    hub: &Hub,
+    repository: &Repository,
+    folder: &Path,
+    cancel: &Cancel,
+    progress: &mut dyn FnMut(Progress),
+) -> std::result::Result<(), Stop> {
+    let (mut earlier, total_bytes) = (0, repository.size_bytes());
+    for file in repository.files {
+        let route = format!("{}/resolve/{}/{}", repository.id, repository.revision, file.name);
+        Download { hub, route, file, cancel }.save(&folder.join(file.name), &mut |done| {
+            progress(Progress { stage: Stage::Downloading, done_bytes: earlier + done, total_bytes });
+        })?;
+        earlier += file.size_bytes;
+    }
+    Ok(())
+}
+
+/// Keeps the window and the command line from appending to the same partial file.
+fn lock(work: &Path, cancel: &Cancel) -> Result<File> {
+    let unwritable = |error| files::unwritable(work, &error);
+    fs::create_dir_all(work).map_err(unwritable)?;
+    let file = File::options().create(true).write(true).truncate(false).open(work.join("lock"));
+    let file = file.map_err(unwritable)?;
+    loop {
+        cancel.check()?;
+        match file.try_lock() {
+            Ok(()) => return Ok(file),
+            Err(TryLockError::WouldBlock) => std::thread::sleep(CANCEL_POLL),
+            Err(TryLockError::Error(error)) => return Err(unwritable(error)),
+        }
+    }
+}
