@@ -220,7 +220,10 @@ fn length(path: &Path) -> u64 {
 
 fn client(url: &Url) -> reqwest::Result<Client> {
     // This fails only when a provider is installed already, which serves as well.
-    #[allow(deprecated, reason = "ring has no post-quantum key exchange, but downloads are public and pinned")]
+    #[allow(
+        deprecated,
+        reason = "ring has no post-quantum key exchange, but downloads are public and pinned"
+    )]
     let _ = rustls::crypto::ring::default_provider().install_default();
     let builder = Client::builder().user_agent(concat!("plimsoll/", env!("CARGO_PKG_VERSION")));
     // A proxy cannot reach a mirror on this computer.

@@ -1,0 +1,147 @@
+//! Fetching a starter from a hub that refuses, breaks off, stalls or sends the wrong bytes.
+
+use std::fs;
+use std::time::Duration;
+
+use plimsoll_core::model::ModelInfo;
+use plimsoll_core::{Code, Result};
+use plimsoll_library::{Cancel, Progress, RemoteFile, Repository, Stage, Starter, get_starter_from};
+use ring::digest::{SHA256, digest};
+use tempfile::TempDir;
+
+use crate::assert_fails;
+use crate::checkpoint::Checkpoint;
+use crate::server::{Reply, Server};
+
+fn repository(id: &'static str, files: &[(&'static str, Vec<u8>)]) -> Repository {
+    let pin = |(name, bytes): &(&'static str, Vec<u8>)| {
+        let hex: String = digest(&SHA256, bytes).as_ref().iter().map(|byte| format!("{byte:02x}")).collect();
+        RemoteFile { name, size_bytes: bytes.len() as u64, sha256: hex.leak() }
+    };
+    Repository { id, revision: "abc", files: Vec::from_iter(files.iter().map(pin)).leak() }
+}
+
+fn model() -> Vec<u8> {
+    Checkpoint::new(8).convert().unwrap().bytes
+}
+
+struct Trial {
+    server: Server,
+    starter: Starter,
+    dir: TempDir,
+}
+
+impl Trial {
+    fn new(replies: impl IntoIterator<Item = Reply>) -> Self {
+        let starter = Starter {
+            name: "Starter",
+            file_name: "s.gguf",
+            gguf: Some(repository("maker/s-GGUF", &[("s.gguf", model())])),
+            checkpoint: repository("maker/s", &Checkpoint::new(8).files()),
+        };
+        Self { server: Server::start(replies), starter, dir: tempfile::tempdir().unwrap() }
+    }
+
+    fn watch(&self, cancel: &Cancel, progress: &mut dyn FnMut(Progress)) -> Result<ModelInfo> {
+        get_starter_from(&self.server.hub, &self.starter, self.dir.path(), cancel, progress)
+    }
+
+    fn get(&self) -> Result<ModelInfo> {
+        self.watch(&Cancel::default(), &mut |_| {})
+    }
+
+    #[track_caller]
+    fn assert_gets_model(&self, requested_from: &[usize]) {
+        assert_eq!(fs::read(self.get().unwrap().path).unwrap(), model());
+        assert_eq!(Vec::from_iter(self.server.requests().iter().map(|request| request.1)), requested_from);
+        assert_eq!(fs::read_dir(self.dir.path()).unwrap().count(), 1);
+    }
+}
+
+#[test]
+fn the_publishers_file_is_fetched_once_and_again_if_damaged() {
+    let trial = Trial::new([Reply::File(model()), Reply::File(model())]);
+    let path = trial.get().unwrap().path;
+    assert_eq!(trial.server.requests(), [("/maker/s-GGUF/resolve/abc/s.gguf".to_owned(), 0)]);
+    trial.assert_gets_model(&[]);
+    fs::write(path, &model()[..500]).unwrap();
+    trial.assert_gets_model(&[0]);
+}
+
+#[test]
+fn two_callers_share_one_download() {
+    let trial = Trial::new([Reply::File(model())]);
+    let (hub, starter, dir) = (&trial.server.hub, &trial.starter, trial.dir.path());
+    let get = || get_starter_from(hub, starter, dir, &Cancel::default(), &mut |_| {}).unwrap();
+    let [first, second] =
+        std::thread::scope(|scope| [scope.spawn(get), scope.spawn(get)].map(|t| t.join().unwrap()));
+    assert_eq!((first, trial.server.requests().len()), (second, 1));
+}
+
+#[test]
+fn a_refused_or_wrong_file_falls_back_to_conversion() {
+    for first in [Reply::Status(403), Reply::File(vec![7; model().len()]), Reply::Whole(b"<html>".to_vec())] {
+        let sources = Checkpoint::new(8).files().into_iter().map(|(_, bytes)| Reply::File(bytes));
+        let (trial, mut seen) = (Trial::new([first].into_iter().chain(sources)), Vec::new());
+        let info = trial.watch(&Cancel::default(), &mut |progress| seen.push(progress)).unwrap();
+        assert_eq!((info.name.as_str(), info.path), ("Starter", trial.dir.path().join("s.gguf")));
+        assert_eq!(fs::read_dir(trial.dir.path()).unwrap().count(), 1);
+        for stage in [Stage::Downloading, Stage::Converting] {
+            let last = seen.iter().rfind(|progress| progress.stage == stage).unwrap();
+            assert_eq!(last.done_bytes, last.total_bytes);
+        }
+    }
+}
+
+#[test]
+fn both_refusals_are_reported() {
+    let failure = Trial::new([Reply::Status(403)]).get().unwrap_err();
+    assert_eq!(failure.code, Code::DownloadFailed);
+    assert!(
+        failure.message.contains("404 Not Found") && failure.evidence[0].contains("403 Forbidden"),
+        "{failure:?}"
+    );
+}
+
+#[test]
+fn a_broken_connection_resumes_whether_or_not_range_is_honoured() {
+    for second in [Reply::File(model()), Reply::Whole(model())] {
+        Trial::new([Reply::Cut(model(), 700), second]).assert_gets_model(&[0, 700]);
+    }
+}
+
+#[test]
+fn a_damaged_part_is_fetched_afresh() {
+    let trial = Trial::new([Reply::File(model()), Reply::File(model())]);
+    let work = trial.dir.path().join(".Starter.download");
+    fs::create_dir(&work).unwrap();
+    fs::write(work.join("s.gguf.part"), [7; 700]).unwrap();
+    trial.assert_gets_model(&[700, 0]);
+}
+
+#[test]
+fn a_stalled_download_can_be_cancelled_and_resumed() {
+    let (trial, cancel) = (Trial::new([Reply::Stall(model(), 700), Reply::File(model())]), Cancel::default());
+    let outcome = trial.watch(&cancel, &mut |progress| {
+        if progress.done_bytes == 700 {
+            let cancel = cancel.clone();
+            std::thread::spawn(move || cancel.cancel());
+        }
+    });
+    assert_fails(outcome, Code::Cancelled, "");
+    trial.assert_gets_model(&[0, 700]);
+}
+
+#[test]
+fn silence_times_out() {
+    let mut trial = Trial::new([Reply::Stall(model(), 0)]);
+    trial.server.hub.patience = Duration::from_millis(100);
+    assert_fails(trial.get(), Code::DownloadFailed, "nothing arrived");
+}
+
+#[test]
+fn a_bad_endpoint_is_explained() {
+    let mut trial = Trial::new([]);
+    trial.server.hub.endpoint = "no address".into();
+    assert_fails(trial.get(), Code::DownloadFailed, "not a web address");
+}
