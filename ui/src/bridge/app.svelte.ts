@@ -1,0 +1,50 @@
+// The latest event of each kind from Rust. Events are replaced whole, so none is deeply reactive.
+
+import type { Chat, ChatSummary, Constants, Event, Live, LiveReply, Preset, State } from './types';
+
+class App {
+  #constants = $state.raw<Constants>();
+  #state = $state.raw<State>();
+  presets = $state.raw<Preset[]>([]);
+  chats = $state.raw<ChatSummary[]>([]);
+  chat = $state.raw<Chat | null>(null);
+  reply = $state.raw<LiveReply | null>(null);
+  live = $state.raw<Live>({ bars: [], cached_tokens: null, context_tokens: null, tokens_per_second: null });
+
+  /** No view is drawn before this, so `constants` and `state` are never missing in one. */
+  readonly isConnected = $derived(this.#constants !== undefined && this.#state !== undefined);
+  // Unlike `reply`, these stay the same while text streams, and so wake nothing.
+  readonly writingMessage = $derived(this.reply?.message);
+  readonly writingChat = $derived(this.reply?.chat);
+
+  get constants(): Constants {
+    return received(this.#constants);
+  }
+
+  get state(): State {
+    return received(this.#state);
+  }
+
+  /** The path in the form, whether or not its file can be read. */
+  get modelPath(): string | undefined {
+    const path = this.state.settings.model;
+    return typeof path === 'string' && path !== '' ? path : undefined;
+  }
+
+  receive(event: Event): void {
+    if (event.type === 'constants') this.#constants = event.data;
+    else if (event.type === 'state') this.#state = event.data;
+    else if (event.type === 'presets') this.presets = event.data;
+    else if (event.type === 'chats') this.chats = event.data;
+    else if (event.type === 'chat') this.chat = event.data;
+    else if (event.type === 'reply') this.reply = event.data;
+    else this.live = event.data;
+  }
+}
+
+function received<T>(value: T | undefined): T {
+  if (value === undefined) throw new Error('A view was drawn before the first state arrived.');
+  return value;
+}
+
+export const app = new App();

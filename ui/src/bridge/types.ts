@@ -1,0 +1,223 @@
+// Written by `npm run generate` from the Rust types.
+
+/**
+ * The engine's buffers on one device, from its own allocator.
+ */
+export type Allocation = { device: string, weights_bytes: number,
+/**
+ * The model's KV cache and recurrent state.
+ */
+cache_bytes: number, compute_bytes: number,
+/**
+ * Everything that the drafter holds.
+ */
+draft_bytes: number, };
+
+/**
+ * What each command answers.
+ */
+export type Answers = { open_model: null, forget_model: null, get_starter: null, cancel_download: null, load: null, unload: null, apply_fix: null, dismiss_problem: null, set_setting: null, revert_settings: null, refresh_presets: null, apply_preset: null, save_preset: null, rename_preset: null, duplicate_preset: null, delete_preset: null, open_chat: null, rename_chat: null, delete_chat: null, restore_chat: null, show_version: null, send: null, regenerate: null, stop: null, charts: Array<Chart>, };
+
+/**
+ * One device's load bar. What is not known is none, never zero.
+ */
+export type Bar = { is_gpu: boolean,
+/**
+ * "RAM", or the card's name.
+ */
+label: string, total_bytes: number | null,
+/**
+ * The parts below, together.
+ */
+used_bytes: number | null,
+/**
+ * How far the device can safely be loaded.
+ */
+load_line_bytes: number | null, weights_bytes: number, cache_bytes: number,
+/**
+ * The part of `cache_bytes` that holds tokens.
+ */
+cache_filled_bytes: number, compute_bytes: number, draft_bytes: number,
+/**
+ * Other programs, the system and Plimsoll's own window.
+ */
+others_bytes: number | null, load_percent: number | null, temperature_celsius: number | null, };
+
+export type Chart = { id: string, title: string,
+/**
+ * Safe to inline: it holds no text from outside, and takes its colours and font from the page.
+ */
+svg: string, legend: Array<Legend>, };
+
+export type Chat = { id: number, title: string,
+/**
+ * From the root to the current leaf.
+ */
+messages: Array<Message>, };
+
+export type ChatSummary = { id: number, title: string, updated_at: number, };
+
+/**
+ * Scripts match on these names, so a code is never renamed or removed.
+ */
+export type Code = "model-missing" | "model-not-gguf" | "model-truncated" | "model-shard-missing" | "model-unsupported" | "model-is-companion" | "invalid-setting" | "draft-mismatch" | "cache-type-unsupported" | "out-of-memory" | "context-full" | "template-error" | "engine-crashed" | "backend-unavailable" | "cpu-unsupported" | "download-failed" | "storage-failed" | "invalid-request" | "cancelled" | "unknown";
+
+export type Command = { "name": "open_model", "args": { path: string, } } | { "name": "forget_model", "args": { path: string, } } | { "name": "get_starter", "args": Record<symbol, never> } | { "name": "cancel_download", "args": Record<symbol, never> } | { "name": "load", "args": Record<symbol, never> } | { "name": "unload", "args": Record<symbol, never> } | { "name": "apply_fix", "args": { set: Settings, retry: number | null, } } | { "name": "dismiss_problem", "args": Record<symbol, never> } | { "name": "set_setting", "args": { key: string, value: Value | null, } } | { "name": "revert_settings", "args": Record<symbol, never> } | { "name": "refresh_presets", "args": Record<symbol, never> } | { "name": "apply_preset", "args": { name: string | null, } } | { "name": "save_preset", "args": { name: string, replace: boolean, } } | { "name": "rename_preset", "args": { name: string, new_name: string, } } | { "name": "duplicate_preset", "args": { name: string, } } | { "name": "delete_preset", "args": { name: string, } } | { "name": "open_chat", "args": { id: number | null, } } | { "name": "rename_chat", "args": { id: number, title: string, } } | { "name": "delete_chat", "args": { id: number, } } | { "name": "restore_chat", "args": { id: number, } } | { "name": "show_version", "args": { message: number, } } | { "name": "send", "args": { text: string, } } | { "name": "regenerate", "args": { message: number, } } | { "name": "stop", "args": Record<symbol, never> } | { "name": "charts", "args": { width: number, height: number, } };
+
+export type Constants = { version: string, hardware: Hardware, fields: Array<Field>, starter_name: string, data_folder: string, };
+
+export type Download = { converting: boolean, done_bytes: number, total_bytes: number, };
+
+export type EngineState = { "status": "off" } | { "status": "loading", model: ModelInfo, fraction: number, } | { "status": "ready", model: ModelInfo, loaded: Loaded, notes: Array<string>, } | { "status": "failed", failure: Failure, };
+
+/**
+ * Each event replaces the last of its kind. A new subscriber gets the current one of each.
+ */
+export type Event = { "type": "constants", "data": Constants } | { "type": "state", "data": State } | { "type": "presets", "data": Array<Preset> } | { "type": "chats", "data": Array<ChatSummary> } | { "type": "chat", "data": Chat | null } | { "type": "reply", "data": LiveReply | null } | { "type": "live", "data": Live };
+
+export type Failure = { code: Code,
+/**
+ * What happened and why, in plain sentences.
+ */
+message: string,
+/**
+ * The engine's or the system's own lines.
+ */
+evidence: Array<string>, fixes: Array<Fix>, };
+
+export type Field = { spec: Spec, default: Value, };
+
+export type FinishReason = "stop" | "length" | "cancelled";
+
+/**
+ * A change of settings that answers a failure.
+ */
+export type Fix = { label: string, set: Settings, };
+
+export type Group = "Model" | "Context" | "Cache type" | "Speculation" | "Sampling";
+
+export type Hardware = { cpu: string, physical_cores: number, ram_total_bytes: number, gpus: Array<string>, };
+
+export type Kind = { "type": "flag" } | { "type": "integer", min: number, max: number, } | { "type": "number", min: number, max: number, } | { "type": "choice" } | { "type": "file", extensions: Array<string>, } | { "type": "text" } | { "type": "json-object" } | { "type": "list" };
+
+export type Legend = { label: string,
+/**
+ * The latest value, formatted, or "unknown".
+ */
+value: string,
+/**
+ * The CSS colour of the line.
+ */
+color: string, };
+
+/**
+ * Sent every second, and when a load or a reply ends.
+ */
+export type Live = {
+/**
+ * RAM first. With no GPU bar, VRAM is unknown.
+ */
+bars: Array<Bar>, cached_tokens: number | null, context_tokens: number | null,
+/**
+ * Of the reply being written, or else of the last one.
+ */
+tokens_per_second: number | null, };
+
+export type LiveReply = { chat: number, message: number,
+/**
+ * The whole text so far, so that a missed event loses nothing.
+ */
+text: string, reasoning: string,
+/**
+ * Prompt tokens read so far. Reading is over when this reaches `usage.prompt_tokens`.
+ */
+read_tokens: number, usage: Usage, };
+
+/**
+ * The engine's report of a finished load.
+ */
+export type Loaded = { backend: string, context_tokens: number, allocations: Array<Allocation>, };
+
+export type Message = { id: number, parent: number | null, role: Role, text: string, reasoning: string,
+/**
+ * A reply without one is unfinished: streaming now, or cut by a crash.
+ */
+finish_reason: FinishReason | null, usage: Usage | null, failure: Failure | null, model: string | null, preset: string | null, created_at: number,
+/**
+ * The ids of this message and its siblings, oldest first.
+ */
+versions: Array<number>, };
+
+export type ModelInfo = {
+/**
+ * The first shard, if there are several.
+ */
+path: string, name: string, architecture: string, quantization: string | null, size_bytes: number, trained_context: number | null, has_chat_template: boolean, has_sliding_window: boolean,
+/**
+ * Whether K and V share one latent cache (MLA), and so one cache type.
+ */
+has_latent_attention: boolean, key_head_sizes: Array<number>, value_head_sizes: Array<number>, };
+
+export type Preset = { name: string, settings: Settings, problems: Array<Problem>, };
+
+/**
+ * Something in a preset's file that was not used. Without a line, it is the whole file.
+ */
+export type Problem = { key: string | null, line: number | null, message: string, };
+
+export type Role = "system" | "user" | "assistant";
+
+/**
+ * The keys that were set, even to their default, and no others. Every value in it is valid.
+ */
+export type Settings = { [key in string]: Value };
+
+/**
+ * The usual part of a number's range. Values outside it can still be typed.
+ */
+export type Slider = { min: number, max: number, step: number, };
+
+export type Spec = { key: string, label: string, group: Group, kind: Kind,
+/**
+ * A choice's options, or what may stand in place of a number.
+ */
+words: Array<string>, unit: string, help: string,
+/**
+ * llama-server's short flags, for search.
+ */
+flags: Array<string>, slider: Slider | null, needs_reload: boolean, advanced: boolean, };
+
+export type State = { engine: EngineState,
+/**
+ * The header of the form's model, which is not always the loaded one.
+ */
+model: ModelInfo | null,
+/**
+ * The form: only the keys that were set.
+ */
+settings: Settings,
+/**
+ * The keys whose change waits for Apply.
+ */
+unapplied: Array<string>, unavailable: Array<Unavailable>, preset: string | null, preset_modified: boolean, recent_models: Array<string>, download: Download | null,
+/**
+ * Something that the user asked for failed, and whatever was loaded still is.
+ */
+problem: Failure | null, };
+
+/**
+ * Options of one field, or with no options the whole field, that the form should disable.
+ */
+export type Unavailable = { key: string, options: Array<string>, reason: string, };
+
+export type Usage = {
+/**
+ * Includes `reused_tokens`.
+ */
+prompt_tokens: number, reused_tokens: number, generated_tokens: number, drafted_tokens: number, accepted_tokens: number, prompt_seconds: number,
+/**
+ * From the end of prompt reading to the last token, drafting and sampling included.
+ */
+generation_seconds: number, };
+
+export type Value = boolean | number | number | string | Array<string>;

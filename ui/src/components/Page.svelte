@@ -1,0 +1,48 @@
+<!-- A scrolling view with a title. -->
+<script lang="ts">
+  import type { Snippet } from 'svelte';
+
+  interface Props {
+    title: string;
+    lead: string;
+    isWide?: boolean;
+    children: Snippet;
+  }
+
+  const { title, lead, isWide = false, children }: Props = $props();
+</script>
+
+<div class="scroller">
+  <div class={['page', { wide: isWide }]}>
+    <header>
+      <h1>{title}</h1>
+      <p class="muted">{lead}</p>
+    </header>
+    {@render children()}
+  </div>
+</div>
+
+<style>
+  .scroller {
+    flex: 1;
+    overflow-y: auto;
+    contain: strict;
+  }
+
+  .page {
+    display: grid;
+    grid-template-columns: minmax(0, 1fr);
+    gap: var(--space-4);
+    max-width: calc(var(--reading-width) + 120px);
+    margin: 0 auto;
+    padding: var(--space-5);
+  }
+
+  .wide {
+    max-width: 2000px;
+  }
+
+  h1 {
+    font-size: var(--text-xl);
+  }
+</style>

@@ -1,0 +1,72 @@
+<!-- The stored chats. -->
+<script lang="ts">
+  import SquarePen from '@lucide/svelte/icons/square-pen';
+
+  import { app } from '../../bridge/app.svelte';
+  import SearchBox from '../../components/SearchBox.svelte';
+  import { attempt } from '../../components/toasts.svelte';
+  import { groupChats } from './chat-groups';
+  import ChatRow from './ChatRow.svelte';
+
+  let filter = $state('');
+  const groups = $derived(groupChats(app.chats, filter));
+
+  async function startChat() {
+    filter = '';
+    await attempt('open_chat', { id: null });
+    document.getElementById('composer')?.focus();
+  }
+</script>
+
+<aside aria-label="Chats">
+  <div class="tools">
+    <button class="button" aria-label="New chat" onclick={startChat}><SquarePen /> New chat</button>
+    <SearchBox label="Search chats" bind:value={filter} />
+  </div>
+  <div class="list">
+    {#each groups as group (group.name)}
+      <h2 class="eyebrow">{group.name}</h2>
+      <ul>
+        {#each group.chats as chat (chat.id)}<ChatRow {chat} />{/each}
+      </ul>
+    {:else}
+      <p class="muted">
+        {app.chats.length > 0
+          ? 'No chat has that in its title.'
+          : 'Send a message, and the chat is kept here.'}
+      </p>
+    {/each}
+  </div>
+</aside>
+
+<style>
+  aside {
+    display: flex;
+    flex: none;
+    flex-direction: column;
+    width: clamp(216px, 18vw, 320px);
+    border-right: 1px solid var(--line);
+    background: var(--panel);
+    contain: strict;
+  }
+
+  .tools {
+    display: grid;
+    gap: var(--space-2);
+    padding: var(--space-3) var(--space-3) var(--space-1);
+  }
+
+  .list {
+    padding: 0 var(--space-2) var(--space-3);
+    overflow-y: auto;
+  }
+
+  h2,
+  p {
+    padding: var(--space-3) var(--space-2) var(--space-1);
+  }
+
+  ul {
+    list-style: none;
+  }
+</style>

@@ -1,0 +1,49 @@
+<!-- The open chat, with the composer below it. -->
+<script lang="ts">
+  import { app } from '../../bridge/app.svelte';
+  import Logo from '../../components/Logo.svelte';
+  import Composer from './Composer.svelte';
+  import Transcript from './Transcript.svelte';
+
+  const { engine } = $derived(app.state);
+</script>
+
+{#if app.chat}
+  {#key app.chat.id}<Transcript messages={app.chat.messages} />{/key}
+{:else}
+  <div class="empty">
+    {#if engine.status !== 'failed' && !app.state.problem}
+      <Logo size={48} />
+      <h1>New chat</h1>
+      <p class="muted">
+        {#if engine.status === 'ready'}
+          Write a message below. {engine.model.name} answers on this computer.
+        {:else if engine.status === 'loading'}
+          {engine.model.name} is loading. You can start typing.
+        {:else}
+          Load the model to start chatting.
+        {/if}
+      </p>
+    {/if}
+  </div>
+{/if}
+<Composer />
+
+<style>
+  .empty {
+    display: grid;
+    flex: 1;
+    place-content: center;
+    justify-items: center;
+    gap: var(--space-2);
+    padding: 0 var(--space-6);
+    overflow: hidden;
+    text-align: center;
+    overflow-wrap: anywhere;
+  }
+
+  h1 {
+    margin-top: var(--space-2);
+    font-size: var(--text-xl);
+  }
+</style>

@@ -1,0 +1,136 @@
+<!-- Where a message is written. Its text is cleared only once Rust has stored it. -->
+<script lang="ts">
+  import ArrowUp from '@lucide/svelte/icons/arrow-up';
+  import Square from '@lucide/svelte/icons/square';
+
+  import { app } from '../../bridge/app.svelte';
+  import { isComposing } from '../../components/keyboard';
+  import { attempt } from '../../components/toasts.svelte';
+  import ContextUse from './ContextUse.svelte';
+  import { unsent } from './unsent';
+
+  const MAX_HEIGHT = 200;
+
+  let box: HTMLTextAreaElement;
+  let isSending = $state(false);
+  const chat = $derived(app.chat?.id ?? null);
+  const text = $derived(unsent.get(chat) ?? '');
+  const status = $derived(app.state.engine.status);
+  const isWriting = $derived(app.writingMessage !== undefined);
+
+  const obstacle = $derived.by(() => {
+    if (status === 'loading') return 'You can send once the model has loaded.';
+    if (status === 'failed') return 'The engine is not running. Reload it to send.';
+    if (status === 'off') return app.modelPath ? 'Load the model to send.' : 'Choose a model to send.';
+    if (isWriting && app.writingChat !== chat) return 'A reply is being written in another chat.';
+    return undefined;
+  });
+  const canSend = $derived(!obstacle && !isWriting && !isSending && text.trim() !== '');
+
+  async function send() {
+    if (!canSend) return;
+    const [from, sent] = [chat, text];
+    isSending = true;
+    box.focus();
+    const isStored = await attempt('send', { text: sent });
+    isSending = false;
+    // Whatever was typed meanwhile stays.
+    const now = unsent.get(from) ?? '';
+    if (isStored && now.startsWith(sent)) unsent.set(from, now.slice(sent.length));
+  }
+
+  function stop() {
+    box.focus();
+    void attempt('stop', {});
+  }
+
+  function onkeydown(event: KeyboardEvent) {
+    if (isComposing(event)) return;
+    if (event.key === 'Escape' && isWriting) stop();
+    if (event.key !== 'Enter' || event.shiftKey) return;
+    event.preventDefault();
+    void send();
+  }
+
+  $effect(() => {
+    box.style.height = '';
+    if (text) box.style.height = `${Math.min(box.scrollHeight, MAX_HEIGHT)}px`;
+  });
+</script>
+
+<div class="composer">
+  <textarea
+    id="composer"
+    rows="1"
+    aria-label="Message"
+    aria-describedby="composer-note"
+    placeholder="Write a message"
+    data-testid="composer"
+    bind:this={box}
+    value={text}
+    oninput={() => unsent.set(chat, box.value)}
+    {onkeydown}></textarea>
+  <div class="row">
+    <p id="composer-note" class={['grow truncate', { obstacle }]} data-testid="composer-note">
+      {obstacle ?? (isWriting ? 'Esc stops the reply' : 'Shift+Enter for a new line')}
+    </p>
+    <ContextUse />
+    {#if isWriting}
+      <button class="button" aria-label="Stop" data-testid="stop" onclick={stop}><Square /> Stop</button>
+    {:else}
+      <button class="button primary" aria-label="Send" data-testid="send" disabled={!canSend} onclick={send}>
+        <ArrowUp /> Send
+      </button>
+    {/if}
+  </div>
+</div>
+
+<style>
+  .composer {
+    flex: none;
+    width: calc(100% - 2 * var(--space-4));
+    max-width: calc(var(--reading-width) + var(--space-4));
+    margin: var(--space-2) auto var(--space-4);
+    padding: var(--space-3) var(--space-2) var(--space-2) var(--space-3);
+    border: 1px solid var(--line-strong);
+    border-radius: var(--radius-lg);
+    background: var(--raised);
+  }
+
+  .composer:focus-within {
+    border-color: var(--accent);
+  }
+
+  textarea {
+    display: block;
+    width: 100%;
+    padding: 0;
+    border: 0;
+    outline: 0;
+    background: none;
+    font-size: var(--text-lg);
+    font-variant-numeric: normal;
+    line-height: var(--space-5);
+    resize: none;
+  }
+
+  .row {
+    gap: var(--space-3);
+    margin-top: var(--space-2);
+  }
+
+  p {
+    color: var(--muted);
+    font-size: var(--text-sm);
+  }
+
+  .obstacle {
+    color: var(--warn);
+    white-space: normal;
+  }
+
+  .button {
+    width: 84px;
+    padding: 0;
+  }
+</style>

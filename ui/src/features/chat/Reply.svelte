@@ -1,0 +1,92 @@
+<!-- A reply, stored or being written. -->
+<script lang="ts">
+  import { app } from '../../bridge/app.svelte';
+  import type { Message } from '../../bridge/types';
+  import FailureCard from '../../components/FailureCard.svelte';
+  import { FAILURE_TITLES } from '../../components/failure-titles';
+  import Fold from '../../components/Fold.svelte';
+  import { grouped } from '../../components/format';
+  import Progress from '../../components/Progress.svelte';
+  import Markdown from './markdown/Markdown.svelte';
+  import { endedWithEngine } from './replies';
+  import ReplyFooter from './ReplyFooter.svelte';
+
+  const { message, isLast }: { message: Message; isLast: boolean } = $props();
+
+  const isLive = $derived(app.writingMessage === message.id);
+  const live = $derived(isLive ? app.reply : null);
+  const text = $derived((live ?? message).text);
+  const reasoning = $derived((live ?? message).reasoning);
+  const isThinking = $derived(isLive && text === '');
+  const { engine } = $derived(app.state);
+  const diedWithEngine = $derived(endedWithEngine(message, engine));
+  /** A death is history once the engine is back; any other failure still waits for its fix. */
+  const isFailureCurrent = $derived(isLast && (diedWithEngine || message.failure?.code !== 'engine-crashed'));
+</script>
+
+<article aria-label="Reply" aria-busy={isLive} data-testid="message" data-role="assistant">
+  <h2 class="truncate">
+    {message.model ?? 'Model'}{#if message.preset}<span>· {message.preset}</span>{/if}
+  </h2>
+  {#if reasoning}
+    <Fold title={isThinking ? 'Thinking…' : 'Reasoning'}>
+      <div class="reasoning"><Markdown text={reasoning} isFinished={!isThinking} /></div>
+    </Fold>
+  {/if}
+  {#if text}
+    <Markdown {text} isFinished={!isLive} />
+  {:else if live && !reasoning}
+    {const total = $derived(live.usage.prompt_tokens)}
+    <div class="reading row muted" data-testid="reading">
+      <Progress label="Reading the prompt" fraction={total > 0 ? live.read_tokens / total : null} />
+      Reading the prompt{total > 0 ? `: ${grouped(live.read_tokens)} of ${grouped(total)} tokens` : ''}
+    </div>
+  {/if}
+  {#if message.failure}
+    <div class="failure">
+      {#if isFailureCurrent}
+        <FailureCard failure={message.failure} retry={message.id} canReload={diedWithEngine} />
+      {:else}
+        <Fold title={FAILURE_TITLES[message.failure.code]}>
+          <FailureCard failure={message.failure} retry={message.id} />
+        </Fold>
+      {/if}
+    </div>
+  {/if}
+  {#if !isLive}<ReplyFooter {message} />{/if}
+</article>
+
+<style>
+  article {
+    margin-top: var(--space-4);
+  }
+
+  h2 {
+    margin-bottom: var(--space-1);
+    color: var(--muted);
+    font-size: var(--text-sm);
+  }
+
+  h2 span {
+    margin-left: var(--space-1);
+    font-weight: 400;
+  }
+
+  .reasoning {
+    --text-lg: var(--text-md);
+    margin: var(--space-1) 0 var(--space-3) 7px;
+    padding-left: var(--space-3);
+    border-left: 2px solid var(--line);
+    color: var(--muted);
+  }
+
+  .reading {
+    --progress-width: 96px;
+    height: var(--space-5);
+    font-size: var(--text-sm);
+  }
+
+  .failure {
+    margin-top: var(--space-2);
+  }
+</style>

@@ -1,0 +1,92 @@
+<!-- Below a finished reply: its versions, Copy, Regenerate, its figures and why it ended. -->
+<script lang="ts">
+  import ChevronLeft from '@lucide/svelte/icons/chevron-left';
+  import ChevronRight from '@lucide/svelte/icons/chevron-right';
+  import RefreshCw from '@lucide/svelte/icons/refresh-cw';
+
+  import { app } from '../../bridge/app.svelte';
+  import type { Message } from '../../bridge/types';
+  import CopyButton from '../../components/CopyButton.svelte';
+  import IconButton from '../../components/IconButton.svelte';
+  import { attempt } from '../../components/toasts.svelte';
+  import { ending, figures } from './replies';
+
+  const { message }: { message: Message } = $props();
+  const { usage, versions } = $derived(message);
+  const position = $derived(versions.indexOf(message.id));
+  const remark = $derived(ending(message));
+  const canRegenerate = $derived(app.state.engine.status === 'ready' && app.writingMessage === undefined);
+
+  const showVersion = (id: number | undefined) => ({
+    disabled: id === undefined,
+    onclick: () => id !== undefined && attempt('show_version', { message: id }),
+  });
+</script>
+
+<footer class="muted">
+  <div class="actions">
+    {#if versions.length > 1}
+      <IconButton
+        small
+        icon={ChevronLeft}
+        label="Previous version"
+        {...showVersion(versions[position - 1])}
+      />
+      <span data-testid="version">{position + 1}/{versions.length}</span>
+      <IconButton small icon={ChevronRight} label="Next version" {...showVersion(versions[position + 1])} />
+    {/if}
+    {#if message.text}<CopyButton text={message.text} label="Copy reply" />{/if}
+    <IconButton
+      small
+      icon={RefreshCw}
+      label="Regenerate"
+      disabled={!canRegenerate}
+      onclick={() => attempt('regenerate', { message: message.id })}
+    />
+  </div>
+  <p>
+    {#if remark}<span class="ending" data-testid="reply-ending">{remark}</span>{/if}
+    {#if usage}
+      <span
+        data-testid="reply-stats"
+        data-prompt-tokens={usage.prompt_tokens}
+        data-reused-tokens={usage.reused_tokens}
+        data-generated-tokens={usage.generated_tokens}
+        data-drafted-tokens={usage.drafted_tokens}
+        data-accepted-tokens={usage.accepted_tokens}
+        data-generation-seconds={usage.generation_seconds}
+      >
+        {figures(usage).join(' · ')}
+      </span>
+    {/if}
+  </p>
+</footer>
+
+<style>
+  footer {
+    display: flex;
+    align-items: start;
+    gap: var(--space-2);
+    margin: var(--space-2) 0 0 -5px;
+    font-size: var(--text-sm);
+  }
+
+  .actions {
+    display: flex;
+    align-items: center;
+    gap: 2px;
+  }
+
+  p {
+    padding-top: 3px;
+    line-height: 18px;
+  }
+
+  .ending {
+    margin-right: var(--space-1);
+    padding: 2px 6px;
+    border-radius: var(--space-1);
+    background: var(--warn-soft);
+    color: var(--warn);
+  }
+</style>

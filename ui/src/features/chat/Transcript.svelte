@@ -1,0 +1,126 @@
+<!-- The messages of a chat. It follows a growing reply until the user scrolls up. -->
+<script lang="ts">
+  import ArrowDown from '@lucide/svelte/icons/arrow-down';
+
+  import { app } from '../../bridge/app.svelte';
+  import type { Message } from '../../bridge/types';
+  import Reply from './Reply.svelte';
+
+  /**
+   * Empty room below the last message, in pixels. A scroll repaints the whole transcript, so text fills
+   * this room first and the view moves once in several lines.
+   */
+  const RUNWAY = 144;
+
+  const { messages }: { messages: Message[] } = $props();
+  let scroller: HTMLElement;
+  let content: HTMLElement;
+  let isFollowing = $state(true);
+  let isHeld = false;
+  let lastTop = 0;
+  const openChat = $derived(app.chat?.id);
+
+  const distanceToEnd = () => scroller.scrollHeight - scroller.scrollTop - scroller.clientHeight;
+
+  function follow() {
+    isFollowing = true;
+    scroller.scrollTop = scroller.scrollHeight;
+    lastTop = scroller.scrollTop;
+  }
+
+  function onscroll() {
+    const top = scroller.scrollTop;
+    // Content that shrinks also moves the view up, but leaves it at the end.
+    if (top < lastTop) isFollowing = distanceToEnd() < 2;
+    else if (top > lastTop && distanceToEnd() < RUNWAY) isFollowing = true;
+    lastTop = top;
+  }
+
+  /** Opening a folded part grows the content too, and the user wants to read it where it is. */
+  function holdStill({ target }: MouseEvent) {
+    if (target instanceof Element && target.closest('[aria-expanded="false"]')) isHeld = !app.writingMessage;
+  }
+
+  $effect(() => {
+    // Called after layout, so reading the sizes forces none.
+    const observer = new ResizeObserver(() => {
+      if (isHeld) isFollowing &&= distanceToEnd() <= RUNWAY;
+      else if (isFollowing && distanceToEnd() > RUNWAY) follow();
+      isHeld = false;
+    });
+    observer.observe(content);
+    observer.observe(scroller);
+    follow();
+    return () => observer.disconnect();
+  });
+
+  $effect(() => {
+    if (app.writingMessage !== undefined && app.writingChat === openChat) follow();
+  });
+</script>
+
+<div class="transcript">
+  <!-- svelte-ignore a11y_no_noninteractive_tabindex (WebKit scrolls by keyboard only what can take the focus) -->
+  <section class="scroller" aria-label="Messages" tabindex="0" bind:this={scroller} {onscroll}>
+    <div class="content" style:padding-bottom="{RUNWAY}px" bind:this={content} onclickcapture={holdStill}>
+      {#each messages as message, index (message.id)}
+        {#if message.role === 'assistant'}
+          <Reply {message} isLast={index === messages.length - 1} />
+        {:else}
+          <article
+            class="question selectable"
+            aria-label="You"
+            data-testid="message"
+            data-role={message.role}
+          >
+            {message.text}
+          </article>
+        {/if}
+      {/each}
+    </div>
+  </section>
+  {#if !isFollowing}
+    <button class="button latest" onclick={follow}><ArrowDown /> Latest</button>
+  {/if}
+</div>
+
+<style>
+  .transcript {
+    position: relative;
+    flex: 1;
+    contain: strict;
+  }
+
+  .scroller {
+    height: 100%;
+    overflow: hidden scroll;
+    outline-offset: -2px;
+    background: var(--page);
+  }
+
+  .content {
+    max-width: calc(var(--reading-width) + 2 * var(--space-5));
+    margin: 0 auto;
+    padding: var(--space-1) var(--space-4) 0 var(--space-5);
+  }
+
+  .question {
+    width: fit-content;
+    max-width: 85%;
+    margin: var(--space-4) 0 0 auto;
+    padding: var(--space-2) var(--space-4);
+    border-radius: var(--radius-lg);
+    background: var(--accent-soft);
+    font-size: var(--text-lg);
+    font-variant-numeric: normal;
+    line-height: var(--space-5);
+    overflow-wrap: anywhere;
+    white-space: pre-wrap;
+  }
+
+  .latest {
+    position: absolute;
+    right: var(--space-5);
+    bottom: var(--space-2);
+  }
+</style>

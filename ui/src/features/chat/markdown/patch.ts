@@ -1,0 +1,54 @@
+// Changes as little of a block's DOM as it can, which keeps repaints small and the selection in place.
+
+const CLOSING_TAGS = /(?:<\/\w+>\n?)+$/;
+/** Enough to hold the closing tags of deeply nested lists. */
+const CLOSING_TAGS_LENGTH = 300;
+const ESCAPED: Record<string, string> = {
+  '&amp;': '&',
+  '&lt;': '<',
+  '&gt;': '>',
+  '&quot;': '"',
+  '&#39;': "'",
+};
+
+/** Where `after` is `before` with more plain text at its end, adds that text and answers true. */
+export function appendText(block: Element, before: string, after: string): boolean {
+  const closing = CLOSING_TAGS.exec(before.slice(-CLOSING_TAGS_LENGTH))?.[0] ?? '';
+  const start = before.slice(0, before.length - closing.length);
+  if (after.length <= before.length || !after.startsWith(start) || !after.endsWith(closing)) return false;
+  const added = after.slice(start.length, after.length - closing.length);
+  if (/>\n?$/.test(start.slice(-2)) || /<|&(?!amp;|lt;|gt;|quot;|#39;)/.test(added)) return false;
+
+  let innermost: Element | null = block;
+  for (let depth = closing.split('<').length - 1; depth > 1; depth--) {
+    innermost = innermost?.lastElementChild ?? null;
+  }
+  if (!(innermost?.lastChild instanceof Text)) return false;
+  innermost.lastChild.appendData(added.replace(/&[#\w]+;/g, (entity) => ESCAPED[entity] ?? entity));
+  return true;
+}
+
+/** Makes `shown` the same as `wanted`, whose nodes it may take. Answers the node now in its place. */
+export function patch<T extends ChildNode>(shown: T, wanted: T): T {
+  if (shown.isEqualNode(wanted)) return shown;
+  if (shown instanceof Text && wanted instanceof Text) {
+    if (wanted.data.startsWith(shown.data)) shown.appendData(wanted.data.slice(shown.length));
+    else shown.data = wanted.data;
+    return shown;
+  }
+  if (!shown.cloneNode().isEqualNode(wanted.cloneNode())) {
+    shown.replaceWith(wanted);
+    return wanted;
+  }
+  // Highlighting splits code into spans, which must outlive changes elsewhere in the block.
+  if (shown.nodeName === 'CODE' && shown.textContent === wanted.textContent) return shown;
+
+  const [shownChildren, wantedChildren] = [[...shown.childNodes], [...wanted.childNodes]];
+  wantedChildren.forEach((child, index) => {
+    const counterpart = shownChildren[index];
+    if (counterpart) patch(counterpart, child);
+    else shown.appendChild(child);
+  });
+  for (const extra of shownChildren.slice(wantedChildren.length)) extra.remove();
+  return shown;
+}

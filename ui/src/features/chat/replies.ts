@@ -1,0 +1,45 @@
+// What is said about a stored reply: its figures, why it ended, and the context that it used.
+
+import type { Chat, EngineState, Message, Usage } from '../../bridge/types';
+import { counted, grouped, percent, speed } from '../../components/format';
+
+export function figures(usage: Usage): string[] {
+  const parts = [counted(usage.generated_tokens, 'token')];
+  // A single token comes from reading the prompt, and so times nothing.
+  if (usage.generated_tokens > 1 && usage.generation_seconds > 0) {
+    parts.push(speed(usage.generated_tokens / usage.generation_seconds));
+  }
+  if (usage.reused_tokens > 0) {
+    parts.push(`${grouped(usage.reused_tokens)} of ${grouped(usage.prompt_tokens)} prompt tokens reused`);
+  }
+  if (usage.drafted_tokens > 0) {
+    const kept = percent(usage.accepted_tokens / usage.drafted_tokens);
+    parts.push(`${kept} of ${grouped(usage.drafted_tokens)} drafts kept`);
+  }
+  return parts;
+}
+
+/** For a reply that is not being written. One that the model itself ended needs no remark. */
+export function ending({ finish_reason, failure, text, reasoning }: Message): string | undefined {
+  if (finish_reason === 'length') return 'Cut off at the length or context limit';
+  if (finish_reason === 'cancelled') return 'Stopped';
+  if (finish_reason === 'stop') return text === '' ? 'The model gave no answer' : undefined;
+  return failure && text === '' && reasoning === '' ? undefined : 'Interrupted';
+}
+
+export function tokensUsed(usage: Usage): number {
+  return usage.prompt_tokens + usage.generated_tokens;
+}
+
+/** As of the last reply that was measured. Unknown when there are messages and none was. */
+export function contextUsed(chat: Chat | null): number | undefined {
+  if (!chat) return 0;
+  const usage = chat.messages.findLast((message) => message.usage !== null)?.usage;
+  return usage ? tokensUsed(usage) : undefined;
+}
+
+/** A death in mid-reply is recorded on both the reply and the engine, and should be shown once. */
+export function endedWithEngine(message: Message | undefined, engine: EngineState): boolean {
+  if (engine.status !== 'failed' || !message?.failure) return false;
+  return message.failure.code === engine.failure.code && message.failure.message === engine.failure.message;
+}

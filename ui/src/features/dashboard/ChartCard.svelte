@@ -1,0 +1,42 @@
+<!-- One chart that Rust drew, with its legend. -->
+<script lang="ts">
+  import type { Chart } from '../../bridge/types';
+
+  const { chart, height }: { chart: Chart; height: number } = $props();
+</script>
+
+<section class="card" data-testid="chart" data-chart={chart.id}>
+  <h2 class="truncate">{chart.title}</h2>
+  <ul class="row">
+    {#each chart.legend as { label, value, color } (label)}
+      <li class="row" data-testid="legend">
+        <span class="swatch" style:background={color}></span>
+        <span class="muted">{label}</span>
+        {value}
+      </li>
+    {/each}
+  </ul>
+  <div class="plot muted" role="img" aria-label="{chart.title} over time" style:height="{height}px">
+    <!-- eslint-disable-next-line svelte/no-at-html-tags -- our own SVG, which holds no text from outside -->
+    {@html chart.svg}
+  </div>
+</section>
+
+<style>
+  ul {
+    gap: var(--space-4);
+    height: var(--space-5);
+    margin-bottom: var(--space-1);
+    font-size: var(--text-sm);
+    white-space: nowrap;
+    contain: strict;
+  }
+
+  li {
+    gap: 6px;
+  }
+
+  .plot {
+    contain: strict;
+  }
+</style>

@@ -1,0 +1,37 @@
+// The parts of a load bar, and how wide each is drawn.
+
+import type { Bar } from '../../bridge/types';
+
+export interface Part {
+  id: 'weights' | 'cache' | 'compute' | 'draft' | 'others';
+  label: string;
+  help: string;
+  bytes: number | null;
+}
+
+/** In the order in which they are stacked. What the engine does not hold on this device is left out. */
+export function parts(bar: Bar): Part[] {
+  const ours: Part[] = [
+    { id: 'weights', label: 'Weights', help: 'The model itself', bytes: bar.weights_bytes },
+    { id: 'cache', label: 'KV cache', help: 'What the model remembers of a chat', bytes: bar.cache_bytes },
+    { id: 'compute', label: 'Compute', help: 'Working space for the engine', bytes: bar.compute_bytes },
+    { id: 'draft', label: 'Draft', help: 'Everything that speculation holds', bytes: bar.draft_bytes },
+  ];
+  const help = 'Other programs, the system and this window';
+  return [
+    ...ours.filter(({ bytes }) => bytes),
+    { id: 'others', label: 'Others', help, bytes: bar.others_bytes },
+  ];
+}
+
+const STEPS_PER_PERCENT = 4;
+
+/** A CSS percentage, in steps, so that noise in a reading repaints nothing. */
+export function share(bytes: number, whole: number): string {
+  const percent = whole > 0 ? Math.min(bytes / whole, 1) * 100 : 0;
+  return `${Math.round(percent * STEPS_PER_PERCENT) / STEPS_PER_PERCENT}%`;
+}
+
+export function isOverloaded({ used_bytes, load_line_bytes }: Bar): boolean {
+  return used_bytes !== null && load_line_bytes !== null && used_bytes > load_line_bytes;
+}

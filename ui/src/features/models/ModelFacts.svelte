@@ -1,0 +1,77 @@
+<!-- What a model's header says and, once it is loaded, what the engine chose. -->
+<script lang="ts">
+  import Info from '@lucide/svelte/icons/info';
+
+  import { app } from '../../bridge/app.svelte';
+  import type { ModelInfo } from '../../bridge/types';
+  import { bytes, counted } from '../../components/format';
+
+  const { model }: { model: ModelInfo } = $props();
+  const { engine } = $derived(app.state);
+  const ready = $derived(engine.status === 'ready' && engine.model.path === model.path ? engine : undefined);
+  const facts = $derived({
+    Architecture: model.architecture,
+    Quantization: model.quantization ?? 'unknown',
+    Size: bytes(model.size_bytes),
+    'Chat template': model.has_chat_template ? 'Built in' : 'None',
+    'Trained context': model.trained_context === null ? 'unknown' : counted(model.trained_context, 'token'),
+    ...(ready && {
+      'Loaded context': counted(ready.loaded.context_tokens, 'token'),
+      Backend: ready.loaded.backend,
+    }),
+  });
+</script>
+
+<section class="card selectable" aria-label="The current model" data-testid="model-facts">
+  <div>
+    <h2 class="row">
+      {model.name}
+      {#if ready}<span class="badge">Loaded</span>{/if}
+    </h2>
+    <p class="path muted">{model.path}</p>
+  </div>
+  <dl>
+    {#each Object.entries(facts) as [name, value] (name)}
+      <div>
+        <dt class="muted">{name}</dt>
+        <dd>{value}</dd>
+      </div>
+    {/each}
+  </dl>
+  {#each ready?.notes ?? [] as note, index (index)}
+    <p class="note row"><Info color="var(--accent)" /> {note}</p>
+  {/each}
+</section>
+
+<style>
+  section {
+    display: grid;
+    gap: var(--space-3);
+    overflow-wrap: anywhere;
+  }
+
+  h2 {
+    font-size: var(--text-lg);
+  }
+
+  dl {
+    display: grid;
+    grid-template-columns: repeat(auto-fill, minmax(160px, 1fr));
+    gap: var(--space-3);
+  }
+
+  dt,
+  .path {
+    font-size: var(--text-sm);
+  }
+
+  dd {
+    font-weight: 500;
+  }
+
+  .note {
+    padding: var(--space-2) var(--space-3);
+    border-radius: var(--radius);
+    background: var(--accent-soft);
+  }
+</style>

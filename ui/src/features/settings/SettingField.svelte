@@ -1,0 +1,170 @@
+<!-- One setting: its control, help, default and reset. A refused value stays in the box, with the reason. -->
+<script lang="ts">
+  import RefreshCw from '@lucide/svelte/icons/refresh-cw';
+  import { untrack } from 'svelte';
+
+  import { asFailure, call } from '../../bridge';
+  import { app } from '../../bridge/app.svelte';
+  import type { Failure, Field, Value } from '../../bridge/types';
+  import ChoiceControl from './ChoiceControl.svelte';
+  import FileControl from './FileControl.svelte';
+  import ListControl from './ListControl.svelte';
+  import NumberControl from './NumberControl.svelte';
+  import TextControl from './TextControl.svelte';
+  import { describe, type Control } from './values';
+
+  const { field }: { field: Field } = $props();
+  const id = $props.id();
+
+  const { spec } = $derived(field);
+  const stored = $derived(app.state.settings[spec.key]);
+  const storedText = $derived(JSON.stringify(stored ?? null));
+  const isUnapplied = $derived(app.state.unapplied.includes(spec.key));
+  const unavailable = $derived(app.state.unavailable.find(({ key }) => key === spec.key));
+
+  let typed = $state.raw<Value>();
+  let refusal = $state.raw<Failure>();
+  let edits = 0;
+
+  function edit(value: Value | undefined) {
+    typed = value;
+    edits++;
+  }
+
+  async function commit(value: Value | null) {
+    edit(value ?? undefined);
+    const thisEdit = edits;
+    const failure = await call('set_setting', { key: spec.key, value }).then(() => undefined, asFailure);
+    if (thisEdit !== edits) return;
+    refusal = failure;
+    if (!failure) typed = undefined;
+  }
+
+  // A preset or a fix that changes the setting replaces what was refused.
+  $effect(() => {
+    if (storedText && untrack(() => refusal)) typed = refusal = undefined;
+  });
+
+  const control: Control = $derived({
+    spec,
+    value: typed ?? stored ?? field.default,
+    attributes: {
+      id,
+      disabled: unavailable?.options.length === 0,
+      'aria-describedby': `${id}-notes`,
+      'aria-invalid': refusal !== undefined,
+    },
+    edit,
+    commit: (value) => void commit(value),
+  });
+</script>
+
+<div class="field" data-key={spec.key}>
+  <div class="name">
+    <label for={id}>{spec.label}</label>
+    {#if spec.needs_reload}
+      {const label = $derived(isUnapplied ? 'Waits for Apply' : 'Needs a reload')}
+      <span class={['reload', { waiting: isUnapplied }]} role="img" aria-label={label} title={label}>
+        <RefreshCw />
+      </span>
+    {/if}
+  </div>
+  {#if spec.kind.type === 'flag'}
+    <input
+      type="checkbox"
+      role="switch"
+      checked={control.value === true}
+      onchange={(event) => commit(event.currentTarget.checked)}
+      {...control.attributes}
+    />
+  {:else if spec.kind.type === 'choice'}
+    <ChoiceControl {...control} disabledOptions={unavailable?.options ?? []} />
+  {:else if spec.kind.type === 'file'}
+    <FileControl {...control} extensions={spec.kind.extensions} />
+  {:else if spec.kind.type === 'list'}
+    <ListControl {...control} />
+  {:else if spec.kind.type === 'text' || spec.kind.type === 'json-object'}
+    <TextControl {...control} />
+  {:else}
+    <NumberControl {...control} />
+  {/if}
+  <div class="notes" id="{id}-notes">
+    {#if refusal}
+      <p class="error-text" role="alert" data-testid="field-error">
+        {refusal.message}
+        {#each refusal.fixes as { label, set }, index (index)}
+          {#if spec.key in set}<button onclick={() => commit(set[spec.key] ?? null)}>{label}</button>{/if}
+        {/each}
+      </p>
+    {/if}
+    {#if unavailable}
+      <p class="unavailable" data-testid="field-unavailable">
+        {#if unavailable.options.length > 0}Not {unavailable.options.join(', ')}:{/if}
+        {unavailable.reason}
+      </p>
+    {/if}
+    <p>{spec.help}</p>
+    <p class="source row">
+      <span class="grow truncate selectable">
+        <code>--{spec.key}</code> · default {describe(field.default)}
+      </span>
+      {#if stored !== undefined || refusal}
+        <button aria-label="Reset {spec.label}" onclick={() => commit(null)}>Reset</button>
+      {/if}
+    </p>
+  </div>
+</div>
+
+<style>
+  .field {
+    display: flex;
+    flex-wrap: wrap;
+    align-items: center;
+    gap: var(--space-1) var(--space-2);
+    padding-bottom: var(--space-1);
+  }
+
+  .name {
+    flex: 1;
+    font-weight: 500;
+  }
+
+  .reload {
+    color: var(--muted);
+  }
+
+  .reload :global(svg) {
+    width: 11px;
+    height: 11px;
+    margin-left: 2px;
+    vertical-align: -1px;
+  }
+
+  .waiting,
+  .unavailable {
+    color: var(--warn);
+  }
+
+  .notes {
+    display: grid;
+    grid-template-columns: minmax(0, 1fr);
+    gap: 2px;
+    width: 100%;
+    color: var(--muted);
+    font-size: var(--text-sm);
+    line-height: var(--space-4);
+  }
+
+  .source {
+    font-size: var(--text-xs);
+  }
+
+  button {
+    color: var(--accent);
+    font-weight: 500;
+  }
+
+  button:hover {
+    text-decoration: underline;
+  }
+</style>

@@ -1,0 +1,34 @@
+<!-- Failures that belong to no one reply, above whichever view is open. -->
+<script lang="ts">
+  import { app } from '../bridge/app.svelte';
+  import FailureCard from '../components/FailureCard.svelte';
+  import { attempt } from '../components/toasts.svelte';
+  import { endedWithEngine } from '../features/chat/replies';
+  import { layout } from './layout.svelte';
+
+  const { engine, problem } = $derived(app.state);
+  const isShownInChat = $derived(
+    layout.view === 'chat' && endedWithEngine(app.chat?.messages.at(-1), engine),
+  );
+  const engineFailure = $derived(engine.status === 'failed' && !isShownInChat ? engine.failure : undefined);
+</script>
+
+{#if problem ?? engineFailure}
+  <div class="alerts">
+    {#if problem}<FailureCard failure={problem} ondismiss={() => attempt('dismiss_problem', {})} />{/if}
+    {#if engineFailure}<FailureCard failure={engineFailure} canReload />{/if}
+  </div>
+{/if}
+
+<style>
+  .alerts {
+    display: grid;
+    flex: none;
+    grid-template-columns: minmax(0, var(--reading-width));
+    justify-content: center;
+    gap: var(--space-2);
+    max-height: 55%;
+    padding: var(--space-4) var(--space-5) var(--space-2);
+    overflow-y: auto;
+  }
+</style>

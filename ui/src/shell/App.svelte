@@ -1,0 +1,80 @@
+<!-- The window: rail, header, the current view and the settings beside it. -->
+<script lang="ts">
+  import { asFailure, subscribe } from '../bridge';
+  import { app } from '../bridge/app.svelte';
+  import type { Failure } from '../bridge/types';
+  import FailureCard from '../components/FailureCard.svelte';
+  import Toasts from '../components/Toasts.svelte';
+  import ChatList from '../features/chat/ChatList.svelte';
+  import ChatView from '../features/chat/ChatView.svelte';
+  import Dashboard from '../features/dashboard/Dashboard.svelte';
+  import ModelsView from '../features/models/ModelsView.svelte';
+  import Welcome from '../features/models/Welcome.svelte';
+  import PresetDialog from '../features/presets/PresetDialog.svelte';
+  import SettingsPanel from '../features/settings/SettingsPanel.svelte';
+  import Alerts from './Alerts.svelte';
+  import Header from './Header.svelte';
+  import { layout } from './layout.svelte';
+  import Rail from './Rail.svelte';
+
+  let connectionFailure = $state<Failure>();
+  subscribe((event) => app.receive(event)).catch((error: unknown) => (connectionFailure = asFailure(error)));
+
+  /** The webview's own menu offers Back and Reload, which mean nothing here. */
+  function oncontextmenu(event: MouseEvent) {
+    const isInText = event.target instanceof Element && event.target.closest('input, textarea') !== null;
+    if (!isInText && getSelection()?.isCollapsed) event.preventDefault();
+  }
+</script>
+
+<svelte:window {oncontextmenu} />
+
+{#if app.isConnected}
+  {const hasModel = $derived(app.modelPath !== undefined)}
+  {const showsSettings = $derived(layout.showsSettings(hasModel))}
+  <div class="window">
+    <Rail />
+    <Header {showsSettings} />
+    <div class="panes">
+      {#if layout.view === 'chat' && layout.showsChats && (hasModel || app.chats.length > 0)}
+        <ChatList />
+      {/if}
+      <main>
+        <Alerts />
+        {#if layout.view === 'models'}
+          <ModelsView />
+        {:else if layout.view === 'dashboard'}
+          <Dashboard />
+        {:else if hasModel || app.chat}
+          <ChatView />
+        {:else}
+          <Welcome />
+        {/if}
+      </main>
+      {#if showsSettings}<SettingsPanel />{/if}
+    </div>
+  </div>
+  <PresetDialog />
+  <Toasts />
+{:else if connectionFailure}
+  <FailureCard failure={connectionFailure} />
+{/if}
+
+<style>
+  .window {
+    display: grid;
+    grid-template: auto minmax(0, 1fr) / auto minmax(0, 1fr);
+    height: 100%;
+  }
+
+  .panes {
+    display: flex;
+  }
+
+  main {
+    display: flex;
+    flex: 1;
+    flex-direction: column;
+    min-width: 0;
+  }
+</style>

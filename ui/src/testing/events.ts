@@ -1,0 +1,89 @@
+// Events for tests, as Rust would send them.
+
+import type { EngineState, Field, Message, ModelInfo, Spec, State, Usage, Value } from '../bridge/types';
+
+const MODEL: ModelInfo = {
+  path: 'tiny.gguf',
+  name: 'Tiny',
+  architecture: 'llama',
+  quantization: 'Q8_0',
+  size_bytes: 1000,
+  trained_context: 8192,
+  has_chat_template: true,
+  has_sliding_window: false,
+  has_latent_attention: false,
+  key_head_sizes: [64],
+  value_head_sizes: [64],
+};
+
+export const READY: EngineState = {
+  status: 'ready',
+  model: MODEL,
+  loaded: { backend: 'cpu', context_tokens: 2048, allocations: [] },
+  notes: [],
+};
+
+export function state(changes: Partial<State> = {}): State {
+  return {
+    engine: READY,
+    model: MODEL,
+    settings: { model: MODEL.path },
+    unapplied: [],
+    unavailable: [],
+    preset: null,
+    preset_modified: false,
+    recent_models: [],
+    download: null,
+    problem: null,
+    ...changes,
+  };
+}
+
+export function usage(changes: Partial<Usage> = {}): Usage {
+  return {
+    prompt_tokens: 0,
+    reused_tokens: 0,
+    generated_tokens: 0,
+    drafted_tokens: 0,
+    accepted_tokens: 0,
+    prompt_seconds: 0,
+    generation_seconds: 0,
+    ...changes,
+  };
+}
+
+export function reply(changes: Partial<Message> = {}): Message {
+  return {
+    id: 2,
+    parent: 1,
+    role: 'assistant',
+    text: 'Hello',
+    reasoning: '',
+    finish_reason: 'stop',
+    usage: null,
+    failure: null,
+    model: MODEL.name,
+    preset: null,
+    created_at: 0,
+    versions: [2],
+    ...changes,
+  };
+}
+
+export function field(key: string, changes: Partial<Spec> = {}, value: Value = 0): Field {
+  const spec: Spec = {
+    key,
+    label: key,
+    group: 'Sampling',
+    kind: { type: 'number', min: 0, max: 10 },
+    words: [],
+    unit: '',
+    help: '',
+    flags: [],
+    slider: null,
+    needs_reload: false,
+    advanced: false,
+    ...changes,
+  };
+  return { spec, default: value };
+}
