@@ -1,1 +1,48 @@
-fn main() {}
+//! Compiles our shim against the patched llama.cpp, and puts the backend modules beside the engine.
+
+use std::path::{Path, PathBuf};
+use std::{env, fs, io};
+
+fn main() -> io::Result<()> {
+    let llama_build = PathBuf::from(env::var_os("DEP_LLAMA_ROOT").expect("llama-cpp-sys-4 names its build"));
+    compile_shim(&patched_source(&llama_build)?);
+    stage_modules(&llama_build.join("bin"))?;
+    if env::var("CARGO_CFG_TARGET_OS").is_ok_and(|os| os == "linux") {
+        println!("cargo:rustc-link-arg-bins=-Wl,-rpath,$ORIGIN");
+    }
+    Ok(())
+}
+
+/// The crate exports no include path, but CMake remembers where its source is.
+fn patched_source(llama_build: &Path) -> io::Result<PathBuf> {
+    let cache = fs::read_to_string(llama_build.join("build/CMakeCache.txt"))?;
+    let source = cache.lines().find_map(|line| line.strip_prefix("CMAKE_HOME_DIRECTORY:INTERNAL="));
+    source.map(PathBuf::from).ok_or_else(|| io::Error::other("CMakeCache.txt names no source folder"))
+}
+
+fn compile_shim(source: &Path) {
+    const SHIM: &str = "src/llama/drafting.cpp";
+    println!("cargo:rerun-if-changed={SHIM}");
+    let includes = ["include", "ggml/include", "common"].map(|folder| source.join(folder));
+    cc::Build::new().cpp(true).std("c++17").includes(includes).warnings(false).file(SHIM).compile("drafting");
+}
+
+/// The crate stages the libraries that are linked, but not the modules that are loaded at run time.
+fn stage_modules(built: &Path) -> io::Result<()> {
+    let out = PathBuf::from(env::var_os("OUT_DIR").expect("cargo sets OUT_DIR"));
+    let beside_engine = out.ancestors().nth(3).expect("OUT_DIR is PROFILE/build/PACKAGE/out");
+    for entry in fs::read_dir(built)? {
+        let name = entry?.file_name();
+        let text = name.to_string_lossy();
+        if text.contains("ggml-") && text.ends_with(module_suffix()) {
+            // Removed first: a running engine has the old file mapped.
+            let _ = fs::remove_file(beside_engine.join(&name));
+            fs::copy(built.join(&name), beside_engine.join(&name))?;
+        }
+    }
+    Ok(())
+}
+
+fn module_suffix() -> &'static str {
+    if env::var_os("CARGO_CFG_WINDOWS").is_some() { ".dll" } else { ".so" }
+}

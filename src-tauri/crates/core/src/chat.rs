@@ -53,10 +53,10 @@ pub struct Usage {
 }
 
 impl Usage {
-    /// Unknown for a single token, which comes from the prompt's own logits and so times nothing.
+    /// The first token is not counted: it comes from the prompt's own logits, and takes no time.
     pub fn tokens_per_second(&self) -> Option<f64> {
         (self.generated_tokens > 1 && self.generation_seconds > 0.0)
-            .then(|| f64::from(self.generated_tokens) / self.generation_seconds)
+            .then(|| f64::from(self.generated_tokens - 1) / self.generation_seconds)
     }
 }
 

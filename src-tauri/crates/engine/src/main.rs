@@ -1,1 +1,56 @@
-fn main() {}
+//! plimsoll-engine: llama.cpp in a process of its own, serving the messages of `plimsoll-protocol`.
+
+mod error;
+mod generate;
+mod link;
+#[expect(unsafe_code, reason = "the calls into llama.cpp")]
+mod llama;
+#[expect(unsafe_code, reason = "calls into the C runtime")]
+mod os;
+mod prompt;
+mod reply_text;
+mod sequence;
+mod session;
+
+use plimsoll_core::{Code, Failure};
+use plimsoll_protocol::{Event, Request};
+
+use error::{Error, Result};
+use link::Link;
+use llama::Backend;
+use session::Session;
+
+fn main() -> std::io::Result<()> {
+    let link = Link::open()?;
+    let backend = Backend::start();
+    let mut session = None;
+    loop {
+        let request = link.next_request();
+        match backend
+            .as_ref()
+            .map_err(Error::clone)
+            .and_then(|backend| serve(request, backend, &mut session, &link))
+        {
+            Ok(answer) => link.send(&answer),
+            Err(Error::Refused(failure)) => link.send(&Event::Refused(failure)),
+            Err(Error::Broke(detail)) => {
+                link.send(&Event::Broke { detail });
+                os::exit_now(1);
+            }
+        }
+    }
+}
+
+fn serve(request: Request, backend: &Backend, session: &mut Option<Session>, link: &Link) -> Result<Event> {
+    match (request, session) {
+        (Request::Devices, _) => Ok(Event::Devices(backend.devices())),
+        (Request::Load { settings, chat_template }, slot @ None) => {
+            let session = slot.insert(Session::load(backend, &settings, chat_template.as_deref(), link)?);
+            Ok(Event::Loaded(session.describe(backend)))
+        }
+        (Request::Generate { turns, settings }, Some(session)) => {
+            generate::reply(session, &turns, &settings, link).map(Event::Replied)
+        }
+        _ => Err(Failure::new(Code::InvalidRequest, "An engine loads one model, and then replies.").into()),
+    }
+}

@@ -1,0 +1,26 @@
+// `npm run bench [NAME...]`: every figure is a ratio to a peer measured in the same run.
+
+import { cpus } from 'node:os';
+import { footprint } from './bench/footprint.js';
+import { printResults } from './bench/results.js';
+import { engineSpeed, windowSpeed } from './bench/speed.js';
+import { build } from './lib/cargo.js';
+import { setUp } from './lib/setup.js';
+import { fail } from './lib/shell.js';
+
+/** @type {Record<string, () => Promise<import('./bench/results.js').Result[]>>} */
+const BENCHMARKS = { engine: engineSpeed, window: windowSpeed, footprint };
+
+const names = process.argv.length > 2 ? process.argv.slice(2) : Object.keys(BENCHMARKS);
+if (!names.every((name) => name in BENCHMARKS)) fail(`The benchmarks are: ${Object.keys(BENCHMARKS).join(', ')}`);
+
+setUp({ testing: true });
+build(['--examples']);
+
+const results = [];
+for (const name of names) {
+  console.log(`\nMeasuring: ${name}`);
+  results.push(...(await BENCHMARKS[name]()));
+}
+console.log(`\n${cpus()[0].model}, ${cpus().length} logical cores. Medians, with the lowest and highest.\n`);
+if (!printResults(results)) fail('A target was missed.');

@@ -1,0 +1,87 @@
+// What the app costs while it does nothing.
+
+import { spawn } from 'node:child_process';
+import { readFileSync } from 'node:fs';
+import { setTimeout as sleep } from 'node:timers/promises';
+import { Window, startDisplay } from '../../ui/e2e/driver.js';
+import { descendants, endAll } from '../../ui/e2e/processes.js';
+import { ask, waitUntilReady } from '../../ui/e2e/steps.js';
+import { fixture, scratchFolder } from '../lib/programs.js';
+import { built } from '../lib/shell.js';
+import { interleave } from './results.js';
+
+const ROUNDS = 3;
+const SETTLE_MS = 6000;
+const IDLE_MS = 10_000;
+const CLOCK_TICK_MS = 10;
+
+/** @param {number} pid */
+function cpuMs(pid) {
+  const fields = readFileSync(`/proc/${pid}/stat`, 'utf8').split(') ')[1].split(' ');
+  return (Number(fields[11]) + Number(fields[12])) * CLOCK_TICK_MS;
+}
+
+/** @param {number} pid */
+const pssMiB = (pid) => Number(/^Pss:\s+(\d+)/m.exec(readFileSync(`/proc/${pid}/smaps_rollup`, 'utf8'))?.[1]) / 1024;
+
+/** @param {number[]} numbers */
+const sum = (numbers) => numbers.reduce((total, number) => total + number, 0);
+
+/** @param {Window} window */
+async function idlePercent(window) {
+  await sleep(SETTLE_MS);
+  const used = () => sum(window.processes().map(({ pid }) => cpuMs(pid)));
+  const before = used();
+  await sleep(IDLE_MS);
+  return (100 * (used() - before)) / IDLE_MS;
+}
+
+/**
+ * Started without the driver, which would share pages with it.
+ * @param {string} program
+ * @param {string} home
+ * @param {number} engines How many it must have running.
+ */
+async function memoryWithoutEngine(program, home, engines) {
+  const display = await startDisplay();
+  // The app sets this for itself; the peer gets it too, so that both draw the same way.
+  const env = { ...display.env, PLIMSOLL_HOME: home, XDG_DATA_HOME: home, WEBKIT_DISABLE_DMABUF_RENDERER: '1' };
+  const pid = spawn(program, { env, stdio: 'ignore' }).pid ?? NaN;
+  await sleep(SETTLE_MS);
+  const children = descendants(pid);
+  try {
+    const others = children.filter(({ name }) => name !== 'plimsoll-engine');
+    if (children.length - others.length !== engines) throw new Error(`${program} should have ${engines} engines`);
+    return sum([pid, ...others.map((child) => child.pid)].map(pssMiB));
+  } finally {
+    await endAll([pid, ...children.map((child) => child.pid)]);
+    display.stop();
+  }
+}
+
+export async function footprint() {
+  const home = scratchFolder();
+  const window = await Window.open({ home, args: [fixture('smol-360m')] });
+  /** @param {string} view */
+  const idleIn = (view) => async () => {
+    await window.click('nav button', view);
+    return idlePercent(window);
+  };
+  let idle;
+  try {
+    await waitUntilReady(window);
+    await ask(window, 'Write a Python function that adds two numbers.');
+    idle = await interleave(ROUNDS, { inChat: idleIn('Chat'), onDashboard: idleIn('Dashboard') });
+  } finally {
+    await window.close();
+  }
+  const memory = await interleave(ROUNDS, {
+    ours: () => memoryWithoutEngine(built('plimsoll-desktop'), home, 1),
+    peer: () => memoryWithoutEngine(built('examples/empty_window'), scratchFolder(), 0),
+  });
+  return [
+    { name: 'Idle in a chat, model loaded', unit: '% of a core', ours: idle.inChat, atMost: 2 },
+    { name: 'Idle on the dashboard, model loaded', unit: '% of a core', ours: idle.onDashboard, atMost: 2 },
+    { name: 'Memory without the engine against an empty Tauri window', unit: 'MiB PSS', ...memory, atMost: 1.3 },
+  ];
+}

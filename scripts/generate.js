@@ -1,0 +1,3 @@
+import { run } from './lib/shell.js';
+
+run('cargo', ['test', '--package', 'plimsoll-app', '--test', 'generated'], { PLIMSOLL_GENERATE: '1' });

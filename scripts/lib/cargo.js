@@ -1,0 +1,34 @@
+// The release build. There is one profile, so llama.cpp is compiled once for building, linting and testing.
+
+import { mkdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
+import path from 'node:path';
+import { whenChanged } from './setup.js';
+import { npm, root, run, targetDir } from './shell.js';
+
+// The engine is always built by itself. Selected with other crates, its build tools would get other
+// features, and cargo would take that for a new llama.cpp and compile it all again.
+export const ENGINE = ['--release', '--locked', '--package', 'plimsoll-engine'];
+export const THE_REST = ['--release', '--locked', '--workspace', '--exclude', 'plimsoll-engine'];
+
+/** @param {string[]} [extraTargets] */
+export function build(extraTargets = []) {
+  npm('run', 'ui:build');
+  stageLlamaOptions();
+  console.log('\nThe first build compiles llama.cpp for every x86 level: about 15 minutes on 2 cores.');
+  run('cargo', ['build', ...ENGINE]);
+  run('cargo', ['build', ...THE_REST, '--bins', ...extraTargets]);
+}
+
+function stageLlamaOptions() {
+  const options = readFileSync(path.join(root, 'src-tauri/crates/engine/llama-options.cmake'), 'utf8');
+  // CMake remembers this path, and the build folder may outlive the checkout, so it gets a copy.
+  const copy = path.join(targetDir, 'llama-options.cmake');
+  process.env.CMAKE_TOOLCHAIN_FILE = copy;
+  // llama-cpp-sys-4 does not notice a change of options by itself.
+  whenChanged(path.join(targetDir, 'llama-options.stamp'), options, () => {
+    rmSync(path.join(targetDir, 'llama-cmake-cache'), { recursive: true, force: true });
+    run('cargo', ['clean', '--release', '--package', 'llama-cpp-sys-4']);
+    mkdirSync(targetDir, { recursive: true });
+    writeFileSync(copy, options);
+  });
+}

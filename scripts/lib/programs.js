@@ -1,0 +1,55 @@
+// Our command line, and the tools that llama.cpp's build leaves beside its libraries.
+
+import { execFileSync, spawnSync } from 'node:child_process';
+import { existsSync, mkdtempSync, readdirSync, rmSync } from 'node:fs';
+import { tmpdir } from 'node:os';
+import path from 'node:path';
+import { built, isWindows, targetDir } from './shell.js';
+
+/** A folder that is removed when the script ends. */
+export function scratchFolder() {
+  const folder = mkdtempSync(path.join(tmpdir(), 'plimsoll-'));
+  process.once('exit', () => rmSync(folder, { recursive: true, force: true }));
+  return folder;
+}
+
+/** @param {string} name */
+export const fixture = (name) => execFileSync(built('plimsoll-fixtures'), [name], { encoding: 'utf8' }).trim();
+
+/** @param {Record<string, string | number | boolean>} settings */
+export const setFlags = (settings) => Object.entries(settings).flatMap(([key, value]) => ['--set', `${key}=${value}`]);
+
+/**
+ * The object that `plimsoll --json` prints. A failure throws.
+ * @param {string} home
+ * @param {string[]} args
+ * @param {string} [input]
+ */
+export function plimsoll(home, args, input) {
+  const env = { ...process.env, PLIMSOLL_HOME: home };
+  const { status, stdout, stderr } = spawnSync(built('plimsoll'), [...args, '--json'], { env, input, encoding: 'utf8' });
+  if (status !== 0) throw new Error(`plimsoll ${args[0]} failed: ${stdout}${stderr}`);
+  return JSON.parse(stdout);
+}
+
+/** @param {string} name */
+export function llamaTool(name) {
+  // On Windows the crate builds elsewhere, to keep its paths short.
+  const builds = isWindows ? path.join(process.env.LOCALAPPDATA ?? '', 'llcb') : path.join(targetDir, 'llama-cmake-cache');
+  const file = isWindows ? `bin/${name}.exe` : `build/bin/${name}`;
+  const tool = readdirSync(builds).map((build) => path.join(builds, build, file)).find(existsSync);
+  if (!tool) throw new Error(`${name} was not found under ${builds}`);
+  return tool;
+}
+
+/**
+ * The tokens per second of one llama-bench test, after its own warm-up.
+ * @param {string} model
+ * @param {(string | number)[]} args
+ * @returns {number}
+ */
+export function llamaBench(model, args) {
+  const all = ['-m', model, '-r', '1', '-o', 'json', ...args.map(String)];
+  const output = execFileSync(llamaTool('llama-bench'), all, { encoding: 'utf8', stdio: ['ignore', 'pipe', 'ignore'] });
+  return JSON.parse(output)[0].avg_ts;
+}

@@ -1,0 +1,55 @@
+// Running other programs. The scripts are plain JavaScript, typed through JSDoc, because they run
+// before anything is installed.
+
+import { spawnSync } from 'node:child_process';
+import path from 'node:path';
+import { fileURLToPath } from 'node:url';
+
+export const root = fileURLToPath(new URL('../..', import.meta.url));
+export const isWindows = process.platform === 'win32';
+export const targetDir = path.resolve(root, process.env.CARGO_TARGET_DIR ?? 'target');
+
+/** @param {string} name */
+export const built = (name) => path.join(targetDir, 'release', isWindows ? `${name}.exe` : name);
+
+/**
+ * @param {string} message
+ * @returns {never}
+ */
+export function fail(message) {
+  console.error(`\n${message}`);
+  process.exit(1);
+}
+
+/**
+ * Runs a program in view, and ends the script if it fails.
+ * @param {string} program
+ * @param {string[]} args
+ * @param {NodeJS.ProcessEnv} [env]
+ */
+export function run(program, args, env = {}) {
+  const line = [program, ...args].join(' ');
+  console.log(`\n> ${line}`);
+  const { status, error } = spawnSync(program, args, { cwd: root, stdio: 'inherit', env: { ...process.env, ...env } });
+  if (status !== 0) fail(`Failed: ${line}${error ? ` (${error.message})` : ''}`);
+}
+
+/**
+ * Through Node itself where possible, since on Windows npm is a batch file.
+ * @param {...string} args
+ */
+export function npm(...args) {
+  const cli = process.env.npm_execpath;
+  if (cli) run(process.execPath, [cli, ...args]);
+  else run('npm', args);
+}
+
+/**
+ * A program's output, or undefined if it is missing or fails.
+ * @param {string} program
+ * @param {...string} args
+ */
+export function probe(program, ...args) {
+  const { status, stdout } = spawnSync(program, args, { cwd: root, encoding: 'utf8' });
+  return status === 0 ? stdout : undefined;
+}

@@ -1,0 +1,27 @@
+import { readdirSync } from 'node:fs';
+import path from 'node:path';
+import { ENGINE, THE_REST, build } from './lib/cargo.js';
+import { setUp } from './lib/setup.js';
+import { built, isWindows, npm, root, run } from './lib/shell.js';
+
+setUp({ testing: true });
+
+run('cargo', ['fmt', '--all', '--check']);
+npm('run', 'lint');
+npm('run', 'ui:check');
+npm('run', 'scripts:check');
+npm('run', 'ui:test');
+
+build(['--examples']);
+run('cargo', ['clippy', ...ENGINE, '--', '--deny', 'warnings']);
+run('cargo', ['clippy', ...THE_REST, '--all-targets', '--', '--deny', 'warnings']);
+
+run(built('plimsoll-fixtures'), ['smol-135m', 'smol-360m']);
+run('cargo', ['test', ...THE_REST, '--no-fail-fast']);
+
+if (isWindows) {
+  console.log('\nThe real-window tests were NOT run: they need WebKitWebDriver, which is for Linux.');
+} else {
+  const tests = readdirSync(path.join(root, 'ui/e2e')).filter((name) => name.endsWith('.test.js'));
+  run(process.execPath, ['--test', '--test-concurrency=1', '--test-reporter=spec', ...tests.map((name) => `ui/e2e/${name}`)]);
+}

@@ -1,0 +1,65 @@
+//! The list of chats, and which one is open.
+
+use std::time::Duration;
+
+use plimsoll_core::{Code, Failure, Result};
+
+use super::{App, Event, Inner};
+
+pub(super) const UNDO_TIME: Duration = Duration::from_secs(60);
+
+impl App {
+    pub(super) fn open_chat(&self, id: Option<i64>) -> Result<()> {
+        self.change_chats(|inner| {
+            inner.preferences.chat = id;
+            Ok(())
+        })
+    }
+
+    pub(super) fn rename_chat(&self, id: i64, title: String) -> Result<()> {
+        self.change_chats(|_| self.chats.rename(id, &title))
+    }
+
+    pub(super) fn delete_chat(&self, id: i64) -> Result<()> {
+        self.change_chats(|inner| {
+            if inner.writing.as_ref().is_some_and(|writing| writing.reply.chat == id) {
+                self.end_reply(inner, Err(Failure::cancelled()))?;
+            }
+            self.chats.purge_deleted(UNDO_TIME)?;
+            self.chats.delete(id)
+        })
+    }
+
+    pub(super) fn restore_chat(&self, id: i64) -> Result<()> {
+        self.change_chats(|inner| {
+            self.chats.restore(id)?;
+            inner.preferences.chat.get_or_insert(id);
+            Ok(())
+        })
+    }
+
+    pub(super) fn show_version(&self, message: i64) -> Result<()> {
+        self.change_chats(|inner| self.chats.show_version(inner.open_chat()?, message))
+    }
+
+    pub(super) fn change_chats(&self, change: impl FnOnce(&mut Inner) -> Result<()>) -> Result<()> {
+        let mut inner = self.inner.lock();
+        change(&mut inner)?;
+        self.publish_chats(&mut inner)?;
+        self.save_preferences(&mut inner)
+    }
+
+    pub(super) fn publish_chats(&self, inner: &mut Inner) -> Result<()> {
+        let chats = self.chats.list()?;
+        inner.preferences.chat = inner.preferences.chat.filter(|id| chats.iter().any(|chat| chat.id == *id));
+        inner.emit(Event::Chats(chats));
+        inner.emit(Event::Chat(inner.preferences.chat.map(|id| self.chats.get(id)).transpose()?));
+        Ok(())
+    }
+}
+
+impl Inner {
+    pub(super) fn open_chat(&self) -> Result<i64> {
+        self.preferences.chat.ok_or_else(|| Failure::new(Code::InvalidRequest, "No chat is open."))
+    }
+}

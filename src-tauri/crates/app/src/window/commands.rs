@@ -1,0 +1,85 @@
+//! Every command that the window can give, declared once. Each is a method of [`App`]. Commands
+//! return quickly: long work goes on in a thread, and its results arrive as events.
+
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use plimsoll_core::{Code, Failure, Result, Settings, Value};
+use plimsoll_telemetry::Chart;
+use serde::Deserialize;
+use ts_rs::TS;
+
+use super::App;
+
+macro_rules! commands {
+    ($($(#[$doc:meta])* $name:ident($($argument:ident: $type:ty),*) -> $answer:ty;)+) => {
+        #[derive(Debug, Deserialize, TS)]
+        #[serde(tag = "name", content = "args")]
+        #[expect(non_camel_case_types, reason = "a variant is named after its method")]
+        pub enum Command {
+            $($(#[$doc])* $name { $($argument: $type),* },)+
+        }
+
+        /// What each command answers.
+        #[derive(TS)]
+        pub struct Answers {
+            $(pub $name: $answer,)+
+        }
+
+        impl App {
+            pub fn run(self: &Arc<Self>, command: Command) -> Result<serde_json::Value> {
+                match command {
+                    $(Command::$name { $($argument),* } => serde_json::to_value::<$answer>(self.$name($($argument),*)?),)+
+                }
+                .map_err(|error| Failure::new(Code::Unknown, error.to_string()))
+            }
+        }
+    };
+}
+
+commands! {
+    /// Puts the file in the form and loads it. A file that cannot be used becomes the `problem`.
+    open_model(path: PathBuf) -> ();
+    /// Drops a file from the recent list; the file itself stays.
+    forget_model(path: PathBuf) -> ();
+    get_starter() -> ();
+    cancel_download() -> ();
+    /// Apply, Load and Reload.
+    load() -> ();
+    /// Also cancels a load.
+    unload() -> ();
+    /// Takes a fix's settings, reloads if they need it, and then writes the reply `retry` again.
+    apply_fix(set: Settings, retry: Option<i64>) -> ();
+    dismiss_problem() -> ();
+
+    /// Text is read as the setting's type. No value goes back to the default.
+    set_setting(key: String, value: Option<Value>) -> ();
+    /// Puts the loaded model's load settings back in the form.
+    revert_settings() -> ();
+
+    /// Rereads the presets' files.
+    refresh_presets() -> ();
+    /// Fills the form and reloads if need be. No name means the default settings.
+    apply_preset(name: Option<String>) -> ();
+    /// Stores the form. An existing name is refused unless `replace` is set.
+    save_preset(name: String, replace: bool) -> ();
+    rename_preset(name: String, new_name: String) -> ();
+    duplicate_preset(name: String) -> ();
+    delete_preset(name: String) -> ();
+
+    /// No id starts a new chat.
+    open_chat(id: Option<i64>) -> ();
+    rename_chat(id: i64, title: String) -> ();
+    delete_chat(id: i64) -> ();
+    /// Undoes a delete, for up to a minute.
+    restore_chat(id: i64) -> ();
+    /// Shows another of a message's `versions`.
+    show_version(message: i64) -> ();
+    /// Once this answers, the text is stored.
+    send(text: String) -> ();
+    /// Writes another version of a reply in the open chat.
+    regenerate(message: i64) -> ();
+    stop() -> ();
+
+    charts(width: u32, height: u32) -> Vec<Chart>;
+}

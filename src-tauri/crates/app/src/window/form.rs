@@ -1,0 +1,142 @@
+//! The settings form, and the presets that fill it and store it.
+
+use std::sync::Arc;
+
+use plimsoll_core::{Result, Settings, Value, keys};
+use plimsoll_store::Preset;
+
+use super::{App, Event, Inner};
+
+impl App {
+    pub(super) fn change_form(&self, change: impl FnOnce(&mut Settings) -> Result<()>) -> Result<()> {
+        let unread = self.update(|inner| -> Result<_> {
+            let form = &mut inner.preferences.settings;
+            let before = form.get(&keys::MODEL);
+            change(form)?;
+            let path = form.get(&keys::MODEL);
+            if path != before {
+                inner.model = None;
+            }
+            Ok(path.filter(|_| inner.model.is_none()))
+        })?;
+        // Read outside the lock, as the disk may be slow. A bad file is explained when it is loaded.
+        if let Some(path) = unread {
+            let model = plimsoll_library::inspect(&path).ok();
+            self.update(|inner| {
+                if inner.preferences.settings.get(&keys::MODEL) == Some(path) {
+                    inner.model = model;
+                }
+            });
+        }
+        Ok(())
+    }
+
+    pub(super) fn set_setting(&self, key: String, value: Option<Value>) -> Result<()> {
+        self.change_form(|form| match value {
+            Some(value) => form.set(&key, value),
+            None => {
+                form.unset(&key);
+                Ok(())
+            }
+        })
+    }
+
+    pub(super) fn revert_settings(&self) -> Result<()> {
+        let Some(loaded) = self.inner.lock().slot.asked().cloned() else { return Ok(()) };
+        self.change_form(|form| {
+            keys::ALL.iter().filter(|spec| spec.needs_reload).for_each(|spec| form.unset(spec.key));
+            let mut load_settings = loaded.iter().filter(|(spec, _)| spec.needs_reload);
+            load_settings.try_for_each(|(spec, value)| form.set(spec.key, value.clone()))
+        })
+    }
+
+    pub(super) fn refresh_presets(&self) -> Result<()> {
+        self.change_presets(|_| Ok(()))
+    }
+
+    pub(super) fn apply_preset(self: &Arc<Self>, name: Option<String>) -> Result<()> {
+        let preset = name.map(|name| self.presets.get(&name)).transpose()?;
+        let (name, settings) = preset.map(|preset| (preset.name, preset.settings)).unzip();
+        self.change_form(|form| {
+            *form = keeping_model(settings.unwrap_or_default(), form);
+            Ok(())
+        })?;
+        self.change_presets(|current| {
+            *current = name;
+            Ok(())
+        })?;
+        let inner = self.inner.lock();
+        let reload = inner.needs_load() && inner.preferences.settings.get(&keys::MODEL).is_some();
+        drop(inner);
+        if reload { self.load() } else { Ok(()) }
+    }
+
+    pub(super) fn save_preset(&self, name: String, replace: bool) -> Result<()> {
+        let form = self.inner.lock().preferences.settings.clone();
+        self.change_presets(|current| {
+            let preset =
+                if replace { self.presets.save(&name, &form) } else { self.presets.create(&name, &form) };
+            *current = Some(preset?.name);
+            Ok(())
+        })
+    }
+
+    pub(super) fn rename_preset(&self, name: String, new_name: String) -> Result<()> {
+        self.change_presets(|current| {
+            let renamed = self.presets.rename(&name, &new_name)?;
+            if *current == Some(name) {
+                *current = Some(renamed.name);
+            }
+            Ok(())
+        })
+    }
+
+    pub(super) fn duplicate_preset(&self, name: String) -> Result<()> {
+        self.change_presets(|_| self.presets.duplicate(&name, None).map(drop))
+    }
+
+    pub(super) fn delete_preset(&self, name: String) -> Result<()> {
+        self.change_presets(|_| self.presets.delete(&name))
+    }
+
+    /// `change` gets the name of the form's preset. A name whose file is gone is dropped.
+    fn change_presets(&self, change: impl FnOnce(&mut Option<String>) -> Result<()>) -> Result<()> {
+        self.update(|inner| {
+            change(&mut inner.preferences.preset)?;
+            inner.presets = self.presets.list()?;
+            inner.preferences.preset = inner.preset().map(|preset| preset.name.clone());
+            inner.emit(Event::Presets(inner.presets.clone()));
+            self.save_preferences(inner)
+        })
+    }
+}
+
+/// A preset that names no model applies to whichever is in the form.
+fn keeping_model(preset: Settings, form: &Settings) -> Settings {
+    if preset.is_set(&keys::MODEL.spec) || !form.is_set(&keys::MODEL.spec) {
+        return preset;
+    }
+    preset.with(&keys::MODEL, form.effective(&keys::MODEL.spec))
+}
+
+impl Inner {
+    fn preset(&self) -> Option<&Preset> {
+        self.presets.iter().find(|preset| Some(&preset.name) == self.preferences.preset.as_ref())
+    }
+
+    pub(super) fn preset_modified(&self) -> bool {
+        let form = &self.preferences.settings;
+        self.preset()
+            .is_some_and(|preset| keeping_model(preset.settings.clone(), form).differences(form).count() > 0)
+    }
+
+    pub(super) fn unapplied(&self) -> Vec<&'static str> {
+        let differences =
+            self.slot.asked().into_iter().flat_map(|asked| asked.differences(&self.preferences.settings));
+        differences.filter(|spec| spec.needs_reload).map(|spec| spec.key).collect()
+    }
+
+    pub(super) fn needs_load(&self) -> bool {
+        self.slot.asked().is_none() || !self.unapplied().is_empty()
+    }
+}

@@ -1,0 +1,92 @@
+//! The once-a-second readings behind the load bar and the dashboard.
+
+use std::sync::Arc;
+use std::thread;
+use std::time::{Duration, Instant};
+
+use plimsoll_core::Result;
+use plimsoll_core::chat::Usage;
+use plimsoll_telemetry::{Chart, History, Readings, Sample, Sensors};
+
+use super::bars::bars;
+use super::{App, Event, Inner, Live};
+
+const TICK: Duration = Duration::from_secs(1);
+
+#[derive(Default)]
+pub(super) struct Meters {
+    pub cached_tokens: u32,
+    tokens_per_second: Option<f64>,
+    /// Whether a reply was written since the last sample; the chart has gaps where none was.
+    speed_is_new: bool,
+    readings: Option<Readings>,
+    history: History,
+}
+
+impl Meters {
+    pub fn note_speed(&mut self, usage: &Usage) {
+        if let Some(speed) = usage.tokens_per_second() {
+            (self.tokens_per_second, self.speed_is_new) = (Some(speed), true);
+        }
+    }
+
+    pub fn forget_engine(&mut self) {
+        (self.cached_tokens, self.tokens_per_second) = (0, None);
+    }
+}
+
+impl App {
+    pub(super) fn watch_sensors(self: &Arc<Self>, mut sensors: Sensors) {
+        let app = Arc::downgrade(self);
+        let started = Instant::now();
+        thread::spawn(move || {
+            while let Some(app) = app.upgrade() {
+                let engine = app.inner.lock().slot.engine().map(|engine| engine.process_id());
+                let readings = sensors.read(engine);
+                let mut inner = app.inner.lock();
+                inner.record(started.elapsed(), readings);
+                // Saved here and not on each change, so that dragging a slider does not write to disk.
+                let saved = app.save_preferences(&mut inner);
+                drop(inner);
+                app.report(saved);
+                drop(app);
+                thread::sleep(TICK);
+            }
+        });
+    }
+
+    pub(super) fn charts(&self, width: u32, height: u32) -> Result<Vec<Chart>> {
+        Ok(self.inner.lock().meters.history.charts(width, height))
+    }
+}
+
+impl Inner {
+    fn record(&mut self, time: Duration, readings: Readings) {
+        self.meters.readings = Some(readings.clone());
+        let live = self.live();
+        let speed_is_new = std::mem::take(&mut self.meters.speed_is_new);
+        self.meters.history.push(Sample {
+            seconds: time.as_secs_f64(),
+            readings,
+            cached_tokens: live.cached_tokens,
+            context_tokens: live.context_tokens,
+            tokens_per_second: live.tokens_per_second.filter(|_| speed_is_new),
+        });
+        self.emit(Event::Live(live));
+    }
+
+    fn live(&self) -> Live {
+        let loaded = self.slot.running().map(|running| &running.loaded);
+        let Meters { cached_tokens, tokens_per_second, readings, .. } = &self.meters;
+        Live {
+            bars: readings.iter().flat_map(|readings| bars(readings, loaded, *cached_tokens)).collect(),
+            cached_tokens: loaded.map(|_| *cached_tokens),
+            context_tokens: loaded.map(|loaded| loaded.context_tokens),
+            tokens_per_second: *tokens_per_second,
+        }
+    }
+
+    pub(super) fn publish_live(&self) {
+        self.emit(Event::Live(self.live()));
+    }
+}

@@ -1,0 +1,180 @@
+//! What a window keeps between clicks: the form, the engine, the open chat and the live readings.
+
+mod bars;
+mod chats;
+mod commands;
+mod form;
+mod live;
+mod loading;
+mod models;
+mod replies;
+mod view;
+
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use parking_lot::Mutex;
+use plimsoll_core::model::ModelInfo;
+use plimsoll_core::{Code, Failure, Result, keys, rules};
+use plimsoll_library::{Cancel, STARTER};
+use plimsoll_store::{Chats, Home, Preferences, Preset, Presets};
+use plimsoll_telemetry::{Hardware, Sensors};
+
+pub use commands::{Answers, Command};
+pub use view::*;
+
+use self::live::Meters;
+use self::loading::Slot;
+use self::replies::Writing;
+
+type Listener = Box<dyn Fn(Event) + Send>;
+
+pub struct App {
+    home: Home,
+    engine_program: PathBuf,
+    hardware: Hardware,
+    chats: Chats,
+    presets: Presets,
+    /// Events are sent while this is held, so they arrive in the order of the changes.
+    inner: Mutex<Inner>,
+}
+
+#[derive(Default)]
+struct Inner {
+    listener: Option<Listener>,
+    preferences: Preferences,
+    saved_preferences: Preferences,
+    model: Option<ModelInfo>,
+    presets: Vec<Preset>,
+    slot: Slot,
+    writing: Option<Writing>,
+    download: Option<(Download, Cancel)>,
+    problem: Option<Failure>,
+    meters: Meters,
+}
+
+impl App {
+    /// Reopens the last preset and chat, and loads `model`, or else the last model.
+    pub fn open(home: Home, engine_program: PathBuf, model: Option<PathBuf>) -> Result<Arc<Self>> {
+        let (preferences, notices) = Preferences::load(&home);
+        let sensors = Sensors::new();
+        let app = Arc::new(Self {
+            chats: Chats::open(&home)?,
+            presets: Presets::new(&home),
+            hardware: sensors.hardware(),
+            inner: Mutex::new(Inner {
+                problem: (!notices.is_empty()).then(|| Failure::new(Code::StorageFailed, notices.join(" "))),
+                saved_preferences: preferences.clone(),
+                preferences,
+                ..Inner::default()
+            }),
+            home,
+            engine_program,
+        });
+        app.watch_sensors(sensors);
+        let starting = Arc::clone(&app);
+        // A model on a sleeping disk must not hold the window up.
+        std::thread::spawn(move || starting.report(starting.resume(model)));
+        Ok(app)
+    }
+
+    fn resume(self: &Arc<Self>, model: Option<PathBuf>) -> Result<()> {
+        self.report(self.refresh_presets());
+        self.report(self.chats.purge_deleted(chats::UNDO_TIME).map(drop));
+        let load_last = self.inner.lock().preferences.load_on_start;
+        self.change_form(|_| Ok(()))?;
+        match model {
+            Some(path) => self.open_model(path),
+            None if load_last => self.load(),
+            None => Ok(()),
+        }
+    }
+
+    /// Replaces the listener, as a reloaded page needs, and sends it the present state.
+    pub fn subscribe(&self, listener: impl Fn(Event) + Send + 'static) {
+        let mut inner = self.inner.lock();
+        inner.listener = Some(Box::new(listener));
+        inner.emit(Event::Constants(Constants {
+            version: env!("CARGO_PKG_VERSION"),
+            hardware: self.hardware.clone(),
+            fields: keys::ALL
+                .iter()
+                .map(|spec| Field { spec: **spec, default: spec.default_value() })
+                .collect(),
+            starter_name: STARTER.name,
+            data_folder: self.home.root().to_owned(),
+        }));
+        inner.emit(Event::Presets(inner.presets.clone()));
+        if let Err(failure) = self.publish_chats(&mut inner) {
+            inner.problem = Some(failure);
+        }
+        inner.publish_reply();
+        inner.publish_live();
+        inner.publish_state();
+    }
+
+    /// Stores what is unsaved and ends the engine.
+    pub fn close(&self) {
+        let mut inner = self.inner.lock();
+        inner.listener = None;
+        let _ = self.end_reply(&mut inner, Err(Failure::cancelled()));
+        let _ = self.save_preferences(&mut inner);
+        let slot = std::mem::take(&mut inner.slot);
+        drop(inner);
+        slot.stop();
+        let _ = self.chats.purge_deleted(std::time::Duration::ZERO);
+    }
+
+    /// Changes the state and shows the window the result.
+    fn update<T>(&self, change: impl FnOnce(&mut Inner) -> T) -> T {
+        let mut inner = self.inner.lock();
+        let result = change(&mut inner);
+        inner.publish_state();
+        result
+    }
+
+    /// Shows the failure of work that no command is waiting for.
+    fn report(&self, outcome: Result<()>) {
+        if let Some(failure) = outcome.err().filter(|failure| failure.code != Code::Cancelled) {
+            self.update(|inner| inner.problem = Some(failure));
+        }
+    }
+
+    fn dismiss_problem(&self) -> Result<()> {
+        self.update(|inner| inner.problem = None);
+        Ok(())
+    }
+
+    fn save_preferences(&self, inner: &mut Inner) -> Result<()> {
+        if inner.preferences == inner.saved_preferences {
+            return Ok(());
+        }
+        // Marked first, so that a full disk is reported once and not every second.
+        inner.saved_preferences = inner.preferences.clone();
+        inner.preferences.save(&self.home)
+    }
+}
+
+impl Inner {
+    fn emit(&self, event: Event) {
+        if let Some(listener) = &self.listener {
+            listener(event);
+        }
+    }
+
+    fn publish_state(&self) {
+        let settings = &self.preferences.settings;
+        self.emit(Event::State(Box::new(State {
+            engine: self.slot.view(),
+            model: self.model.clone(),
+            settings: settings.clone(),
+            unapplied: self.unapplied(),
+            unavailable: rules::unavailable(settings, self.model.as_ref()),
+            preset: self.preferences.preset.clone(),
+            preset_modified: self.preset_modified(),
+            recent_models: self.preferences.recent_models.clone(),
+            download: self.download.as_ref().map(|(download, _)| download.clone()),
+            problem: self.problem.clone(),
+        })));
+    }
+}

@@ -1,0 +1,172 @@
+//! `plimsoll chat`.
+
+use std::io::{self, IsTerminal};
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use clap::Args;
+use plimsoll_app::{Launch, Running, text_file};
+use plimsoll_core::chat::{Reply, Role, Turn};
+use plimsoll_core::units::MIB;
+use plimsoll_core::{Code, Failure, Result};
+use plimsoll_supervisor::{Engine, Progress, installed_engine};
+use serde::Serialize;
+
+use crate::output::{Output, note, print, status};
+use crate::setting_args::SettingArgs;
+use crate::{interrupt, messages};
+
+const MAX_INPUT_BYTES: u64 = 16 * MIB;
+
+#[derive(Args)]
+pub struct Arguments {
+    /// What to ask, or - to read it from standard input
+    prompt: Option<String>,
+    /// An OpenAI-style JSON array of messages, or - for standard input
+    #[arg(long, value_name = "FILE", conflicts_with = "prompt")]
+    messages: Option<PathBuf>,
+    #[command(flatten)]
+    settings: SettingArgs,
+}
+
+#[derive(Serialize)]
+struct Report<'a> {
+    #[serde(flatten)]
+    reply: &'a Reply,
+    backend: &'a str,
+}
+
+pub fn run(arguments: Arguments, output: Output) -> Result<()> {
+    let launch = Launch::prepare(&arguments.settings.settings_with_model()?)?;
+    let turns = arguments.turns()?;
+    launch.resolved.notes.iter().for_each(|line| note(line));
+    let engine = Arc::new(Engine::start(&installed_engine())?);
+    let running =
+        launch.load(engine, &mut |fraction| status(&format!("Loading {:.0}%", fraction * 100.0)))?;
+    status("");
+    note(&format!("Loaded {} on {}.", running.model.name, running.loaded.backend));
+    match turns {
+        Some(turns) => answer(&running, turns, output).map(drop),
+        None => converse(&running, output),
+    }
+}
+
+impl Arguments {
+    fn turns(&self) -> Result<Option<Vec<Turn>>> {
+        let standard_input =
+            || text_file::read_stream(io::stdin(), "The input", MAX_INPUT_BYTES, Code::InvalidRequest);
+        let prompt = match (&self.messages, self.prompt.as_deref()) {
+            (Some(path), _) if path.as_os_str() == "-" => {
+                return messages::parse(&standard_input()?).map(Some);
+            }
+            (Some(path), _) => {
+                return messages::parse(&text_file::read(path, MAX_INPUT_BYTES, Code::InvalidRequest)?)
+                    .map(Some);
+            }
+            (None, None) => return Ok(None),
+            (None, Some("-")) => standard_input()?,
+            (None, Some(prompt)) => prompt.to_owned(),
+        };
+        if prompt.trim().is_empty() {
+            return Err(Failure::new(Code::InvalidRequest, "The prompt is empty."));
+        }
+        Ok(Some(vec![Turn::new(Role::User, prompt)]))
+    }
+}
+
+fn converse(running: &Running, output: Output) -> Result<()> {
+    let is_person = io::stdin().is_terminal();
+    let invite = || {
+        if is_person {
+            eprint!("\n> ");
+        }
+    };
+    if is_person {
+        note("Type a message. Ctrl+C stops a reply, /new starts again, and /exit leaves.");
+    }
+    let mut turns = Vec::new();
+    invite();
+    for line in io::stdin().lines() {
+        let line = line.map_err(|error| {
+            Failure::new(Code::InvalidRequest, format!("The input cannot be read: {error}."))
+        })?;
+        match line.trim() {
+            "" => {}
+            "/exit" => break,
+            "/new" => turns.clear(),
+            _ => {
+                let question = Turn::new(Role::User, line);
+                match answer(running, [&turns, std::slice::from_ref(&question)].concat(), output) {
+                    Ok(Reply { text, reasoning, .. }) => {
+                        turns.extend([
+                            question,
+                            Turn { reasoning_content: reasoning, ..Turn::new(Role::Assistant, text) },
+                        ]);
+                    }
+                    Err(failure) if is_person && failure.code == Code::ContextFull => {
+                        output.failure(&failure)
+                    }
+                    Err(failure) => return Err(failure),
+                }
+            }
+        }
+        invite();
+    }
+    Ok(())
+}
+
+fn answer(running: &Running, turns: Vec<Turn>, output: Output) -> Result<Reply> {
+    let mut printed = String::new();
+    let reply = interrupt::cancellable(|cancel| {
+        running.reply(turns, &running.asked, &|| cancel.is_cancelled(), &mut |progress| match progress {
+            Progress::Reading { read_tokens, prompt_tokens } if read_tokens < prompt_tokens => {
+                status(&format!("Reading {read_tokens} of {prompt_tokens} tokens"));
+            }
+            Progress::Reading { .. } => status(""),
+            Progress::Writing(_) if output.json => {}
+            Progress::Writing(delta) if delta.text.is_empty() => {
+                if printed.is_empty() && !delta.reasoning.is_empty() {
+                    status(&format!("Thinking, {} tokens", delta.usage.generated_tokens));
+                }
+            }
+            Progress::Writing(delta) => {
+                if printed.is_empty() {
+                    status("");
+                }
+                printed += &delta.text;
+                if !print(&delta.text) {
+                    cancel.cancel();
+                }
+            }
+        })
+    });
+    let reply = reply.inspect_err(|_| {
+        if !printed.is_empty() {
+            print("\n");
+        }
+    })?;
+    let report = Report { reply: &reply, backend: &running.loaded.backend };
+    output.result(&report, || reply.text.strip_prefix(&printed).unwrap_or_default().to_owned());
+    if !output.json {
+        note(&summary(&reply));
+    }
+    Ok(reply)
+}
+
+fn summary(Reply { usage, finish_reason, .. }: &Reply) -> String {
+    use plimsoll_core::chat::FinishReason::{Cancelled, Length, Stop};
+    let speed = usage.tokens_per_second().map(|speed| format!(", {speed:.1} tok/s"));
+    let drafts = (usage.drafted_tokens > 0)
+        .then(|| format!(", {} of {} drafted tokens kept", usage.accepted_tokens, usage.drafted_tokens));
+    let ending = match finish_reason {
+        Stop => "",
+        Length => "; cut off by n-predict or the end of the context",
+        Cancelled => "; stopped",
+    };
+    format!(
+        "[{} tokens{}{}{ending}]",
+        usage.generated_tokens,
+        speed.unwrap_or_default(),
+        drafts.unwrap_or_default()
+    )
+}

@@ -1,0 +1,74 @@
+//! plimsoll: the window's use cases, for scripts, bug reports and machines without a display.
+
+mod chat;
+mod devices;
+mod interrupt;
+mod messages;
+mod models;
+mod output;
+mod presets;
+mod setting_args;
+
+use std::process::ExitCode;
+
+use clap::{Parser, Subcommand};
+use plimsoll_core::{Code, Failure};
+
+use output::Output;
+
+const WRONG_CALL: u8 = 2;
+
+/// Chat with a language model on this machine. PLIMSOLL_HOME moves the data folder.
+#[derive(Parser)]
+#[command(name = "plimsoll", version)]
+struct Arguments {
+    /// Print the result, or the error, as one JSON object
+    #[arg(long, global = true)]
+    json: bool,
+    #[command(subcommand)]
+    command: Command,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    /// Answer a prompt, or with none, chat interactively
+    Chat(chat::Arguments),
+    /// List, show, save, rename, duplicate and delete presets
+    Presets {
+        #[command(subcommand)]
+        action: Option<presets::Action>,
+    },
+    /// Show the processor, memory and graphics cards
+    Devices,
+    /// Convert a checkpoint, or fetch the starter model
+    #[command(subcommand)]
+    Models(models::Action),
+}
+
+fn main() -> ExitCode {
+    let Arguments { json, command } = match Arguments::try_parse() {
+        Ok(arguments) => arguments,
+        Err(error) => return wrong_call(&error),
+    };
+    let output = Output { json };
+    let outcome = match command {
+        Command::Chat(arguments) => chat::run(arguments, output),
+        Command::Presets { action } => presets::run(action, output),
+        Command::Devices => devices::run(output),
+        Command::Models(action) => models::run(action, output),
+    };
+    let Err(failure) = outcome else { return ExitCode::SUCCESS };
+    output.failure(&failure);
+    if failure.code == Code::InvalidRequest { WRONG_CALL.into() } else { ExitCode::FAILURE }
+}
+
+fn wrong_call(error: &clap::Error) -> ExitCode {
+    if !error.use_stderr() || !std::env::args_os().any(|argument| argument == "--json") {
+        error.exit();
+    }
+    let explanation = error.render().to_string();
+    let first_paragraph = explanation.split("\n\n").next().unwrap_or_default().trim_start_matches("error: ");
+    let message = first_paragraph.split_whitespace().collect::<Vec<_>>().join(" ");
+    Output { json: true }.failure(&Failure::new(Code::InvalidRequest, message));
+    WRONG_CALL.into()
+}

@@ -1,0 +1,91 @@
+//! `plimsoll presets`.
+
+use clap::Subcommand;
+use plimsoll_core::settings::Kind;
+use plimsoll_core::{Result, Settings};
+use plimsoll_store::{Home, Preset, Presets};
+use serde_json::json;
+
+use crate::output::Output;
+use crate::setting_args::SettingArgs;
+
+#[derive(Subcommand)]
+pub enum Action {
+    /// List every preset with its settings (the default)
+    List,
+    /// Show one preset, and the path of its file
+    Show {
+        name: String,
+    },
+    /// Store the given settings under a name
+    Save {
+        name: String,
+        /// Replace a preset of that name
+        #[arg(long)]
+        force: bool,
+        #[command(flatten)]
+        settings: SettingArgs,
+    },
+    Rename {
+        name: String,
+        new_name: String,
+    },
+    Duplicate {
+        name: String,
+        new_name: Option<String>,
+    },
+    Delete {
+        name: String,
+    },
+}
+
+pub fn run(action: Option<Action>, output: Output) -> Result<()> {
+    let home = Home::locate()?;
+    let presets = Presets::new(&home);
+    let preset = match action.unwrap_or(Action::List) {
+        Action::List => {
+            let (all, folder) = (presets.list()?, home.presets_dir());
+            output.result(&json!({ "presets": all, "folder": folder.to_string_lossy() }), || {
+                let footer =
+                    format!("{} in {}", if all.is_empty() { "No presets" } else { "Kept" }, folder.display());
+                all.iter().map(describe).chain([footer]).collect::<Vec<_>>().join("\n")
+            });
+            return Ok(());
+        }
+        Action::Delete { name } => {
+            presets.delete(&name)?;
+            output.result(&json!({ "deleted": name }), || format!("Deleted {name}."));
+            return Ok(());
+        }
+        Action::Show { name } => presets.get(&name)?,
+        Action::Save { name, force: true, settings } => {
+            presets.save(&name, &with_absolute_paths(&settings)?)?
+        }
+        Action::Save { name, settings, .. } => presets.create(&name, &with_absolute_paths(&settings)?)?,
+        Action::Rename { name, new_name } => presets.rename(&name, &new_name)?,
+        Action::Duplicate { name, new_name } => presets.duplicate(&name, new_name.as_deref())?,
+    };
+    let path = presets.path(&preset.name)?;
+    let mut object = json!(preset);
+    object["path"] = json!(path.to_string_lossy());
+    output.result(&object, || format!("{}\nKept in {}", describe(&preset), path.display()));
+    Ok(())
+}
+
+/// A preset is used from other folders than the one that it was saved in.
+fn with_absolute_paths(arguments: &SettingArgs) -> Result<Settings> {
+    let given = arguments.settings()?;
+    let mut settings = given.clone();
+    for (spec, value) in given.iter().filter(|(spec, _)| matches!(spec.kind, Kind::File { .. })) {
+        if let Ok(path) = std::path::absolute(value.to_string()) {
+            settings.set(spec.key, (&*path.to_string_lossy()).into())?;
+        }
+    }
+    Ok(settings)
+}
+
+fn describe(preset: &Preset) -> String {
+    let settings = preset.settings.iter().map(|(spec, value)| format!("\n  {} = {}", spec.key, json!(value)));
+    let problems = preset.problems.iter().map(|problem| format!("\n  ! {}", problem.message));
+    std::iter::once(preset.name.clone()).chain(settings).chain(problems).collect()
+}

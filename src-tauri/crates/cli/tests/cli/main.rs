@@ -1,0 +1,84 @@
+//! The command line against the real engine, which `npm test` builds beside it.
+
+mod chat;
+mod failures;
+mod presets;
+mod speculation;
+
+use std::io::Write;
+use std::path::{Path, PathBuf};
+use std::process::{Command, Output, Stdio};
+
+use serde_json::Value;
+use tempfile::TempDir;
+
+/// Runs `plimsoll` with a data folder of its own, which is also the current folder.
+struct Cli(TempDir);
+
+impl Cli {
+    fn new() -> Self {
+        Self(TempDir::new().unwrap())
+    }
+
+    fn file(&self, name: &str, content: impl AsRef<[u8]>) -> PathBuf {
+        let path = self.0.path().join(name);
+        std::fs::create_dir_all(path.parent().unwrap()).unwrap();
+        std::fs::write(&path, content).unwrap();
+        path
+    }
+
+    fn command(&self, arguments: &[&str]) -> Command {
+        let mut command = Command::new(env!("CARGO_BIN_EXE_plimsoll"));
+        // cargo's library path would hide an engine that cannot find its own libraries.
+        command.args(arguments).env("PLIMSOLL_HOME", self.0.path()).env_remove("LD_LIBRARY_PATH");
+        command
+            .current_dir(self.0.path())
+            .stdin(Stdio::piped())
+            .stdout(Stdio::piped())
+            .stderr(Stdio::piped());
+        command
+    }
+
+    fn run(&self, arguments: &[&str], input: &str) -> Output {
+        let mut child = self.command(arguments).spawn().unwrap();
+        let _ = child.stdin.take().unwrap().write_all(input.as_bytes());
+        child.wait_with_output().unwrap()
+    }
+
+    /// The object that it prints. The exit status must agree with it.
+    fn json(&self, arguments: &[&str]) -> Value {
+        let output = self.run(&[arguments, &["--json"]].concat(), "");
+        let object: Value = serde_json::from_slice(&output.stdout).unwrap_or_else(|_| panic!("{output:?}"));
+        assert_eq!(output.status.success(), object.get("error").is_none(), "{output:?}");
+        object
+    }
+
+    /// One greedy reply. Tests run side by side, so each engine takes one thread.
+    fn chat(&self, model: &Path, prompt: &str, settings: &[&str]) -> Value {
+        self.json(&[&chat_arguments(model, settings), &[prompt][..]].concat())
+    }
+}
+
+fn chat_arguments<'a>(model: &'a Path, settings: &[&'a str]) -> Vec<&'a str> {
+    let settings = ["temp=0", "threads=1", "n-predict=40", "ctx-size=1024"].iter().chain(settings);
+    ["chat", "--model", model.to_str().unwrap()]
+        .into_iter()
+        .chain(settings.flat_map(|pair| ["--set", pair]))
+        .collect()
+}
+
+/// The settings of an error's first fix, as `--set` takes them.
+fn first_fix(answer: &Value) -> Vec<String> {
+    let set = answer["error"]["fixes"][0]["set"].as_object().unwrap_or_else(|| panic!("no fix in {answer}"));
+    set.iter()
+        .map(|(key, value)| format!("{key}={}", value.as_str().map_or(value.to_string(), str::to_owned)))
+        .collect()
+}
+
+fn number(value: &Value) -> u64 {
+    value.as_u64().unwrap_or_else(|| panic!("{value} is not a count"))
+}
+
+fn text(value: &Value) -> &str {
+    value.as_str().unwrap_or_else(|| panic!("{value} is not text"))
+}

@@ -1,0 +1,35 @@
+use plimsoll_fixtures::Model;
+
+use super::*;
+
+#[test]
+fn drafts_are_partly_kept_and_never_change_the_text() {
+    let cli = Cli::new();
+    let drafter = |model: Model| format!("spec-draft-model={}", model.path().display());
+    let (plain_drafter, hybrid_drafter) = (drafter(Model::TinyLlamaDraft), drafter(Model::TinyHybridMtp));
+    let kinds = [
+        &["spec-type=ngram-simple"][..],
+        &["spec-type=draft-simple", &plain_drafter],
+        &["spec-type=draft-simple", &hybrid_drafter],
+    ];
+    let exact = ["n-predict=300", "cache-type-k=f32", "cache-type-v=f32"];
+    for model in [Model::TinyLlama, Model::TinyHybrid, Model::TinySwaMoe] {
+        for sampling in [&[][..], &["temp=0.8", "seed=5", "repeat-penalty=1.1"]] {
+            let reply = |kind: &[&str]| cli.chat(&model.path(), "go on", &[&exact, sampling, kind].concat());
+            let expected = reply(&[]);
+            for kind in kinds {
+                let (reply, case) = (reply(kind), format!("{model:?} {kind:?} {sampling:?}"));
+                assert_eq!(reply["text"], expected["text"], "{case}");
+                let kept = number(&reply["accepted_tokens"]);
+                assert!(0 < kept && kept < number(&reply["drafted_tokens"]), "{case}: {reply}");
+            }
+        }
+    }
+}
+
+#[test]
+fn a_draft_never_runs_past_the_context() {
+    let settings = ["spec-type=ngram-simple", "n-predict=-1", "ctx-size=256"];
+    let reply = Cli::new().chat(&Model::TinyLlama.path(), "go on", &settings);
+    assert_eq!(number(&reply["prompt_tokens"]) + number(&reply["generated_tokens"]), 256);
+}

@@ -1,0 +1,23 @@
+use plimsoll_core::Failure;
+
+pub type Result<T> = std::result::Result<T, Error>;
+
+#[derive(Debug, Clone)]
+pub enum Error {
+    /// The cause is known, and the engine can go on.
+    Refused(Failure),
+    /// llama.cpp's errors carry no cause: the app finds it in the log. The state cannot be trusted.
+    Broke(String),
+}
+
+impl Error {
+    pub fn broke(detail: impl ToString) -> Self {
+        Self::Broke(detail.to_string())
+    }
+}
+
+impl From<Failure> for Error {
+    fn from(failure: Failure) -> Self {
+        Self::Refused(failure)
+    }
+}

@@ -1,0 +1,118 @@
+//! One reply: reading the prompt, then the decode loop.
+
+use std::time::{Duration, Instant};
+
+use plimsoll_core::chat::{Delta, FinishReason, Reply, Turn, Usage};
+use plimsoll_core::{Settings, diagnosis, keys};
+use plimsoll_protocol::Event;
+
+use crate::error::Result;
+use crate::link::Link;
+use crate::llama::{Sampler, Token};
+use crate::prompt::Prompt;
+use crate::reply_text::{Parts, ReplyText};
+use crate::sequence::Sequence;
+use crate::session::Session;
+
+/// Batches of a prompt grow while they take less than this, so that a slow machine still shows progress.
+const QUICK_BATCH: Duration = Duration::from_millis(500);
+
+pub fn reply(session: &mut Session, turns: &[Turn], settings: &Settings, link: &Link) -> Result<Reply> {
+    let Prompt { tokens: prompt, format } = session.template.render(&session.model, turns, settings)?;
+    let capacity = session.sequence.target().capacity();
+    if prompt.len() >= capacity {
+        let trained = session.model.n_ctx_train();
+        return Err(diagnosis::context_full(prompt.len() as u32, capacity as u32, trained).into());
+    }
+    let mut sampler = Sampler::new(&session.model, settings, &prompt)?;
+    let model = session.model.clone();
+    let mut text = ReplyText::new(&model, format, settings.get(&keys::STOP));
+
+    let started = Instant::now();
+    session.sequence.keep_prefix_of(&prompt);
+    let mut usage = Usage {
+        prompt_tokens: prompt.len() as u32,
+        reused_tokens: session.sequence.len() as u32,
+        ..Usage::default()
+    };
+    read_prompt(&mut session.sequence, &prompt, link)?;
+    usage.prompt_seconds = started.elapsed().as_secs_f64();
+
+    let room = capacity - prompt.len();
+    let limit = settings.get(&keys::N_PREDICT).map_or(room, |wanted| room.min(wanted as usize));
+    let finish_reason = if link.is_cancelled() {
+        FinishReason::Cancelled
+    } else {
+        write(session, &mut sampler, &mut text, limit, &mut usage, link)?
+    };
+    let Parts { text, reasoning } = text.finish(finish_reason != FinishReason::Stop);
+    Ok(Reply { text, reasoning, finish_reason, usage })
+}
+
+fn read_prompt(sequence: &mut Sequence, prompt: &[Token], link: &Link) -> Result<()> {
+    let (largest_batch, micro_batch) = sequence.target().batch_sizes();
+    // Whole micro-batches only, so that the result does not depend on how fast the machine was.
+    let largest_batch = largest_batch - largest_batch % micro_batch;
+    let mut batch = micro_batch;
+    loop {
+        let (read_tokens, prompt_tokens) = (sequence.len() as u32, prompt.len() as u32);
+        link.send(&Event::PromptProgress { read_tokens, prompt_tokens });
+        let unread = &prompt[sequence.len()..];
+        if unread.is_empty() || link.is_cancelled() {
+            return Ok(());
+        }
+        let started = Instant::now();
+        sequence.read(&unread[..unread.len().min(batch)], &link.cancel_flag())?;
+        if started.elapsed() < QUICK_BATCH {
+            batch = (batch * 2).min(largest_batch);
+        }
+    }
+}
+
+/// Generates up to `limit` tokens.
+fn write(
+    session: &mut Session,
+    sampler: &mut Sampler,
+    text: &mut ReplyText,
+    limit: usize,
+    usage: &mut Usage,
+    link: &Link,
+) -> Result<FinishReason> {
+    if limit == 0 {
+        return Ok(FinishReason::Length);
+    }
+    let started = Instant::now();
+    let Session { sequence, model, .. } = session;
+    let mut finish_reason = FinishReason::Length;
+    let mut deliver = |token, text: &mut ReplyText, usage: &mut Usage| {
+        usage.generated_tokens += 1;
+        let ends_turn = model.ends_turn(token);
+        if !ends_turn {
+            text.push(token)?;
+        }
+        if ends_turn || text.met_stop() {
+            finish_reason = FinishReason::Stop;
+        }
+        Ok(finish_reason != FinishReason::Stop && (usage.generated_tokens as usize) < limit)
+    };
+
+    sequence.begin_reply()?;
+    let first = sampler.pick(sequence.target(), -1)?;
+    let mut next = deliver(first, text, usage)?.then_some(first);
+    loop {
+        let Parts { text: new_text, reasoning } = text.take_new();
+        usage.generation_seconds = started.elapsed().as_secs_f64();
+        let cached_tokens = sequence.len() as u32;
+        link.send(&Event::Delta(Delta { text: new_text, reasoning, usage: usage.clone(), cached_tokens }));
+        let Some(last) = next else { return Ok(finish_reason) };
+        if link.is_cancelled() {
+            return Ok(FinishReason::Cancelled);
+        }
+        let longest_draft = session.longest_draft.min(limit - usage.generated_tokens as usize - 1);
+        let draft_lengths = session.shortest_draft..=longest_draft;
+        let step = sequence.step(last, draft_lengths, sampler, &mut |token| deliver(token, text, usage))?;
+        usage.drafted_tokens += step.drafted as u32;
+        usage.accepted_tokens += step.accepted as u32;
+        next = step.next;
+    }
+}

@@ -1,0 +1,72 @@
+//! The engine's end of the pipes.
+
+use std::cell::RefCell;
+use std::fs::File;
+use std::io;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::mpsc::{self, Receiver};
+use std::thread;
+
+use plimsoll_protocol::{self as protocol, Event, Request};
+
+use crate::os;
+
+pub struct Link {
+    output: File,
+    /// Each request comes with its own flag, so that a late cancel cannot hit the next one.
+    requests: Receiver<(Request, Arc<AtomicBool>)>,
+    cancel: RefCell<Arc<AtomicBool>>,
+}
+
+impl Link {
+    pub fn open() -> io::Result<Self> {
+        os::die_with_parent();
+        let output = os::take_standard_output()?;
+        let (sender, requests) = mpsc::channel();
+        thread::spawn(move || {
+            let mut latest = Arc::<AtomicBool>::default();
+            let mut input = io::stdin().lock();
+            loop {
+                match protocol::read(&mut input) {
+                    Ok(Some(Request::Cancel)) => latest.store(true, Ordering::Relaxed),
+                    Ok(Some(request)) => {
+                        latest = Arc::default();
+                        let _ = sender.send((request, Arc::clone(&latest)));
+                    }
+                    Ok(None) => os::exit_now(0),
+                    Err(error) => {
+                        eprintln!(
+                            "plimsoll-engine is started by Plimsoll, and cannot read this request: {error}"
+                        );
+                        os::exit_now(2);
+                    }
+                }
+            }
+        });
+        let link = Self { output, requests, cancel: RefCell::default() };
+        link.send(&Event::Hello { protocol: protocol::VERSION });
+        Ok(link)
+    }
+
+    pub fn next_request(&self) -> Request {
+        let Ok((request, cancel)) = self.requests.recv() else { os::exit_now(1) };
+        self.cancel.replace(cancel);
+        request
+    }
+
+    /// Set once the app has cancelled the present request.
+    pub fn cancel_flag(&self) -> Arc<AtomicBool> {
+        Arc::clone(&self.cancel.borrow())
+    }
+
+    pub fn is_cancelled(&self) -> bool {
+        self.cancel.borrow().load(Ordering::Relaxed)
+    }
+
+    pub fn send(&self, event: &Event) {
+        if protocol::write(&mut &self.output, event).is_err() {
+            os::exit_now(0);
+        }
+    }
+}

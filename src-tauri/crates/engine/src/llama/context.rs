@@ -1,0 +1,237 @@
+//! A llama.cpp context that holds one sequence.
+
+use std::ffi::c_void;
+use std::ptr::{self, NonNull};
+use std::rc::Rc;
+use std::sync::atomic::{AtomicBool, Ordering};
+
+use llama_cpp_sys_4 as sys;
+use plimsoll_core::memory::{Allocation, CPU};
+use plimsoll_core::settings::ContextSize;
+use plimsoll_core::{Settings, keys};
+
+use super::{Model, Token};
+use crate::error::{Error, Result};
+
+const SEQUENCE: sys::llama_seq_id = 0;
+
+pub struct Context {
+    pub(super) raw: NonNull<sys::llama_context>,
+    pub model: Rc<Model>,
+}
+
+/// What differs between a target's context and its drafter's.
+pub struct ContextOptions {
+    pub cache_type_k: String,
+    pub cache_type_v: String,
+    /// The most logits that one batch may ask for. It sizes the compute buffer, and more aborts.
+    pub outputs: u32,
+    /// The user's RoPE settings describe the target model alone.
+    pub is_target: bool,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Outputs {
+    Last,
+    All,
+}
+
+#[derive(PartialEq)]
+pub enum Decoded {
+    Whole,
+    /// A recurrent state is now corrupt, and must be cleared.
+    Aborted,
+}
+
+/// The recurrent state at some length of the sequence.
+pub struct Snapshot(Vec<u8>);
+
+impl Context {
+    pub fn new(model: Rc<Model>, settings: &Settings, options: &ContextOptions) -> Result<Self> {
+        // SAFETY: the context keeps the model alive, and `params` holds no pointers.
+        let raw = unsafe { sys::llama_init_from_model(model.raw.as_ptr(), params(settings, options)?) };
+        let raw = NonNull::new(raw).ok_or_else(|| Error::broke("llama.cpp could not create the context"))?;
+        Ok(Self { raw, model })
+    }
+
+    pub fn capacity(&self) -> usize {
+        // SAFETY: the context is live, here and in every call below.
+        unsafe { sys::llama_n_ctx(self.raw.as_ptr()) as usize }
+    }
+
+    /// The batch and micro-batch sizes.
+    pub fn batch_sizes(&self) -> (usize, usize) {
+        // SAFETY: the context is live.
+        unsafe {
+            (sys::llama_n_batch(self.raw.as_ptr()) as usize, sys::llama_n_ubatch(self.raw.as_ptr()) as usize)
+        }
+    }
+
+    fn memory(&self) -> sys::llama_memory_t {
+        // SAFETY: the context is live.
+        unsafe { sys::llama_get_memory(self.raw.as_ptr()) }
+    }
+
+    /// Appends `tokens`, which must fit in one batch, and waits for the result.
+    pub fn decode(
+        &mut self,
+        tokens: &[Token],
+        outputs: Outputs,
+        abort: Option<&AtomicBool>,
+    ) -> Result<Decoded> {
+        let mut tokens = tokens.to_vec();
+        let mut wanted = vec![i8::from(outputs == Outputs::All); tokens.len()];
+        wanted[tokens.len() - 1] = 1;
+        let context = self.raw.as_ptr();
+        // SAFETY: the batch's arrays and the flag outlive the calls, and the callback is removed again.
+        let status = unsafe {
+            let mut batch = sys::llama_batch_get_one(tokens.as_mut_ptr(), tokens.len() as i32);
+            batch.logits = wanted.as_mut_ptr();
+            if let Some(flag) = abort {
+                sys::llama_set_abort_callback(context, Some(is_set), ptr::from_ref(flag).cast_mut().cast());
+            }
+            let status = sys::llama_decode(context, batch);
+            sys::llama_synchronize(context);
+            if abort.is_some() {
+                sys::llama_set_abort_callback(context, None, ptr::null_mut());
+            }
+            status
+        };
+        match status {
+            0 => Ok(Decoded::Whole),
+            2 => Ok(Decoded::Aborted),
+            _ => Err(Error::broke(format!("llama_decode returned {status}"))),
+        }
+    }
+
+    pub fn clear(&mut self) {
+        // SAFETY: the memory belongs to the live context.
+        unsafe { sys::llama_memory_clear(self.memory(), true) }
+    }
+
+    /// Keeps the first `length` tokens, if the cache still holds what the next token will need.
+    #[must_use]
+    pub fn truncate(&mut self, length: usize) -> bool {
+        let (length, window) = (length as i32, self.model.n_swa());
+        // SAFETY: the memory belongs to the live context.
+        unsafe {
+            if sys::llama_memory_seq_pos_max(self.memory(), SEQUENCE) < length {
+                return true;
+            }
+            // A sliding window forgets old cells, yet removing the newer ones would still report success.
+            let oldest = sys::llama_memory_seq_pos_min(self.memory(), SEQUENCE);
+            let window_is_whole = window == 0 || oldest <= (length + 1 - window).max(0);
+            window_is_whole && sys::llama_memory_seq_rm(self.memory(), SEQUENCE, length, -1)
+        }
+    }
+
+    /// `None` for a model that [`truncate`](Self::truncate) serves.
+    pub fn snapshot(&self) -> Option<Snapshot> {
+        let (context, flags) = (self.raw.as_ptr(), sys::LLAMA_STATE_SEQ_FLAGS_PARTIAL_ONLY);
+        // SAFETY: the buffer has the size that llama.cpp asked for.
+        self.model.has_recurrent_state().then(|| unsafe {
+            let mut state = vec![0; sys::llama_state_seq_get_size_ext(context, SEQUENCE, flags)];
+            sys::llama_state_seq_get_data_ext(context, state.as_mut_ptr(), state.len(), SEQUENCE, flags);
+            Snapshot(state)
+        })
+    }
+
+    /// Goes back a few tokens to `length`, at which `snapshot` was taken.
+    pub fn roll_back(&mut self, length: usize, snapshot: Option<&Snapshot>) -> Result<()> {
+        let (context, flags) = (self.raw.as_ptr(), sys::LLAMA_STATE_SEQ_FLAGS_PARTIAL_ONLY);
+        // SAFETY: the pointer and the length are of one live buffer.
+        let restored = snapshot.is_none_or(|Snapshot(state)| unsafe {
+            sys::llama_state_seq_set_data_ext(context, state.as_ptr(), state.len(), SEQUENCE, flags) > 0
+        });
+        if restored && self.truncate(length) {
+            return Ok(());
+        }
+        Err(Error::broke("a rejected draft could not be taken out of the cache"))
+    }
+
+    /// The model's and the context's buffers, from llama.cpp's allocator.
+    pub fn allocation(&self) -> Allocation {
+        const MAX_BUFFER_TYPES: usize = 64;
+        let empty =
+            sys::llama_memory_breakdown_entry { buft_name: [0; 128], model: 0, context: 0, compute: 0 };
+        let mut entries = vec![empty; MAX_BUFFER_TYPES];
+        // SAFETY: it writes no more entries than it is given.
+        let count = unsafe {
+            sys::llama_memory_breakdown_collect(self.raw.as_ptr(), entries.as_mut_ptr(), entries.len())
+        };
+        entries.truncate(count);
+        let sum = |part: fn(&sys::llama_memory_breakdown_entry) -> usize| {
+            entries.iter().map(part).sum::<usize>() as u64
+        };
+        Allocation {
+            device: CPU.into(),
+            weights_bytes: sum(|entry| entry.model),
+            cache_bytes: sum(|entry| entry.context),
+            compute_bytes: sum(|entry| entry.compute),
+            draft_bytes: 0,
+        }
+    }
+}
+
+impl Drop for Context {
+    fn drop(&mut self) {
+        // SAFETY: the pointer is ours alone, and is freed once.
+        unsafe { sys::llama_free(self.raw.as_ptr()) }
+    }
+}
+
+unsafe extern "C" fn is_set(flag: *mut c_void) -> bool {
+    // SAFETY: `decode` passed a live `AtomicBool`.
+    unsafe { &*flag.cast::<AtomicBool>() }.load(Ordering::Relaxed)
+}
+
+fn params(settings: &Settings, options: &ContextOptions) -> Result<sys::llama_context_params> {
+    let (ContextSize::Tokens(tokens), Some(threads), Some(batch_threads)) =
+        (settings.get(&keys::CTX_SIZE), settings.get(&keys::THREADS), settings.get(&keys::THREADS_BATCH))
+    else {
+        return Err(Error::broke("the app sent settings with an unresolved auto"));
+    };
+    // SAFETY: returns a plain struct.
+    let mut params = unsafe { sys::llama_context_default_params() };
+    params.n_ctx = tokens;
+    params.n_batch = settings.get(&keys::BATCH_SIZE);
+    params.n_ubatch = settings.get(&keys::UBATCH_SIZE);
+    params.n_outputs_max = options.outputs;
+    params.n_outputs_max_per_seq = options.outputs;
+    params.n_threads = threads as i32;
+    params.n_threads_batch = batch_threads as i32;
+    params.type_k = cache_type(&options.cache_type_k);
+    params.type_v = cache_type(&options.cache_type_v);
+    params.swa_full = settings.get(&keys::SWA_FULL);
+    params.flash_attn_type = match settings.get(&keys::FLASH_ATTN).as_str() {
+        "on" => sys::LLAMA_FLASH_ATTN_TYPE_ENABLED,
+        "off" => sys::LLAMA_FLASH_ATTN_TYPE_DISABLED,
+        _ => sys::LLAMA_FLASH_ATTN_TYPE_AUTO,
+    };
+    if options.is_target {
+        params.rope_freq_base = settings.get(&keys::ROPE_FREQ_BASE).unwrap_or(0.0);
+        params.rope_freq_scale = settings.get(&keys::ROPE_FREQ_SCALE).unwrap_or(0.0);
+        params.rope_scaling_type = match settings.get(&keys::ROPE_SCALING).as_str() {
+            "none" => sys::LLAMA_ROPE_SCALING_TYPE_NONE,
+            "linear" => sys::LLAMA_ROPE_SCALING_TYPE_LINEAR,
+            "yarn" => sys::LLAMA_ROPE_SCALING_TYPE_YARN,
+            _ => sys::LLAMA_ROPE_SCALING_TYPE_UNSPECIFIED,
+        };
+    }
+    Ok(params)
+}
+
+fn cache_type(name: &str) -> sys::ggml_type {
+    match name {
+        "f32" => sys::GGML_TYPE_F32,
+        "f16" => sys::GGML_TYPE_F16,
+        "bf16" => sys::GGML_TYPE_BF16,
+        "q8_0" => sys::GGML_TYPE_Q8_0,
+        "q5_1" => sys::GGML_TYPE_Q5_1,
+        "q5_0" => sys::GGML_TYPE_Q5_0,
+        "q4_1" => sys::GGML_TYPE_Q4_1,
+        "q4_0" => sys::GGML_TYPE_Q4_0,
+        "iq4_nl" => sys::GGML_TYPE_IQ4_NL,
+        _ => unreachable!("the schema has no cache type {name}"),
+    }
+}

@@ -1,0 +1,103 @@
+// A C face for llama.cpp's common_speculative, which chains every kind of drafter.
+// The crate's own sessions take one kind each. No exception may cross into Rust.
+
+#include "speculative.h"
+
+#include <algorithm>
+#include <cstdio>
+
+struct plimsoll_drafting {
+    common_speculative_ptr speculative;
+    common_batch           batch;
+    llama_tokens           history;
+    llama_tokens           draft;
+};
+
+struct plimsoll_drafting_params {
+    const char *    kinds;  // separated by commas
+    llama_context * target;
+    llama_context * drafter;  // null if no kind needs one
+    int32_t         longest;
+    int32_t         lookup_length;
+    float           min_probability;
+};
+
+template <typename Work> static bool guarded(Work work) {
+    try {
+        return work();
+    } catch (const std::exception & error) {
+        std::fprintf(stderr, "speculation: %s\n", error.what());
+        return false;
+    }
+}
+
+extern "C" {
+
+plimsoll_drafting * plimsoll_drafting_new(const plimsoll_drafting_params * given) {
+    auto drafting = std::make_unique<plimsoll_drafting>();
+    const bool started = guarded([&] {
+        common_params_speculative params;
+        params.types               = common_speculative_types_from_names(string_split<std::string>(given->kinds, ','));
+        params.draft.ctx_tgt       = given->target;
+        params.draft.ctx_dft       = given->drafter;
+        params.draft.n_max         = given->longest;
+        params.draft.p_min         = given->min_probability;
+        params.ngram_simple.size_n = given->lookup_length;
+        // It never offers a draft that is shorter than its lookup.
+        params.ngram_simple.size_m = std::max(given->longest, given->lookup_length);
+        drafting->batch            = common_batch(given->target);
+        drafting->speculative.reset(common_speculative_init(params, 1));
+        return drafting->speculative != nullptr;
+    });
+    return started ? drafting.release() : nullptr;
+}
+
+void plimsoll_drafting_free(plimsoll_drafting * drafting) {
+    delete drafting;
+}
+
+bool plimsoll_drafting_begin(plimsoll_drafting * drafting, const llama_token * prompt, size_t length) {
+    return guarded([&] {
+        drafting->history.assign(prompt, prompt + length);
+        common_speculative_begin(drafting->speculative.get(), 0, drafting->history);
+        return true;
+    });
+}
+
+bool plimsoll_drafting_follow(plimsoll_drafting * drafting, const llama_token * tokens, size_t count, size_t start) {
+    return guarded([&] {
+        drafting->batch.clear();
+        for (size_t i = 0; i < count; i++) {
+            drafting->batch.add(tokens[i], start + i, 0, i + 1 == count);
+        }
+        return common_speculative_process(drafting->speculative.get(), drafting->batch);
+    });
+}
+
+// `count` holds the room in `out`, and then the length of the draft.
+bool plimsoll_drafting_draft(plimsoll_drafting * drafting, const llama_token * history, size_t length,
+                             llama_token last, llama_token * out, size_t * count) {
+    return guarded([&] {
+        drafting->history.assign(history, history + length);
+        drafting->draft.clear();
+        auto & params   = common_speculative_get_draft_params(drafting->speculative.get(), 0);
+        params.drafting = true;
+        params.n_max    = *count;
+        params.pos0     = length;
+        params.id_last  = last;
+        params.prompt   = &drafting->history;
+        params.result   = &drafting->draft;
+        common_speculative_draft(drafting->speculative.get());
+        *count = std::min(*count, drafting->draft.size());
+        std::copy_n(drafting->draft.begin(), *count, out);
+        return true;
+    });
+}
+
+bool plimsoll_drafting_accept(plimsoll_drafting * drafting, uint16_t count) {
+    return guarded([&] {
+        common_speculative_accept(drafting->speculative.get(), 0, count);
+        return true;
+    });
+}
+}

@@ -1,0 +1,39 @@
+//! llama.cpp's log, written to standard error at once so that an abort loses no line.
+
+use std::ffi::{CStr, c_char, c_void};
+use std::io::Write;
+use std::sync::Mutex;
+use std::sync::atomic::{AtomicBool, Ordering};
+
+use llama_cpp_sys_4 as sys;
+
+static IN_DEBUG_LINE: AtomicBool = AtomicBool::new(false);
+static CAPTURED: Mutex<Option<String>> = Mutex::new(None);
+
+pub fn install() {
+    // SAFETY: `write` ignores its user data, and is valid for the life of the process.
+    unsafe { sys::llama_log_set(Some(write), std::ptr::null_mut()) };
+}
+
+/// What llama.cpp logs during `work`.
+pub fn capture(work: impl FnOnce()) -> String {
+    let swap = |next| CAPTURED.lock().ok().and_then(|mut captured| std::mem::replace(&mut *captured, next));
+    swap(Some(String::new()));
+    work();
+    swap(None).unwrap_or_default()
+}
+
+unsafe extern "C" fn write(level: sys::ggml_log_level, text: *const c_char, _: *mut c_void) {
+    if level != sys::GGML_LOG_LEVEL_CONT {
+        IN_DEBUG_LINE.store(level == sys::GGML_LOG_LEVEL_DEBUG, Ordering::Relaxed);
+    }
+    if IN_DEBUG_LINE.load(Ordering::Relaxed) {
+        return;
+    }
+    // SAFETY: llama.cpp passes a C string that lives for the call.
+    let text = unsafe { CStr::from_ptr(text) };
+    let _ = std::io::stderr().write_all(text.to_bytes());
+    if let Ok(Some(captured)) = CAPTURED.lock().as_deref_mut() {
+        *captured += &text.to_string_lossy();
+    }
+}

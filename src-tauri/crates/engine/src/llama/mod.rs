@@ -1,0 +1,35 @@
+//! Safe wrappers for what `llama-cpp-4`'s own safe API lacks: device choice, load progress, and a
+//! context whose pointer the drafters can share.
+
+mod backend;
+mod context;
+mod drafting;
+mod log;
+mod model;
+mod sampler;
+
+use std::ffi::{CStr, CString, c_char};
+
+pub use backend::Backend;
+pub use context::{Context, ContextOptions, Decoded, Outputs};
+pub use drafting::Drafting;
+pub use model::Model;
+pub use sampler::Sampler;
+
+use crate::error::{Error, Result};
+
+pub type Token = llama_cpp_sys_4::llama_token;
+
+fn c_string(text: &str) -> Result<CString> {
+    CString::new(text).map_err(Error::broke)
+}
+
+/// # Safety
+/// `text` must be null or a C string.
+unsafe fn owned_text(text: *const c_char) -> String {
+    if text.is_null() {
+        return String::new();
+    }
+    // SAFETY: the caller's promise.
+    unsafe { CStr::from_ptr(text) }.to_string_lossy().trim().to_owned()
+}

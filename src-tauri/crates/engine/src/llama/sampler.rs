@@ -1,0 +1,100 @@
+//! llama-server's own sampler chain, so that a setting means here what it means there.
+
+use std::ptr::NonNull;
+
+use llama_cpp_sys_4 as sys;
+use plimsoll_core::{Settings, keys};
+
+use super::{Context, Model, Token, c_string, owned_text};
+use crate::error::{Error, Result};
+
+pub struct Sampler(NonNull<sys::common_shim_sampler>);
+
+impl Sampler {
+    /// The penalties count `prompt` too.
+    pub fn new(model: &Model, settings: &Settings, prompt: &[Token]) -> Result<Self> {
+        let breakers = settings.get(&keys::DRY_SEQUENCE_BREAKER);
+        let breakers = breakers.iter().map(|breaker| c_string(breaker)).collect::<Result<Vec<_>>>()?;
+        let breakers: Vec<_> = breakers.iter().map(|breaker| breaker.as_ptr()).collect();
+        let vocabulary = if settings.get(&keys::IGNORE_EOS) { 0..model.n_vocab() } else { 0..0 };
+        // SAFETY: `params` is live until it is freed here; the sampler copies what it needs from it.
+        let raw = unsafe {
+            let params = sys::common_shim_sampler_params_init();
+            let mut scalars = std::mem::zeroed();
+            sys::common_shim_sampler_params_get_scalars(params, &raw mut scalars);
+            sys::common_shim_sampler_params_set_scalars(params, &with_settings(scalars, settings));
+            sys::common_shim_sampler_params_set_dry_breakers(params, breakers.as_ptr(), breakers.len());
+            for token in vocabulary.filter(|token| model.ends_turn(*token)) {
+                sys::common_shim_sampler_params_add_logit_bias(params, token, f32::NEG_INFINITY);
+            }
+            let raw = sys::common_shim_sampler_init(model.raw.as_ptr(), params);
+            sys::common_shim_sampler_params_free(params);
+            raw
+        };
+        let mut sampler = Self(NonNull::new(raw).ok_or_else(last_error)?);
+        prompt.iter().for_each(|token| sampler.accept(*token, false));
+        Ok(sampler)
+    }
+
+    /// Picks the token after the last batch's token at `index`, or with -1 after its last.
+    pub fn pick(&mut self, context: &Context, index: i32) -> Result<Token> {
+        let mut status = sys::LLAMA_SHIM_OK;
+        // SAFETY: both are live, and the shim catches exceptions.
+        let token = unsafe {
+            sys::common_shim_sampler_sample(
+                self.0.as_ptr(),
+                context.raw.as_ptr(),
+                index,
+                false,
+                &raw mut status,
+            )
+        };
+        if status != sys::LLAMA_SHIM_OK {
+            return Err(last_error());
+        }
+        self.accept(token, true);
+        Ok(token)
+    }
+
+    fn accept(&mut self, token: Token, is_generated: bool) {
+        // SAFETY: the sampler is live.
+        unsafe { sys::common_shim_sampler_accept(self.0.as_ptr(), token, is_generated) }
+    }
+}
+
+impl Drop for Sampler {
+    fn drop(&mut self) {
+        // SAFETY: the pointer is ours alone, and is freed once.
+        unsafe { sys::common_shim_sampler_free(self.0.as_ptr()) }
+    }
+}
+
+fn last_error() -> Error {
+    // SAFETY: it returns this thread's last message as a C string.
+    Error::Broke(unsafe { owned_text(sys::llama_shim_last_error()) })
+}
+
+fn with_settings(
+    defaults: sys::common_shim_sampler_scalars,
+    settings: &Settings,
+) -> sys::common_shim_sampler_scalars {
+    sys::common_shim_sampler_scalars {
+        seed: settings.get(&keys::SEED).unwrap_or(sys::LLAMA_DEFAULT_SEED),
+        temp: settings.get(&keys::TEMP),
+        top_k: settings.get(&keys::TOP_K) as i32,
+        top_p: settings.get(&keys::TOP_P),
+        min_p: settings.get(&keys::MIN_P),
+        typ_p: settings.get(&keys::TYPICAL),
+        xtc_probability: settings.get(&keys::XTC_PROBABILITY),
+        xtc_threshold: settings.get(&keys::XTC_THRESHOLD),
+        penalty_last_n: settings.get(&keys::REPEAT_LAST_N) as i32,
+        penalty_repeat: settings.get(&keys::REPEAT_PENALTY),
+        penalty_freq: settings.get(&keys::FREQUENCY_PENALTY),
+        penalty_present: settings.get(&keys::PRESENCE_PENALTY),
+        dry_multiplier: settings.get(&keys::DRY_MULTIPLIER),
+        dry_base: settings.get(&keys::DRY_BASE),
+        dry_allowed_length: settings.get(&keys::DRY_ALLOWED_LENGTH) as i32,
+        dry_penalty_last_n: settings.get(&keys::DRY_PENALTY_LAST_N) as i32,
+        ..defaults
+    }
+}

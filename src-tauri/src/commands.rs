@@ -1,0 +1,63 @@
+//! What the page may ask of the shell. None of it runs on the thread that draws the window.
+
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use plimsoll_app::window::{App, Command, Event};
+use plimsoll_core::{Code, Failure, Result};
+use tauri::ipc::Channel;
+use tauri::{State, Url, WebviewWindow};
+use tauri_plugin_dialog::DialogExt;
+
+async fn off_thread<T: Send + 'static>(work: impl FnOnce() -> Result<T> + Send + 'static) -> Result<T> {
+    let outcome = tauri::async_runtime::spawn_blocking(work).await;
+    outcome.map_err(|error| Failure::new(Code::Unknown, error.to_string()))?
+}
+
+#[tauri::command]
+pub async fn call(app: State<'_, Arc<App>>, command: Command) -> Result<serde_json::Value> {
+    let app = Arc::clone(&app);
+    off_thread(move || app.run(command)).await
+}
+
+#[tauri::command]
+pub async fn subscribe(app: State<'_, Arc<App>>, events: Channel<Event>) -> Result<()> {
+    let app = Arc::clone(&app);
+    off_thread(move || {
+        // A send fails only when the page is gone.
+        app.subscribe(move |event| drop(events.send(event)));
+        Ok(())
+    })
+    .await
+}
+
+#[tauri::command]
+pub async fn pick_file(
+    window: WebviewWindow,
+    title: String,
+    extensions: Vec<String>,
+) -> Result<Option<PathBuf>> {
+    off_thread(move || {
+        let extensions: Vec<_> = extensions.iter().map(String::as_str).collect();
+        let dialog = window.dialog().file().set_parent(&window).set_title(title);
+        let dialog = dialog.add_filter(extensions.join(", "), &extensions).add_filter("All files", &["*"]);
+        Ok(dialog.blocking_pick_file().and_then(|file| file.into_path().ok()))
+    })
+    .await
+}
+
+/// A link is model output, so it may reach the browser or the mail program, and never a file or a command.
+#[tauri::command]
+pub async fn open_link(url: String) -> Result<()> {
+    off_thread(move || {
+        let refuse = |reason: String| {
+            Failure::new(Code::InvalidRequest, format!("The link was not opened: {reason}."))
+        };
+        let url = Url::parse(&url).map_err(|error| refuse(error.to_string()))?;
+        if !matches!(url.scheme(), "http" | "https" | "mailto") {
+            return Err(refuse("only web and mail links are".into()));
+        }
+        tauri_plugin_opener::open_url(url, None::<&str>).map_err(|error| refuse(error.to_string()))
+    })
+    .await
+}

@@ -1,0 +1,152 @@
+// Drives the real window: the release build, under Xvfb, through WebKitWebDriver.
+
+import { spawn } from 'node:child_process';
+import { once } from 'node:events';
+import { writeFileSync } from 'node:fs';
+import { createServer } from 'node:net';
+import { built } from '../../scripts/lib/shell.js';
+import { descendants, endAll, until } from './processes.js';
+
+export const ENTER = '\uE007';
+const SELECT_ALL = '\uE009a\uE000';
+
+/** A private X server, and the environment that uses it. */
+export async function startDisplay(size = '1280x820') {
+  const server = spawn('Xvfb', ['-displayfd', '1', '-nolisten', 'tcp', '-screen', '0', `${size}x24`], {
+    stdio: ['ignore', 'pipe', 'ignore'],
+  });
+  const [number] = await once(server.stdout, 'data');
+  const env = { ...process.env, DISPLAY: `:${String(number).trim()}`, GDK_BACKEND: 'x11', NO_AT_BRIDGE: '1' };
+  return { env, stop: () => server.kill() };
+}
+
+async function freePort() {
+  const server = createServer().listen(0, '127.0.0.1');
+  await once(server, 'listening');
+  const { port } = /** @type {import('node:net').AddressInfo} */ (server.address());
+  await once(server.close(), 'close');
+  return port;
+}
+
+export class Window {
+  #url = '';
+  #driverPid = 0;
+  #stopDisplay = () => false;
+  /** @type {NodeJS.ProcessEnv} */
+  env = {};
+
+  /** @param {{ home: string, args?: string[], env?: NodeJS.ProcessEnv, size?: string }} options */
+  static async open({ home, args = [], env = {}, size }) {
+    const window = new Window();
+    const display = await startDisplay(size);
+    const port = await freePort();
+    window.#stopDisplay = display.stop;
+    window.#url = `http://127.0.0.1:${port}`;
+    window.env = { ...display.env, TAURI_WEBVIEW_AUTOMATION: 'true', PLIMSOLL_HOME: home, ...env };
+    window.#driverPid = spawn('WebKitWebDriver', [`--port=${port}`], { env: window.env, stdio: 'ignore' }).pid ?? NaN;
+    try {
+      await until('the driver', () => window.#send('GET', '/status').catch(() => false));
+      const browserOptions = { binary: built('plimsoll-desktop'), args };
+      const capabilities = { alwaysMatch: { 'webkitgtk:browserOptions': browserOptions } };
+      const { sessionId } = await window.#send('POST', '/session', { capabilities });
+      window.#url += `/session/${sessionId}`;
+      await window.waitFor('nav');
+    } catch (error) {
+      await window.close();
+      throw error;
+    }
+    return window;
+  }
+
+  /**
+   * @param {string} method
+   * @param {string} route
+   * @param {object} [body]
+   */
+  async #send(method, route, body) {
+    const response = await fetch(this.#url + route, { method, body: body && JSON.stringify(body) });
+    const { value } = JSON.parse(await response.text());
+    if (!response.ok) throw new Error(`${method} ${route}: ${value.error} ${value.message}`);
+    return value;
+  }
+
+  /**
+   * Runs the body of a function in the page.
+   * @param {string} script
+   * @param {...unknown} args
+   */
+  run(script, ...args) {
+    return this.#send('POST', '/execute/sync', { script, args });
+  }
+
+  /**
+   * The text of every match.
+   * @param {string} selector
+   * @returns {Promise<string[]>}
+   */
+  texts(selector) {
+    return this.run('return [...document.querySelectorAll(arguments[0])].map((e) => e.value ?? e.textContent.trim())', selector);
+  }
+
+  /**
+   * An attribute of the first match.
+   * @param {string} selector
+   * @param {string} name
+   * @returns {Promise<string | null>}
+   */
+  attribute(selector, name) {
+    return this.run('return document.querySelector(arguments[0])?.getAttribute(arguments[1])', selector, name);
+  }
+
+  /**
+   * Waits for an enabled match whose text or label holds `text`, and gives its route.
+   * @param {string} selector
+   */
+  async waitFor(selector, text = '') {
+    const find = `return [...document.querySelectorAll(arguments[0])].find((e) =>
+      !e.disabled && (e.textContent + (e.getAttribute('aria-label') ?? '')).includes(arguments[1]))`;
+    const element = await until(`${selector} ${text}`, () => this.run(find, selector, text));
+    return `/element/${Object.values(element)[0]}`;
+  }
+
+  /** @param {string} selector */
+  async click(selector, text = '') {
+    await this.#send('POST', `${await this.waitFor(selector, text)}/click`, {});
+  }
+
+  /**
+   * Types over what the field holds.
+   * @param {string} selector
+   * @param {string} keys
+   */
+  async type(selector, keys) {
+    const field = await this.waitFor(selector);
+    for (const text of [SELECT_ALL, keys]) await this.#send('POST', `${field}/value`, { text });
+  }
+
+  /** @param {string} file */
+  async screenshot(file) {
+    writeFileSync(file, Buffer.from(await this.#send('GET', '/screenshot'), 'base64'));
+  }
+
+  /** The app, its webview's processes and its engine. */
+  processes() {
+    return descendants(this.#driverPid);
+  }
+
+  /** @param {'plimsoll-engine' | 'plimsoll-desktop'} program */
+  pidOf(program) {
+    // The kernel keeps 15 characters of a name.
+    const found = this.processes().find(({ name }) => name === program.slice(0, 15));
+    if (!found) throw new Error(`${program} is not running`);
+    return found.pid;
+  }
+
+  async close() {
+    await endAll([...this.processes().map(({ pid }) => pid), this.#driverPid]);
+    this.#stopDisplay();
+    this.#driverPid = NaN;
+  }
+}
+
+export { fixture } from '../../scripts/lib/programs.js';
