@@ -5,6 +5,7 @@ import { defineConfig } from 'vitest/config';
 
 export default defineConfig({
   plugins: [svelte()],
+  cacheDir: '../node_modules/.vite',
   // The content security policy refuses data: URLs.
   build: { assetsInlineLimit: 0, modulePreload: false },
   // Tests mount components, which Svelte's server build cannot do.

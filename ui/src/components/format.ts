@@ -11,6 +11,11 @@ export function bytes(count: number | null): string {
   return count >= KIB ? `${Math.round(count / KIB)} KiB` : `${count} bytes`;
 }
 
+/** For a reading that never holds still: in whole MiB it would repaint every second. */
+export function roughBytes(count: number | null): string {
+  return count !== null && count >= GIB / 10 ? `${(count / GIB).toFixed(1)} GiB` : bytes(count);
+}
+
 /** Both figures take the total's unit, so the text keeps its width as use changes. */
 export function bytesOf(used: number | null, total: number | null): string {
   if (used === null && total === null) return 'unknown';

@@ -38,7 +38,7 @@
     flex-direction: column;
     align-items: center;
     gap: var(--space-1);
-    width: 76px;
+    width: 80px;
     padding: var(--space-2) var(--space-1) var(--space-3);
     background: var(--rail);
     color: var(--rail-text);

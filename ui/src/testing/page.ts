@@ -16,11 +16,12 @@ export interface Asked {
 export function standInRust(): Asked[] {
   const asked: Asked[] = [];
   mockIPC((_, payload) => {
-    return new Promise((resolve, reject: (failure: unknown) => void) => {
+    return new Promise((resolve, reject) => {
       asked.push({
         command: (payload as { command: Command }).command,
         answer: () => resolve(null),
-        refuse: (message) => reject({ code: 'invalid-request', message, evidence: [], fixes: [] }),
+        refuse: (message) =>
+          reject(Object.assign(new Error(message), { code: 'invalid-request', evidence: [], fixes: [] })),
       });
     });
   });

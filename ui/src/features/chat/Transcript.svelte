@@ -92,7 +92,8 @@
   }
 
   .scroller {
-    height: 100%;
+    position: absolute;
+    inset: 0;
     overflow: hidden scroll;
     outline-offset: -2px;
     background: var(--page);

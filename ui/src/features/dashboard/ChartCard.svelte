@@ -1,8 +1,20 @@
 <!-- One chart that Rust drew, with its legend. -->
 <script lang="ts">
   import type { Chart } from '../../bridge/types';
+  import { patch } from '../../components/patch';
 
   const { chart, height }: { chart: Chart; height: number } = $props();
+  const svg = $derived(chart.svg);
+
+  /** Patched and not replaced: the axes and their text seldom change, and cost the most to draw. */
+  function draw(plot: HTMLElement) {
+    const template = document.createElement('template');
+    // Our own SVG, which holds no text from outside.
+    template.innerHTML = svg;
+    const [shown, wanted] = [plot.firstElementChild, template.content.firstElementChild];
+    if (shown && wanted) patch(shown, wanted);
+    else plot.replaceChildren(template.content);
+  }
 </script>
 
 <section class="card" data-testid="chart" data-chart={chart.id}>
@@ -16,10 +28,13 @@
       </li>
     {/each}
   </ul>
-  <div class="plot muted" role="img" aria-label="{chart.title} over time" style:height="{height}px">
-    <!-- eslint-disable-next-line svelte/no-at-html-tags -- our own SVG, which holds no text from outside -->
-    {@html chart.svg}
-  </div>
+  <div
+    class="plot muted"
+    role="img"
+    aria-label="{chart.title} over time"
+    style:height="{height}px"
+    {@attach draw}
+  ></div>
 </section>
 
 <style>

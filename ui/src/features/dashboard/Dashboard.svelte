@@ -8,7 +8,7 @@
   import AllocationTable from './AllocationTable.svelte';
   import ChartCard from './ChartCard.svelte';
 
-  const CHART_HEIGHT = 150;
+  const CHART_HEIGHT = 144;
 
   let charts = $state.raw<Chart[]>([]);
   let width = $state(0);

@@ -4,7 +4,7 @@
   import type { Snippet } from 'svelte';
 
   import type { Bar } from '../../bridge/types';
-  import { bytes, bytesOf, percent } from '../../components/format';
+  import { bytes, bytesOf, percent, roughBytes } from '../../components/format';
   import { isOverloaded, parts, share } from './bar-parts';
 
   /** `children` goes below the figure. */
@@ -48,7 +48,7 @@
     {#each stack as part (part.id)}
       <li title={part.help} data-testid="part-{part.id}" data-bytes={part.bytes}>
         <span class="swatch" style:background="var(--part-{part.id})"></span>
-        {part.label} <b>{bytes(part.bytes)}</b>
+        {part.label} <b>{part.id === 'others' ? roughBytes(part.bytes) : bytes(part.bytes)}</b>
         {#if part.id === 'cache'}
           <span data-testid="part-cache-filled" data-bytes={bar.cache_filled_bytes}>
             ({percent(bar.cache_filled_bytes / bar.cache_bytes)} full)

@@ -19,7 +19,12 @@
   const tokensPerSecond = $derived(app.live.tokens_per_second);
 </script>
 
-<div class="engine row" data-testid="engine-status" data-status={engine.status}>
+<div
+  class="engine row"
+  data-testid="engine-status"
+  data-status={engine.status}
+  data-replying={app.writingMessage !== undefined}
+>
   <div class="row">
     {#if engine.status === 'loading'}
       <Progress label="Loading the model" fraction={engine.fraction} />

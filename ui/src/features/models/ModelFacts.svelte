@@ -38,9 +38,13 @@
       </div>
     {/each}
   </dl>
-  {#each ready?.notes ?? [] as note, index (index)}
-    <p class="note row"><Info color="var(--accent)" /> {note}</p>
-  {/each}
+  {#if ready && ready.notes.length > 0}
+    <ul aria-label="What was chosen for you">
+      {#each ready.notes as note, index (index)}
+        <li class="row"><Info color="var(--accent)" /> {note}</li>
+      {/each}
+    </ul>
+  {/if}
 </section>
 
 <style>
@@ -69,9 +73,10 @@
     font-weight: 500;
   }
 
-  .note {
-    padding: var(--space-2) var(--space-3);
-    border-radius: var(--radius);
-    background: var(--accent-soft);
+  ul {
+    display: grid;
+    gap: var(--space-1);
+    padding-top: var(--space-3);
+    border-top: 1px solid var(--line);
   }
 </style>

@@ -21,7 +21,7 @@
     <span class="truncate">{model?.name ?? fileName(app.modelPath ?? 'Choose a model')}</span>
     {#if model?.quantization}<span class="badge">{model.quantization}</span>{/if}
   {/snippet}
-  {#snippet children(close)}
+  {#snippet children(close: () => void)}
     {#each recent_models as path (path)}
       <button
         class="menu-item"

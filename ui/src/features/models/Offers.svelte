@@ -27,7 +27,7 @@
   <section class="card">
     <h2 class="row"><span class="tile"><Download /></span> I need a model</h2>
     <p class="muted">
-      {app.constants.starter_name} is a small model for trying the app: quick, and often wrong. About 390 MB.
+      {app.constants.starter_name} is a small model for trying the app: quick, and often wrong. About 390&nbsp;MB.
     </p>
     {#if download}
       <div class="download row" data-testid="download">

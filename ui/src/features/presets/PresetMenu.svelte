@@ -29,7 +29,7 @@
     {#if isModified}<span class="badge modified" data-testid="preset-modified">modified</span>{/if}
     {#if hasProblems}<TriangleAlert color="var(--warn)" aria-label="Its file has problems" />{/if}
   {/snippet}
-  {#snippet children(close)}
+  {#snippet children(close: () => void)}
     {const closing = (action: () => unknown) => () => {
       close();
       action();

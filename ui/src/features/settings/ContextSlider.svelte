@@ -29,5 +29,5 @@
   range={{ min: 0, max: stops.length - 1, step: 1 }}
   position={nearestStop(stops, tokens)}
   reading={String(value)}
-  onslide={(position) => onslide(stops[position] ?? most)}
+  onslide={(position: number) => onslide(stops[position] ?? most)}
 />

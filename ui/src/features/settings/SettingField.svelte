@@ -55,7 +55,7 @@
       'aria-invalid': refusal !== undefined,
     },
     edit,
-    commit: (value) => void commit(value),
+    commit: (value: Value | null) => void commit(value),
   });
 </script>
 

@@ -1,7 +1,8 @@
 // Shows a growing Markdown text in an element, at a cost that does not grow with the blocks already shown.
 
+import { patch } from '../../../components/patch';
+import { appendText } from './append-text';
 import { blockHtml, escapeHtml, lex, sanitize } from './html';
-import { appendText, patch } from './patch';
 
 /** Longer texts are shown plain, as some inputs take the parser quadratic time. */
 export const MAX_MARKDOWN_LENGTH = 200_000;
