@@ -2,7 +2,7 @@
 
 import { Window } from '../../ui/e2e/driver.js';
 import { until } from '../../ui/e2e/processes.js';
-import { chooseSetting, lastReplyStats, sendMessage, waitUntilReady } from '../../ui/e2e/steps.js';
+import { bytesOf, chooseSetting, lastReplyStats, sendMessage, waitUntilReady } from '../../ui/e2e/steps.js';
 import { fixture, llamaBench, plimsoll, scratchFolder, setFlags } from '../lib/programs.js';
 import { interleave } from './results.js';
 
@@ -53,8 +53,13 @@ async function speedInWindow(view) {
     await sendMessage(window, QUESTION);
     await window.click('nav button', view);
     // Asked seldom, as the driver competes for the same cores.
-    const isDone = async () => (await window.attribute('[data-testid=engine-status]', 'data-replying')) === 'false';
-    await until('the reply', isDone, { every: 2500 });
+    let filled = NaN;
+    const hasStoppedGrowing = async () => {
+      const before = filled;
+      filled = await bytesOf(window, 'part-cache-filled');
+      return filled === before;
+    };
+    await until('the reply', hasStoppedGrowing, { every: 2500 });
     await window.click('nav button', 'Chat');
     return generationSpeed(await lastReplyStats(window));
   } finally {

@@ -10,7 +10,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
  * @param {() => T | Promise<T>} check
  * @returns {Promise<NonNullable<Exclude<T, false>>>}
  */
-export async function until(what, check, { seconds = 120, every = 100 } = {}) {
+export async function until(what, check, { seconds = Number(process.env.PATIENCE_SECONDS ?? 120), every = 100 } = {}) {
   const deadline = Date.now() + seconds * 1000;
   for (;;) {
     const result = await check();

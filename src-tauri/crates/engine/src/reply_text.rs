@@ -2,6 +2,7 @@
 
 use std::time::{Duration, Instant};
 
+use llama_cpp_4::TokenToStringError;
 use llama_cpp_4::chat::ChatParams;
 use llama_cpp_4::model::Special;
 use llama_cpp_4::token::LlamaToken;
@@ -42,7 +43,11 @@ impl<'a> ReplyText<'a> {
 
     pub fn push(&mut self, token: Token) -> Result<()> {
         let token = LlamaToken(token);
-        let bytes = self.model.token_to_raw_bytes(token, Special::Tokenize).map_err(Error::broke)?;
+        let bytes = match self.model.token_to_raw_bytes(token, Special::Tokenize) {
+            // The crate's name for a token with no text, such as a vocabulary's padding.
+            Err(TokenToStringError::UnknownTokenType) => Vec::new(),
+            bytes => bytes.map_err(Error::broke)?,
+        };
         if !self.model.token_is_control(token) || self.markers.iter().any(|marker| marker.as_bytes() == bytes)
         {
             self.stream.push(&bytes);

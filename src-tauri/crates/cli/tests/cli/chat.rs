@@ -32,7 +32,7 @@ fn a_prompt_may_come_from_an_argument_the_input_or_a_file() {
     assert_eq!(String::from_utf8(streamed).unwrap(), format!("{}\n", text(&expected["text"])));
     cli.file("chat.json", "\u{FEFF}[{\"role\": \"user\", \"content\": \"hello\"}]\r\n");
     let from_file = cli.json(&[&chat_arguments(&model, &[]), &["--messages", "chat.json"][..]].concat());
-    assert_eq!(from_file["text"], expected["text"]);
+    assert_eq!(from_file["text"], text(&expected["text"]));
 }
 
 #[test]
@@ -101,7 +101,7 @@ fn replies_end_where_the_settings_say() {
 fn every_sampling_setting_reaches_the_sampler() {
     let (cli, model) = (Cli::new(), Model::TinyLlama.path());
     let open = ["temp=6", "seed=1", "top-k=0", "top-p=1", "min-p=0", "n-predict=120", "ignore-eos=true"];
-    let reply = |base: &[&str], more: &[&str]| cli.chat(&model, "hi", &[base, more].concat())["text"].clone();
+    let reply = |base: &[&str], more: &[&str]| text(&cli.chat(&model, "hi", &[base, more].concat())["text"]).to_owned();
     let plain = reply(&open, &[]);
     assert_eq!(plain, reply(&open, &[]));
     let xtc = ["xtc-probability=1", "xtc-threshold=0.000001"];

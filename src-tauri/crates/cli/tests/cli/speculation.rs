@@ -21,7 +21,9 @@ fn drafts_are_partly_kept_and_never_change_the_text() {
                 let (reply, case) = (reply(kind), format!("{model:?} {kind:?} {sampling:?}"));
                 assert_eq!(reply["text"], expected["text"], "{case}");
                 let kept = number(&reply["accepted_tokens"]);
-                assert!(0 < kept && kept < number(&reply["drafted_tokens"]), "{case}: {reply}");
+                // The two hybrid models share their weights, so one may draft the other without a miss.
+                let is_twin = matches!(model, Model::TinyHybrid) && kind.contains(&hybrid_drafter.as_str());
+                assert!(0 < kept && (is_twin || kept < number(&reply["drafted_tokens"])), "{case}: {reply}");
             }
         }
     }

@@ -115,12 +115,10 @@ impl Context {
         let (length, window) = (length as i32, self.model.n_swa());
         // SAFETY: the memory belongs to the live context.
         unsafe {
-            if sys::llama_memory_seq_pos_max(self.memory(), SEQUENCE) < length {
-                return true;
-            }
             // A sliding window forgets old cells, yet removing the newer ones would still report success.
             let oldest = sys::llama_memory_seq_pos_min(self.memory(), SEQUENCE);
-            let window_is_whole = window == 0 || oldest <= (length + 1 - window).max(0);
+            let newest = sys::llama_memory_seq_pos_max(self.memory(), SEQUENCE);
+            let window_is_whole = window == 0 || newest < length || oldest <= (length + 1 - window).max(0);
             window_is_whole && sys::llama_memory_seq_rm(self.memory(), SEQUENCE, length, -1)
         }
     }

@@ -1,0 +1,90 @@
+// What a user does in the window, shared by the tests and the benchmarks.
+
+import { ENTER } from './driver.js';
+import { until } from './processes.js';
+
+/** @typedef {import('./driver.js').Window} Window */
+
+/** @param {string} id */
+export const byId = (id) => `[data-testid=${id}]`;
+export const REPLY = '[data-role=assistant]';
+
+/** @param {Window} window */
+export const waitUntilReady = (window) => window.waitFor(`${byId('engine-status')}[data-status=ready]`);
+
+/**
+ * Finds a setting through the search box, and sets it.
+ * @param {Window} window
+ * @param {string} key
+ * @param {string | number | boolean} value
+ */
+export async function chooseSetting(window, key, value) {
+  const field = `[data-key="${key}"]`;
+  const search = '[aria-label="Search settings"]';
+  if ((await window.texts(search)).length === 0) await window.click('header [aria-label=Settings]');
+  await window.type(search, `--${key}`);
+  await window.waitFor(field);
+  if (typeof value === 'boolean') await window.click(`${field} [type=checkbox]`);
+  else if ((await window.texts(`${field} select`)).length > 0) await window.click(`${field} option[value="${value}"]`);
+  else await window.type(`${field} .input`, `${value}${ENTER}`);
+  await window.waitFor(`${field} button`, 'Reset');
+  await window.type(search, '\uE003');
+}
+
+/**
+ * Applies the form, and waits for the new engine.
+ * @param {Window} window
+ */
+export async function apply(window) {
+  const before = window.pidOf('plimsoll-engine');
+  await window.click(byId('apply'));
+  await until('the old engine to end', () => !window.processes().some(({ pid }) => pid === before));
+  await waitUntilReady(window);
+}
+
+/**
+ * @param {Window} window
+ * @param {string} text
+ */
+export async function sendMessage(window, text) {
+  const replies = (await window.texts(REPLY)).length;
+  await window.type(byId('composer'), text);
+  await window.click(byId('send'));
+  await until('a reply to start', async () => (await window.texts(REPLY)).length > replies);
+}
+
+/** @param {Window} window */
+export const lastReply = async (window) => (await window.texts(`${REPLY}:last-of-type ${byId('message-text')}`))[0] ?? '';
+
+/**
+ * The text of the whole reply.
+ * @param {Window} window
+ * @param {string} text
+ */
+export async function ask(window, text) {
+  await sendMessage(window, text);
+  await window.waitFor(`${REPLY}:last-of-type[aria-busy=false]`);
+  return lastReply(window);
+}
+
+/** @param {Window} window */
+export async function lastReplyStats(window) {
+  const stats = `${REPLY}:last-of-type ${byId('reply-stats')}`;
+  await window.waitFor(stats);
+  const read = async (/** @type {string} */ name) => Number(await window.attribute(stats, `data-${name}`));
+  return {
+    prompt_tokens: await read('prompt-tokens'),
+    reused_tokens: await read('reused-tokens'),
+    generated_tokens: await read('generated-tokens'),
+    drafted_tokens: await read('drafted-tokens'),
+    accepted_tokens: await read('accepted-tokens'),
+    generation_seconds: await read('generation-seconds'),
+  };
+}
+
+/**
+ * A figure of the first load bar that has it.
+ * @param {Window} window
+ * @param {string} id
+ */
+export const bytesOf = async (window, id) => Number(await window.attribute(byId(id), 'data-bytes'));
