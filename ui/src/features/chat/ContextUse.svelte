@@ -1,22 +1,15 @@
 <!-- How much of the model's context the open chat takes. -->
 <script lang="ts">
-  import { untrack } from 'svelte';
-
   import { app } from '../../bridge/app.svelte';
   import { grouped } from '../../components/format';
   import Progress from '../../components/Progress.svelte';
-  import { contextUsed, tokensUsed } from './replies';
+  import { contextUsed } from './replies';
 
   const NEARLY_FULL = 0.9;
 
   const { engine } = $derived(app.state);
   const size = $derived(engine.status === 'ready' ? engine.loaded.context_tokens : undefined);
-  const used = $derived.by(() => {
-    // A growing reply is read at the pace of the live readings, so that it adds no repaints of its own.
-    const reply =
-      app.writingChat === app.chat?.id && app.live.context_tokens ? untrack(() => app.reply) : null;
-    return reply && reply.usage.prompt_tokens > 0 ? tokensUsed(reply.usage) : contextUsed(app.chat);
-  });
+  const used = $derived(contextUsed(app.chat));
 </script>
 
 {#if size !== undefined}

@@ -96,7 +96,6 @@
     inset: 0;
     overflow: hidden scroll;
     outline-offset: -2px;
-    background: var(--page);
   }
 
   .content {

@@ -27,15 +27,11 @@ export function ending({ finish_reason, failure, text, reasoning }: Message): st
   return failure && text === '' && reasoning === '' ? undefined : 'Interrupted';
 }
 
-export function tokensUsed(usage: Usage): number {
-  return usage.prompt_tokens + usage.generated_tokens;
-}
-
 /** As of the last reply that was measured. Unknown when there are messages and none was. */
 export function contextUsed(chat: Chat | null): number | undefined {
   if (!chat) return 0;
   const usage = chat.messages.findLast((message) => message.usage !== null)?.usage;
-  return usage ? tokensUsed(usage) : undefined;
+  return usage ? usage.prompt_tokens + usage.generated_tokens : undefined;
 }
 
 /** A death in mid-reply is recorded on both the reply and the engine, and should be shown once. */

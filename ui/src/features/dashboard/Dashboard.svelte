@@ -6,6 +6,7 @@
   import Page from '../../components/Page.svelte';
   import { showError } from '../../components/toasts.svelte';
   import AllocationTable from './AllocationTable.svelte';
+  import { chartPace } from './chart-pace';
   import ChartCard from './ChartCard.svelte';
 
   const CHART_HEIGHT = 144;
@@ -15,14 +16,20 @@
   let visibility = $state<DocumentVisibilityState>();
   const isVramUnknown = $derived(!app.live.bars.some((bar) => bar.is_gpu));
 
-  // Runs again with each live reading, and drops an answer that a newer one has overtaken.
+  const isDue = chartPace();
+  let drawnWidth = 0;
+  let requests = 0;
+
+  async function redraw() {
+    drawnWidth = width;
+    const request = ++requests;
+    const drawn = await call('charts', { width, height: CHART_HEIGHT });
+    if (request === requests) charts = drawn;
+  }
+
   $effect(() => {
-    if (app.live.bars.length === 0 || width === 0 || visibility === 'hidden') return;
-    let isWanted = true;
-    call('charts', { width, height: CHART_HEIGHT }).then((drawn) => {
-      if (isWanted) charts = drawn;
-    }, showError);
-    return () => (isWanted = false);
+    if (width === 0 || visibility === 'hidden') return;
+    if (isDue(app.live) || width !== drawnWidth) redraw().catch(showError);
   });
 </script>
 

@@ -14,7 +14,12 @@
 
   const { label, range, position, reading, disabled, onslide }: Props = $props();
   const { min, max, step } = $derived(range);
-  const shown = $derived(Number.isFinite(position) ? Math.min(Math.max(position, min), max) : min);
+  let lastNumber = 0;
+  // It stays where it was while the box beside it holds something that is not a number.
+  const shown = $derived.by(() => {
+    if (Number.isFinite(position)) lastNumber = position;
+    return Math.min(Math.max(lastNumber, min), max);
+  });
 </script>
 
 <input
