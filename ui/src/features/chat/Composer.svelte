@@ -72,7 +72,7 @@
     {onkeydown}></textarea>
   <div class="row">
     <p id="composer-note" class={['grow truncate', { obstacle }]} data-testid="composer-note">
-      {obstacle ?? (isWriting ? 'Esc stops the reply' : 'Shift+Enter for a new line')}
+      {obstacle ?? (isWriting ? 'Esc stops the reply' : 'Shift+Enter: new line')}
     </p>
     <ContextUse />
     {#if isWriting}

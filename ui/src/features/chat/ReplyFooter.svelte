@@ -9,7 +9,7 @@
   import CopyButton from '../../components/CopyButton.svelte';
   import IconButton from '../../components/IconButton.svelte';
   import { attempt } from '../../components/toasts.svelte';
-  import { ending, figures } from './replies';
+  import { details, ending, figures } from './replies';
 
   const { message }: { message: Message } = $props();
   const { usage, versions } = $derived(message);
@@ -48,6 +48,7 @@
     {#if remark}<span class="ending" data-testid="reply-ending">{remark}</span>{/if}
     {#if usage}
       <span
+        title={details(usage)}
         data-testid="reply-stats"
         data-prompt-tokens={usage.prompt_tokens}
         data-reused-tokens={usage.reused_tokens}

@@ -1,6 +1,7 @@
 <!-- The messages of a chat. It follows a growing reply until the user scrolls up. -->
 <script lang="ts">
   import ArrowDown from '@lucide/svelte/icons/arrow-down';
+  import { innerHeight } from 'svelte/reactivity/window';
 
   import { app } from '../../bridge/app.svelte';
   import type { Message } from '../../bridge/types';
@@ -10,7 +11,7 @@
    * Empty room below the last message, in pixels. A scroll repaints the whole transcript, so text fills
    * this room first and the view moves once in several lines.
    */
-  const RUNWAY = 144;
+  const runway = $derived(Math.round((innerHeight.current ?? 0) / 6));
 
   const { messages }: { messages: Message[] } = $props();
   let scroller: HTMLElement;
@@ -32,7 +33,7 @@
     const top = scroller.scrollTop;
     // Content that shrinks also moves the view up, but leaves it at the end.
     if (top < lastTop) isFollowing = distanceToEnd() < 2;
-    else if (top > lastTop && distanceToEnd() < RUNWAY) isFollowing = true;
+    else if (top > lastTop && distanceToEnd() < runway) isFollowing = true;
     lastTop = top;
   }
 
@@ -44,8 +45,8 @@
   $effect(() => {
     // Called after layout, so reading the sizes forces none.
     const observer = new ResizeObserver(() => {
-      if (isHeld) isFollowing &&= distanceToEnd() <= RUNWAY;
-      else if (isFollowing && distanceToEnd() > RUNWAY) follow();
+      if (isHeld) isFollowing &&= distanceToEnd() <= runway;
+      else if (isFollowing && distanceToEnd() > runway) follow();
       isHeld = false;
     });
     observer.observe(content);
@@ -62,7 +63,7 @@
 <div class="transcript">
   <!-- svelte-ignore a11y_no_noninteractive_tabindex (WebKit scrolls by keyboard only what can take the focus) -->
   <section class="scroller" aria-label="Messages" tabindex="0" bind:this={scroller} {onscroll}>
-    <div class="content" style:padding-bottom="{RUNWAY}px" bind:this={content} onclickcapture={holdStill}>
+    <div class="content" style:padding-bottom="{runway}px" bind:this={content} onclickcapture={holdStill}>
       {#each messages as message, index (message.id)}
         {#if message.role === 'assistant'}
           <Reply {message} isLast={index === messages.length - 1} />

@@ -12,8 +12,8 @@ test('figures leave out what was not measured', () => {
   expect(figures(usage({ generated_tokens: 412, generation_seconds: 4, ...drafted }))).toEqual([
     '412 tokens',
     '103 tok/s',
-    '1,100 of 1,200 prompt tokens reused',
-    '78% of 100 drafts kept',
+    '1,100 reused',
+    '78% of drafts kept',
   ]);
 });
 

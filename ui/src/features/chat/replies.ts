@@ -10,13 +10,21 @@ export function figures(usage: Usage): string[] {
     parts.push(speed(usage.generated_tokens / usage.generation_seconds));
   }
   if (usage.reused_tokens > 0) {
-    parts.push(`${grouped(usage.reused_tokens)} of ${grouped(usage.prompt_tokens)} prompt tokens reused`);
+    parts.push(`${grouped(usage.reused_tokens)} reused`);
   }
   if (usage.drafted_tokens > 0) {
     const kept = percent(usage.accepted_tokens / usage.drafted_tokens);
-    parts.push(`${kept} of ${grouped(usage.drafted_tokens)} drafts kept`);
+    parts.push(`${kept} of drafts kept`);
   }
   return parts;
+}
+
+/** The counts behind the figures, for their tooltip. */
+export function details(usage: Usage): string {
+  const { prompt_tokens: prompt, reused_tokens: reused, drafted_tokens: drafted } = usage;
+  const reading = `The prompt had ${counted(prompt, 'token')}; ${grouped(reused)} were reused from the cache.`;
+  if (drafted === 0) return reading;
+  return `${reading}\n${grouped(usage.accepted_tokens)} of ${counted(drafted, 'drafted token')} were kept.`;
 }
 
 /** For a reply that is not being written. One that the model itself ended needs no remark. */

@@ -8,7 +8,7 @@
 {#if problems.length > 0}
   <ul class="selectable" aria-label="Problems in the preset’s file" data-testid="preset-problems">
     {#each problems as { line, message }, index (index)}
-      <li>{line === null ? '' : `Line ${line}: `}{message}</li>
+      <li>Preset file{line === null ? '' : `, line ${line}`}: {message}</li>
     {/each}
   </ul>
 {/if}

@@ -36,7 +36,7 @@
 <div class="row">
   <input
     class="input"
-    placeholder="A text; \n is a line break"
+    placeholder="Text (\n is a line break)"
     spellcheck="false"
     bind:value={text}
     onkeydown={(event) => event.key === 'Enter' && !isComposing(event) && add()}

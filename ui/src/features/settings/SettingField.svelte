@@ -99,7 +99,7 @@
     {/if}
     {#if unavailable}
       <p class="unavailable" data-testid="field-unavailable">
-        {#if unavailable.options.length > 0}Not {unavailable.options.join(', ')}:{/if}
+        {#if unavailable.options.length > 0}Unavailable: {unavailable.options.join(', ')}.{/if}
         {unavailable.reason}
       </p>
     {/if}
