@@ -12,7 +12,8 @@ import { fail } from './lib/shell.js';
 const BENCHMARKS = { engine: engineSpeed, window: windowSpeed, footprint };
 
 const names = process.argv.length > 2 ? process.argv.slice(2) : Object.keys(BENCHMARKS);
-if (!names.every((name) => name in BENCHMARKS)) fail(`The benchmarks are: ${Object.keys(BENCHMARKS).join(', ')}`);
+if (!names.every((name) => name in BENCHMARKS))
+  fail(`The benchmarks are: ${Object.keys(BENCHMARKS).join(', ')}`);
 
 setUp({ testing: true });
 build(['--examples']);

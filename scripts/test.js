@@ -23,5 +23,10 @@ if (isWindows) {
   console.log('\nThe real-window tests were NOT run: they need WebKitWebDriver, which is for Linux.');
 } else {
   const tests = readdirSync(path.join(root, 'ui/e2e')).filter((name) => name.endsWith('.test.js'));
-  run(process.execPath, ['--test', '--test-concurrency=1', '--test-reporter=spec', ...tests.map((name) => `ui/e2e/${name}`)]);
+  run(process.execPath, [
+    '--test',
+    '--test-concurrency=1',
+    '--test-reporter=spec',
+    ...tests.map((name) => `ui/e2e/${name}`),
+  ]);
 }

@@ -22,7 +22,8 @@ function cpuMs(pid) {
 }
 
 /** @param {number} pid */
-const pssMiB = (pid) => Number(/^Pss:\s+(\d+)/m.exec(readFileSync(`/proc/${pid}/smaps_rollup`, 'utf8'))?.[1]) / 1024;
+const pssMiB = (pid) =>
+  Number(/^Pss:\s+(\d+)/m.exec(readFileSync(`/proc/${pid}/smaps_rollup`, 'utf8'))?.[1]) / 1024;
 
 /** @param {number[]} numbers */
 const sum = (numbers) => numbers.reduce((total, number) => total + number, 0);
@@ -45,13 +46,19 @@ async function idlePercent(window) {
 async function memoryWithoutEngine(program, home, engines) {
   const display = await startDisplay();
   // The app sets this for itself; the peer gets it too, so that both draw the same way.
-  const env = { ...display.env, PLIMSOLL_HOME: home, XDG_DATA_HOME: home, WEBKIT_DISABLE_DMABUF_RENDERER: '1' };
+  const env = {
+    ...display.env,
+    PLIMSOLL_HOME: home,
+    XDG_DATA_HOME: home,
+    WEBKIT_DISABLE_DMABUF_RENDERER: '1',
+  };
   const pid = spawn(program, { env, stdio: 'ignore' }).pid ?? NaN;
   await sleep(SETTLE_MS);
   const children = descendants(pid);
   try {
     const others = children.filter(({ name }) => name !== 'plimsoll-engine');
-    if (children.length - others.length !== engines) throw new Error(`${program} should have ${engines} engines`);
+    if (children.length - others.length !== engines)
+      throw new Error(`${program} should have ${engines} engines`);
     return sum([pid, ...others.map((child) => child.pid)].map(pssMiB));
   } finally {
     await endAll([pid, ...children.map((child) => child.pid)]);
@@ -82,6 +89,11 @@ export async function footprint() {
   return [
     { name: 'Idle in a chat, model loaded', unit: '% of a core', ours: idle.inChat, atMost: 2 },
     { name: 'Idle on the dashboard, model loaded', unit: '% of a core', ours: idle.onDashboard, atMost: 2 },
-    { name: 'Memory without the engine against an empty Tauri window', unit: 'MiB PSS', ...memory, atMost: 1.3 },
+    {
+      name: 'Memory without the engine against an empty Tauri window',
+      unit: 'MiB PSS',
+      ...memory,
+      atMost: 1.3,
+    },
   ];
 }

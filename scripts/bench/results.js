@@ -22,7 +22,9 @@ export function median(samples) {
  * @param {number} digits
  */
 function spread(samples, digits) {
-  const [middle, low, high] = [median(samples), Math.min(...samples), Math.max(...samples)].map((n) => n.toFixed(digits));
+  const [middle, low, high] = [median(samples), Math.min(...samples), Math.max(...samples)].map((n) =>
+    n.toFixed(digits),
+  );
   return `${middle} (${low} to ${high})`;
 }
 
@@ -56,7 +58,13 @@ export function printResults(results) {
     const met = figure >= (atLeast ?? -Infinity) && figure <= (atMost ?? Infinity);
     const bound = atLeast === undefined ? atMost && `at most ${atMost}` : `at least ${atLeast}`;
     const target = bound ? `${bound}: ${met ? 'met' : 'MISSED'}` : '';
-    const cells = [`${name}, ${unit}`, spread(ours, 1), peer ? spread(peer, 1) : '', ratios ? spread(ratios, 3) : '', target];
+    const cells = [
+      `${name}, ${unit}`,
+      spread(ours, 1),
+      peer ? spread(peer, 1) : '',
+      ratios ? spread(ratios, 3) : '',
+      target,
+    ];
     console.log(`| ${cells.join(' | ')} |`);
     return met;
   });

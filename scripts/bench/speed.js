@@ -2,14 +2,15 @@
 
 import { Window } from '../../ui/e2e/driver.js';
 import { until } from '../../ui/e2e/processes.js';
-import { bytesOf, chooseSetting, lastReplyStats, sendMessage, waitUntilReady } from '../../ui/e2e/steps.js';
+import { chooseSetting, lastReplyStats, sendMessage, waitUntilReady } from '../../ui/e2e/steps.js';
 import { fixture, llamaBench, plimsoll, scratchFolder, setFlags } from '../lib/programs.js';
 import { interleave } from './results.js';
 
 const ROUNDS = 9;
 const REPLY_TOKENS = 256;
 const QUESTION = 'Write a long story about a lighthouse keeper.';
-const LONG_PROMPT = 'The harbour master wrote the tide, the wind and the name of each ship in a grey book. '.repeat(24);
+const LONG_PROMPT =
+  'The harbour master wrote the tide, the wind and the name of each ship in a grey book. '.repeat(24);
 // The default samplers, since their cost is part of what users get.
 const SETTINGS = { 'n-predict': REPLY_TOKENS, 'ignore-eos': true, seed: 1, 'spec-type': 'none' };
 
@@ -18,7 +19,13 @@ const SETTINGS = { 'n-predict': REPLY_TOKENS, 'ignore-eos': true, seed: 1, 'spec
  * @param {string} prompt
  */
 const chat = (home, prompt, overrides = {}) =>
-  plimsoll(home, ['chat', prompt, '--model', fixture('smol-360m'), ...setFlags({ ...SETTINGS, ...overrides })]);
+  plimsoll(home, [
+    'chat',
+    prompt,
+    '--model',
+    fixture('smol-360m'),
+    ...setFlags({ ...SETTINGS, ...overrides }),
+  ]);
 
 /**
  * The first token comes from the prompt's logits, so it is not counted.
@@ -53,13 +60,9 @@ async function speedInWindow(view) {
     await sendMessage(window, QUESTION);
     await window.click('nav button', view);
     // Asked seldom, as the driver competes for the same cores.
-    let filled = NaN;
-    const hasStoppedGrowing = async () => {
-      const before = filled;
-      filled = await bytesOf(window, 'part-cache-filled');
-      return filled === before;
-    };
-    await until('the reply', hasStoppedGrowing, { every: 2500 });
+    const isDone = async () =>
+      (await window.attribute('[data-testid=engine-status]', 'data-replying')) === 'false';
+    await until('the reply', isDone, { every: 2500 });
     await window.click('nav button', 'Chat');
     return generationSpeed(await lastReplyStats(window));
   } finally {
@@ -75,7 +78,19 @@ export async function windowSpeed() {
     onDashboard: () => speedInWindow('Dashboard'),
   });
   return [
-    { name: 'Window, text streaming, against the command line', unit: 'tok/s', ours: inChat, peer, atLeast: 0.9 },
-    { name: 'Window, charts running, against the command line', unit: 'tok/s', ours: onDashboard, peer, atLeast: 0.9 },
+    {
+      name: 'Window, text streaming, against the command line',
+      unit: 'tok/s',
+      ours: inChat,
+      peer,
+      atLeast: 0.9,
+    },
+    {
+      name: 'Window, charts running, against the command line',
+      unit: 'tok/s',
+      ours: onDashboard,
+      peer,
+      atLeast: 0.9,
+    },
   ];
 }

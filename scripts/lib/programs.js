@@ -14,10 +14,12 @@ export function scratchFolder() {
 }
 
 /** @param {string} name */
-export const fixture = (name) => execFileSync(built('plimsoll-fixtures'), [name], { encoding: 'utf8' }).trim();
+export const fixture = (name) =>
+  execFileSync(built('plimsoll-fixtures'), [name], { encoding: 'utf8' }).trim();
 
 /** @param {Record<string, string | number | boolean>} settings */
-export const setFlags = (settings) => Object.entries(settings).flatMap(([key, value]) => ['--set', `${key}=${value}`]);
+export const setFlags = (settings) =>
+  Object.entries(settings).flatMap(([key, value]) => ['--set', `${key}=${value}`]);
 
 /**
  * The object that `plimsoll --json` prints. A failure throws.
@@ -27,7 +29,11 @@ export const setFlags = (settings) => Object.entries(settings).flatMap(([key, va
  */
 export function plimsoll(home, args, input) {
   const env = { ...process.env, PLIMSOLL_HOME: home };
-  const { status, stdout, stderr } = spawnSync(built('plimsoll'), [...args, '--json'], { env, input, encoding: 'utf8' });
+  const { status, stdout, stderr } = spawnSync(built('plimsoll'), [...args, '--json'], {
+    env,
+    input,
+    encoding: 'utf8',
+  });
   if (status !== 0) throw new Error(`plimsoll ${args[0]} failed: ${stdout}${stderr}`);
   return JSON.parse(stdout);
 }
@@ -35,9 +41,13 @@ export function plimsoll(home, args, input) {
 /** @param {string} name */
 export function llamaTool(name) {
   // On Windows the crate builds elsewhere, to keep its paths short.
-  const builds = isWindows ? path.join(process.env.LOCALAPPDATA ?? '', 'llcb') : path.join(targetDir, 'llama-cmake-cache');
+  const builds = isWindows
+    ? path.join(process.env.LOCALAPPDATA ?? '', 'llcb')
+    : path.join(targetDir, 'llama-cmake-cache');
   const file = isWindows ? `bin/${name}.exe` : `build/bin/${name}`;
-  const tool = readdirSync(builds).map((build) => path.join(builds, build, file)).find(existsSync);
+  const tool = readdirSync(builds)
+    .map((build) => path.join(builds, build, file))
+    .find(existsSync);
   if (!tool) throw new Error(`${name} was not found under ${builds}`);
   return tool;
 }
@@ -50,6 +60,9 @@ export function llamaTool(name) {
  */
 export function llamaBench(model, args) {
   const all = ['-m', model, '-r', '1', '-o', 'json', ...args.map(String)];
-  const output = execFileSync(llamaTool('llama-bench'), all, { encoding: 'utf8', stdio: ['ignore', 'pipe', 'ignore'] });
+  const output = execFileSync(llamaTool('llama-bench'), all, {
+    encoding: 'utf8',
+    stdio: ['ignore', 'pipe', 'ignore'],
+  });
   return JSON.parse(output)[0].avg_ts;
 }

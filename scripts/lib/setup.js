@@ -22,11 +22,14 @@ export function whenChanged(stampFile, inputs, work) {
 
 /** @param {{ testing?: boolean }} [options] */
 export function setUp({ testing = false } = {}) {
-  if (!probe('cargo', '--version')) fail('Plimsoll is built with Rust 1.95 or later. Install it from https://rustup.rs.');
+  if (!probe('cargo', '--version'))
+    fail('Plimsoll is built with Rust 1.95 or later. Install it from https://rustup.rs.');
   ensureSystemPackages(testing ? [...forBuilding, ...forWindowTests] : forBuilding);
   if (testing && !(probe('cargo', 'clippy', '--version') && probe('cargo', 'fmt', '--version'))) {
     run('rustup', ['component', 'add', 'clippy', 'rustfmt']);
   }
   const lock = readFileSync(path.join(root, 'package-lock.json'), 'utf8');
-  whenChanged(path.join(root, 'node_modules/.installed'), lock, () => npm('ci', '--include=dev', '--no-audit', '--no-fund'));
+  whenChanged(path.join(root, 'node_modules/.installed'), lock, () =>
+    npm('ci', '--include=dev', '--no-audit', '--no-fund'),
+  );
 }

@@ -30,7 +30,11 @@ export function fail(message) {
 export function run(program, args, env = {}) {
   const line = [program, ...args].join(' ');
   console.log(`\n> ${line}`);
-  const { status, error } = spawnSync(program, args, { cwd: root, stdio: 'inherit', env: { ...process.env, ...env } });
+  const { status, error } = spawnSync(program, args, {
+    cwd: root,
+    stdio: 'inherit',
+    env: { ...process.env, ...env },
+  });
   if (status !== 0) fail(`Failed: ${line}${error ? ` (${error.message})` : ''}`);
 }
 

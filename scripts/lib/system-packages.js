@@ -25,15 +25,22 @@ function hasLibclang() {
   if (process.env.LIBCLANG_PATH) return true;
   if (isWindows) return existsSync(path.join(process.env.ProgramFiles ?? '', 'LLVM/bin/libclang.dll'));
   const llvm = readdirSync('/usr/lib').filter((name) => name.startsWith('llvm'));
-  const folders = ['/usr/lib', '/usr/lib64', ...llvm.map((name) => `/usr/lib/${name}/lib`)].filter(existsSync);
+  const folders = ['/usr/lib', '/usr/lib64', ...llvm.map((name) => `/usr/lib/${name}/lib`)].filter(
+    existsSync,
+  );
   return folders.some((folder) => readdirSync(folder).some((name) => name.startsWith('libclang.so')));
 }
 
 function hasCompiler() {
   if (!isWindows) return onPath('c++');
-  const vswhere = path.join(process.env['ProgramFiles(x86)'] ?? '', 'Microsoft Visual Studio/Installer/vswhere.exe');
+  const vswhere = path.join(
+    process.env['ProgramFiles(x86)'] ?? '',
+    'Microsoft Visual Studio/Installer/vswhere.exe',
+  );
   const tools = 'Microsoft.VisualStudio.Component.VC.Tools.x86.x64';
-  return Boolean(probe(vswhere, '-products', '*', '-requires', tools, '-property', 'installationPath')?.trim());
+  return Boolean(
+    probe(vswhere, '-products', '*', '-requires', tools, '-property', 'installationPath')?.trim(),
+  );
 }
 
 /** @type {Need[]} */
@@ -48,11 +55,28 @@ export const forBuilding = [
       'Microsoft.VisualStudio.2022.BuildTools --override "--passive --wait --includeRecommended --add Microsoft.VisualStudio.Workload.VCTools"',
   },
   { present: () => onPath('cmake'), ...onLinux('cmake'), winget: 'Kitware.CMake' },
-  { present: () => onPath('ninja'), ...onLinux('ninja'), apt: 'ninja-build', dnf: 'ninja-build', winget: 'Ninja-build.Ninja' },
+  {
+    present: () => onPath('ninja'),
+    ...onLinux('ninja'),
+    apt: 'ninja-build',
+    dnf: 'ninja-build',
+    winget: 'Ninja-build.Ninja',
+  },
   { present: () => onPath('ccache'), ...onLinux('ccache') },
   { present: () => onPath('patch'), ...onLinux('patch') },
-  { present: () => onPath('pkg-config'), ...onLinux('pkgconf'), apt: 'pkg-config', dnf: 'pkgconf-pkg-config' },
-  { present: hasLibclang, ...onLinux('clang-devel'), apt: 'clang libclang-dev', pacman: 'clang', winget: 'LLVM.LLVM' },
+  {
+    present: () => onPath('pkg-config'),
+    ...onLinux('pkgconf'),
+    apt: 'pkg-config',
+    dnf: 'pkgconf-pkg-config',
+  },
+  {
+    present: hasLibclang,
+    ...onLinux('clang-devel'),
+    apt: 'clang libclang-dev',
+    pacman: 'clang',
+    winget: 'LLVM.LLVM',
+  },
   {
     present: () => hasLibrary('webkit2gtk-4.1'),
     apt: 'libwebkit2gtk-4.1-dev',
@@ -60,7 +84,13 @@ export const forBuilding = [
     pacman: 'webkit2gtk-4.1',
     zypper: 'webkit2gtk3-devel',
   },
-  { present: () => hasLibrary('dbus-1'), apt: 'libdbus-1-dev', dnf: 'dbus-devel', pacman: 'dbus', zypper: 'dbus-1-devel' },
+  {
+    present: () => hasLibrary('dbus-1'),
+    apt: 'libdbus-1-dev',
+    dnf: 'dbus-devel',
+    pacman: 'dbus',
+    zypper: 'dbus-1-devel',
+  },
 ];
 
 /** @type {Need[]} */
@@ -72,7 +102,13 @@ export const forWindowTests = [
     pacman: 'webkitgtk-6.0',
     zypper: 'webkit2gtk4-minibrowser',
   },
-  { present: () => onPath('Xvfb'), apt: 'xvfb', dnf: 'xorg-x11-server-Xvfb', pacman: 'xorg-server-xvfb', zypper: 'xorg-x11-server-Xvfb' },
+  {
+    present: () => onPath('Xvfb'),
+    apt: 'xvfb',
+    dnf: 'xorg-x11-server-Xvfb',
+    pacman: 'xorg-server-xvfb',
+    zypper: 'xorg-x11-server-Xvfb',
+  },
   { present: () => onPath('xdotool'), ...onLinux('xdotool') },
 ];
 
@@ -99,7 +135,9 @@ export function ensureSystemPackages(needs) {
     winget: missing.map((id) => `winget install --exact --id ${id}`).join('\n  '),
   };
   if (!manager) fail(`Install your system's equivalents of these Debian packages: ${missing.join(' ')}`);
-  fail(`Some system packages are missing. Install them, then run this again in a new terminal:\n\n  ${commands[manager]}\n`);
+  fail(
+    `Some system packages are missing. Install them, then run this again in a new terminal:\n\n  ${commands[manager]}\n`,
+  );
 }
 
 /** @param {string[]} packages */

@@ -43,7 +43,8 @@ export class Window {
     window.#stopDisplay = display.stop;
     window.#url = `http://127.0.0.1:${port}`;
     window.env = { ...display.env, TAURI_WEBVIEW_AUTOMATION: 'true', PLIMSOLL_HOME: home, ...env };
-    window.#driverPid = spawn('WebKitWebDriver', [`--port=${port}`], { env: window.env, stdio: 'ignore' }).pid ?? NaN;
+    window.#driverPid =
+      spawn('WebKitWebDriver', [`--port=${port}`], { env: window.env, stdio: 'ignore' }).pid ?? NaN;
     try {
       await until('the driver', () => window.#send('GET', '/status').catch(() => false));
       const browserOptions = { binary: built('plimsoll-desktop'), args };
@@ -85,7 +86,10 @@ export class Window {
    * @returns {Promise<string[]>}
    */
   texts(selector) {
-    return this.run('return [...document.querySelectorAll(arguments[0])].map((e) => e.value ?? e.textContent.trim())', selector);
+    return this.run(
+      'return [...document.querySelectorAll(arguments[0])].map((e) => e.matches("input, textarea") ? e.value : e.textContent.trim())',
+      selector,
+    );
   }
 
   /**
@@ -95,7 +99,11 @@ export class Window {
    * @returns {Promise<string | null>}
    */
   attribute(selector, name) {
-    return this.run('return document.querySelector(arguments[0])?.getAttribute(arguments[1])', selector, name);
+    return this.run(
+      'return document.querySelector(arguments[0])?.getAttribute(arguments[1])',
+      selector,
+      name,
+    );
   }
 
   /**

@@ -8,7 +8,16 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { fixture, scratchFolder } from '../../scripts/lib/programs.js';
 import { open } from './harness.js';
 import { endAll, processInfo, until } from './processes.js';
-import { apply, ask, byId, chooseSetting, lastReply, lastReplyStats, sendMessage, waitUntilReady } from './steps.js';
+import {
+  apply,
+  ask,
+  byId,
+  chooseSetting,
+  lastReply,
+  lastReplyStats,
+  sendMessage,
+  waitUntilReady,
+} from './steps.js';
 
 const failure = (code) => `${byId('failure')}[data-code=${code}]`;
 
@@ -73,7 +82,6 @@ test('a prompt that is too long is refused whole, and its fix answers it', async
   await ask(window, 'word '.repeat(60));
   await window.click(`${failure('context-full')} ${byId('fix')}`);
   assert.ok((await lastReplyStats(window)).prompt_tokens > 300);
-
 });
 
 test('a file that is no model is named for what it is', async (t) => {

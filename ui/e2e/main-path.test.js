@@ -7,17 +7,33 @@ import { fixture } from '../../scripts/lib/programs.js';
 import { ENTER } from './driver.js';
 import { open } from './harness.js';
 import { until } from './processes.js';
-import { REPLY, apply, ask, byId, bytesOf, chooseSetting, lastReply, lastReplyStats, sendMessage, waitUntilReady } from './steps.js';
+import {
+  REPLY,
+  apply,
+  ask,
+  byId,
+  bytesOf,
+  chooseSetting,
+  lastReply,
+  lastReplyStats,
+  sendMessage,
+  waitUntilReady,
+} from './steps.js';
 
 /** The system's file dialog is outside the page, so it gets real key presses. */
 async function answerFileDialog(window, file) {
-  const xdotool = (...args) => execFileSync('xdotool', args, { env: window.env, encoding: 'utf8', timeout: 60_000 });
+  const xdotool = (...args) =>
+    execFileSync('xdotool', args, { env: window.env, encoding: 'utf8', timeout: 60_000 });
   const dialog = xdotool('search', '--sync', '--onlyvisible', '--name', 'Open a').trim();
   xdotool('windowfocus', '--sync', dialog, 'key', 'ctrl+l', 'type', '--delay', '20', file);
-  await until('the dialog to close', async () => {
-    xdotool('key', 'Return');
-    return (await window.texts(byId('welcome'))).length === 0;
-  }, { every: 1000 });
+  await until(
+    'the dialog to close',
+    async () => {
+      xdotool('key', 'Return');
+      return (await window.texts(byId('welcome'))).length === 0;
+    },
+    { every: 1000 },
+  );
 }
 
 test('open a model, chat, shrink the cache, save a preset, restart and find it all', async (t) => {

@@ -10,7 +10,11 @@ import { setTimeout as sleep } from 'node:timers/promises';
  * @param {() => T | Promise<T>} check
  * @returns {Promise<NonNullable<Exclude<T, false>>>}
  */
-export async function until(what, check, { seconds = Number(process.env.PATIENCE_SECONDS ?? 120), every = 100 } = {}) {
+export async function until(
+  what,
+  check,
+  { seconds = Number(process.env.PATIENCE_SECONDS ?? 120), every = 100 } = {},
+) {
   const deadline = Date.now() + seconds * 1000;
   for (;;) {
     const result = await check();
@@ -41,9 +45,12 @@ export function processInfo(pid) {
  * @returns {{ pid: number, name: string }[]}
  */
 export function descendants(pid) {
-  const all = readdirSync('/proc').flatMap((name) => (/^\d+$/.test(name) ? (processInfo(Number(name)) ?? []) : []));
+  const all = readdirSync('/proc').flatMap((name) =>
+    /^\d+$/.test(name) ? (processInfo(Number(name)) ?? []) : [],
+  );
   /** @type {(parent: number) => typeof all} */
-  const below = (parent) => all.filter((info) => info.parent === parent).flatMap((info) => [info, ...below(info.pid)]);
+  const below = (parent) =>
+    all.filter((info) => info.parent === parent).flatMap((info) => [info, ...below(info.pid)]);
   return below(pid);
 }
 

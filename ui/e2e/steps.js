@@ -25,7 +25,8 @@ export async function chooseSetting(window, key, value) {
   await window.type(search, `--${key}`);
   await window.waitFor(field);
   if (typeof value === 'boolean') await window.click(`${field} [type=checkbox]`);
-  else if ((await window.texts(`${field} select`)).length > 0) await window.click(`${field} option[value="${value}"]`);
+  else if ((await window.texts(`${field} select`)).length > 0)
+    await window.click(`${field} option[value="${value}"]`);
   else await window.type(`${field} .input`, `${value}${ENTER}`);
   await window.waitFor(`${field} button`, 'Reset');
   await window.type(search, '\uE003');
@@ -54,7 +55,8 @@ export async function sendMessage(window, text) {
 }
 
 /** @param {Window} window */
-export const lastReply = async (window) => (await window.texts(`${REPLY}:last-of-type ${byId('message-text')}`))[0] ?? '';
+export const lastReply = async (window) =>
+  (await window.texts(`${REPLY}:last-of-type ${byId('message-text')}`))[0] ?? '';
 
 /**
  * The text of the whole reply.

@@ -3,7 +3,7 @@
 import { Channel, invoke } from '@tauri-apps/api/core';
 
 import { LatestQueue } from './latest-queue';
-import { paceReplies } from './pace-replies';
+
 import type { Answers, Command, Event, Failure } from './types';
 
 export type Name = Command['name'];
@@ -27,7 +27,7 @@ export async function call<N extends Name>(name: N, args: Args<N>): Promise<Answ
 }
 
 export function subscribe(listener: (event: Event) => void): Promise<null> {
-  return invoke('subscribe', { events: new Channel(paceReplies(listener)) });
+  return invoke('subscribe', { events: new Channel(listener) });
 }
 
 /** Null when the user cancels. */

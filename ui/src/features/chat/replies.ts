@@ -5,9 +5,9 @@ import { counted, grouped, percent, speed } from '../../components/format';
 
 export function figures(usage: Usage): string[] {
   const parts = [counted(usage.generated_tokens, 'token')];
-  // A single token comes from reading the prompt, and so times nothing.
+  // The first token comes from reading the prompt, and so is not timed.
   if (usage.generated_tokens > 1 && usage.generation_seconds > 0) {
-    parts.push(speed(usage.generated_tokens / usage.generation_seconds));
+    parts.push(speed((usage.generated_tokens - 1) / usage.generation_seconds));
   }
   if (usage.reused_tokens > 0) {
     parts.push(`${grouped(usage.reused_tokens)} reused`);

@@ -15,8 +15,8 @@ use super::{App, Event, Inner, LiveReply};
 use crate::Running;
 
 const MAX_MESSAGE_BYTES: u64 = 16 * MIB;
-/// Painting takes time from the engine's threads, and text at this pace still reads as a flow.
-const SHOW_INTERVAL: Duration = Duration::from_millis(100);
+/// A frame drawn in software costs the engine about a token, however little changed in it.
+const SHOW_INTERVAL: Duration = Duration::from_millis(200);
 /// The most that a crash of the app can lose.
 const SAVE_INTERVAL: Duration = Duration::from_millis(500);
 
