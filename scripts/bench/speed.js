@@ -12,7 +12,7 @@ const QUESTION = 'Write a long story about a lighthouse keeper.';
 const LONG_PROMPT =
   'The harbour master wrote the tide, the wind and the name of each ship in a grey book. '.repeat(24);
 // The default samplers, since their cost is part of what users get.
-const SETTINGS = { 'n-predict': REPLY_TOKENS, 'ignore-eos': true, seed: 1, 'spec-type': 'none' };
+const SETTINGS = { 'n-predict': REPLY_TOKENS, 'ignore-eos': true, seed: 1 };
 
 /**
  * @param {string} home
