@@ -3,13 +3,13 @@
 
 mod cgroup;
 mod charts;
+mod gpus;
 mod history;
-mod nvidia;
 mod process;
 mod readings;
 mod sensors;
 
-pub use charts::{Chart, Legend};
+pub use charts::{Chart, ContextLine, Legend, context_chart};
 pub use history::{History, Sample};
 pub use readings::{GpuReading, Hardware, RamReading, Readings};
 pub use sensors::{Sensors, physical_cores};

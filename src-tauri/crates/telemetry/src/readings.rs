@@ -27,14 +27,25 @@ pub struct RamReading {
     pub engine_mapped_bytes: Option<u64>,
 }
 
-#[derive(Debug, Clone, PartialEq, Serialize, ts_rs::TS)]
+#[derive(Debug, Clone, Default, PartialEq, Serialize, ts_rs::TS)]
 pub struct GpuReading {
     pub name: String,
     /// In lower case, as in `0000:01:00.0`.
     pub pci_address: Option<String>,
+    /// The Linux kernel driver's name. `None` when no driver is bound, and on Windows.
+    pub driver: Option<String>,
+    /// An integrated GPU, whose memory is RAM. `total_bytes` and `used_bytes` are then the firmware's carve-out.
+    pub unified: bool,
     pub total_bytes: Option<u64>,
     pub used_bytes: Option<u64>,
+    /// The RAM that the card may borrow: GTT on Linux, shared memory on Windows.
+    pub shared_total_bytes: Option<u64>,
+    pub shared_used_bytes: Option<u64>,
+    /// The engine's dedicated memory.
     pub engine_bytes: Option<u64>,
+    pub engine_shared_bytes: Option<u64>,
+    /// What the engine wanted in dedicated memory and the driver moved out. Only amdgpu tells.
+    pub engine_evicted_bytes: Option<u64>,
     pub load_percent: Option<u32>,
     pub temperature_celsius: Option<u32>,
 }

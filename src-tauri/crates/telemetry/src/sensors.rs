@@ -5,13 +5,13 @@ use std::path::Path;
 use sysinfo::{CpuRefreshKind, MemoryRefreshKind, System};
 
 use crate::cgroup::Limits;
-use crate::nvidia::Nvidia;
-use crate::{GpuReading, Hardware, RamReading, Readings, process};
+use crate::gpus::Gpus;
+use crate::{Hardware, RamReading, Readings, process};
 
 pub struct Sensors {
     system: System,
     limits: Limits,
-    nvidia: Option<Nvidia>,
+    gpus: Gpus,
     cpu: String,
 }
 
@@ -24,13 +24,18 @@ pub fn physical_cores() -> u32 {
 
 impl Sensors {
     pub fn new() -> Self {
+        Self::at(Path::new("/"))
+    }
+
+    /// Looks for Linux's cards and cgroups under `root`. RAM, NVML and Windows are still this machine's.
+    pub fn at(root: &Path) -> Self {
         let mut system = System::new().expect("sysinfo supports Linux and Windows");
         system.refresh_memory_specifics(MemoryRefreshKind::nothing().with_ram());
         system.refresh_cpu_list(CpuRefreshKind::nothing());
         let brand = system.cpus().first().map(|cpu| cpu.brand().trim()).filter(|brand| !brand.is_empty());
         let cpu = brand.unwrap_or("Unknown processor").to_owned();
-        let limits = Limits::find(Path::new("/"), system.total_memory());
-        Self { system, limits, nvidia: Nvidia::open(), cpu }
+        let limits = Limits::find(root, system.total_memory());
+        Self { system, limits, gpus: Gpus::find(root), cpu }
     }
 
     pub fn hardware(&self) -> Hardware {
@@ -38,7 +43,7 @@ impl Sensors {
             cpu: self.cpu.clone(),
             physical_cores: physical_cores(),
             ram_total_bytes: self.total_and_available().0,
-            gpus: self.gpus(None).into_iter().map(|gpu| gpu.name).collect(),
+            gpus: self.gpus.read(None).into_iter().map(|gpu| gpu.name).collect(),
         }
     }
 
@@ -52,15 +57,11 @@ impl Sensors {
             engine_bytes: engine.map(|engine| engine.resident),
             engine_mapped_bytes: engine.and_then(|engine| engine.mapped),
         };
-        Readings { ram, gpus: self.gpus(engine_pid) }
+        Readings { ram, gpus: self.gpus.read(engine_pid) }
     }
 
     fn total_and_available(&self) -> (u64, u64) {
         self.limits.narrow(self.system.total_memory(), self.system.available_memory())
-    }
-
-    fn gpus(&self, engine_pid: Option<u32>) -> Vec<GpuReading> {
-        self.nvidia.as_ref().map(|nvidia| nvidia.read(engine_pid)).unwrap_or_default()
     }
 }
 

@@ -1,17 +1,16 @@
 //! Charts drawn from made-up histories.
 
 use plimsoll_core::units::{GIB, MIB};
-use plimsoll_telemetry::{Chart, GpuReading, History, RamReading, Readings, Sample};
+use plimsoll_telemetry::{
+    Chart, ContextLine, GpuReading, History, RamReading, Readings, Sample, context_chart,
+};
 
 fn sample(second: u32, tokens_per_second: Option<f64>) -> Sample {
     let gpu = GpuReading {
         name: "<script>".into(),
-        pci_address: None,
         total_bytes: Some(24_560 * MIB),
         used_bytes: Some(GIB + u64::from(second) * 32 * MIB),
-        engine_bytes: None,
-        load_percent: None,
-        temperature_celsius: None,
+        ..GpuReading::default()
     };
     let ram = RamReading {
         total_bytes: 16 * GIB,
@@ -95,4 +94,77 @@ fn an_empty_history_draws_no_values_at_any_size() {
             charts.iter().all(|chart| chart.legend[0].value == "unknown" && !chart.svg.contains("chart-1"))
         );
     }
+}
+
+#[test]
+fn an_apu_pools_its_memory_and_a_card_without_figures_has_no_chart() {
+    let unified = GpuReading { unified: true, ..GpuReading::default() };
+    let apu = GpuReading {
+        total_bytes: Some(GIB / 2),
+        used_bytes: Some(GIB / 2),
+        shared_total_bytes: Some(31 * GIB / 2),
+        shared_used_bytes: Some(4 * GIB),
+        engine_bytes: Some(GIB / 2),
+        engine_shared_bytes: Some(3 * GIB),
+        ..unified.clone()
+    };
+    let discrete = GpuReading { unified: false, ..apu.clone() };
+    let intel = GpuReading { engine_shared_bytes: Some(GIB), ..unified };
+    let mut latest = sample(0, None);
+    latest.readings.gpus = vec![GpuReading::default(), apu, discrete, intel];
+    let mut history = History::default();
+    history.push(latest);
+    let charts = history.charts(480, 160);
+    let shown: Vec<_> = charts[1..4]
+        .iter()
+        .map(|chart| [&chart.id, &chart.legend[0].value, &chart.legend[1].value])
+        .collect();
+    assert_eq!(
+        shown,
+        [
+            ["vram-1", "4.5 GiB", "3.5 GiB"],
+            ["vram-2", "512 MiB", "512 MiB"],
+            ["vram-3", "unknown", "1.0 GiB"]
+        ]
+    );
+    assert!(labels(&charts[1]).contains(&"16 GiB"));
+}
+
+fn against_context(gibibytes: &[(u64, u64)], load_line: Option<u64>, chosen: Option<(u32, u64)>) -> Chart {
+    let line = |(least, most): &(u64, u64)| ContextLine {
+        label: "<script>".into(),
+        points: vec![(131_072, most * GIB), (0, least * GIB)],
+    };
+    let lines: Vec<_> = gibibytes.iter().map(line).collect();
+    context_chart("<script>".into(), &lines, load_line, chosen, 480, 200)
+}
+
+#[test]
+fn the_context_chart_says_where_each_line_meets_the_load_line() {
+    let lines = [(10, 40), (10, 20), (21, 30), (1, 2), (1, 3), (1, 4), (1, 5)];
+    let chart = against_context(&lines, Some(20 * GIB), Some((32_768, 12 * GIB)));
+    let values: Vec<_> = chart.legend.iter().map(|legend| &legend.value).collect();
+    assert_eq!(values[..3], ["up to 42k", "fits at 128k", "does not fit"]);
+    assert_eq!(labels(&chart), ["0", "8 GiB", "16 GiB", "26 GiB", "0", "32k", "64k", "96k", "128k"]);
+    for (number, legend) in (1..=7).zip(&chart.legend) {
+        assert_eq!(legend.color, format!("var(--chart-{number})"));
+        assert!(chart.svg.contains(&legend.color));
+    }
+    assert!(chart.svg.contains("stroke=\"var(--chart-limit)\" stroke-dasharray"));
+    assert_eq!(chart.svg.matches("<circle").count(), 1);
+    for banned in ["script", "style", "#", "font-family"] {
+        assert!(!chart.svg.contains(banned), "{banned} in {}", chart.svg);
+    }
+}
+
+#[test]
+fn the_context_chart_copes_with_what_is_missing_or_out_of_range() {
+    let chart = against_context(&[(10, 40)], None, None);
+    assert_eq!(chart.legend[0].value, "unknown");
+    assert!(labels(&chart).contains(&"40 GiB") && !chart.svg.contains("chart-limit"));
+    let chart = against_context(&[(1, 2)], Some(20 * GIB), None);
+    assert!(labels(&chart).contains(&"20 GiB") && chart.svg.contains("chart-limit"));
+    assert!(!against_context(&[(1, 2)], Some(GIB), Some((1, u64::MAX))).svg.contains("<circle"));
+    assert_eq!(against_context(&[(1, 2)], Some(0), None).legend[0].value, "does not fit");
+    assert_eq!(labels(&against_context(&[], None, None)), ["0", "0"]);
 }

@@ -43,6 +43,11 @@ mod nvml {
         None
     }
 
+    /// An empty root hides this machine's own cards.
+    fn nvml_alone() -> Sensors {
+        Sensors::at(tempfile::tempdir().unwrap().path())
+    }
+
     fn stand_in(target: &Path) {
         let built = env::current_exe().unwrap().with_file_name("../examples/libstand_in_nvml.so");
         fs::copy(built, target).expect("a plain `cargo test` builds the stand_in_nvml example");
@@ -52,7 +57,7 @@ mod nvml {
     fn twin_cards_are_told_apart_and_followed() {
         let Some(cards) = with_library(stand_in) else { return };
         fs::write(&cards, "RTX;0000:01:00.0;24000;900;500;35;61\nRTX;0000:0A:00.0;24000;10;0;0;30").unwrap();
-        let mut sensors = Sensors::new();
+        let mut sensors = nvml_alone();
         assert_eq!(sensors.hardware().gpus, ["RTX", "RTX"]);
         let mut engine = Command::new("cat").stdin(Stdio::piped()).spawn().unwrap();
         let gpus = sensors.read(Some(engine.id())).gpus;
@@ -64,6 +69,7 @@ mod nvml {
             engine_bytes: Some(500 * MIB),
             load_percent: Some(35),
             temperature_celsius: Some(61),
+            ..GpuReading::default()
         };
         assert_eq!(gpus[0], first);
         assert_eq!(
@@ -83,26 +89,22 @@ mod nvml {
         fs::write(&cards, "-;-;-;-;-;-;44").unwrap();
         let expected = GpuReading {
             name: "NVIDIA GPU 0".into(),
-            pci_address: None,
-            total_bytes: None,
-            used_bytes: None,
-            engine_bytes: None,
-            load_percent: None,
             temperature_celsius: Some(44),
+            ..GpuReading::default()
         };
-        assert_eq!(Sensors::new().read(Some(std::process::id())).gpus, [expected]);
+        assert_eq!(nvml_alone().read(Some(std::process::id())).gpus, [expected]);
     }
 
     #[test]
     fn a_library_without_a_driver_means_no_cards() {
         let Some(_) = with_library(stand_in) else { return };
-        assert_eq!(Sensors::new().read(None).gpus, []);
+        assert_eq!(nvml_alone().read(None).gpus, []);
     }
 
     #[test]
     fn a_library_that_does_not_load_means_no_cards() {
         // An empty file also hides the real library, on a machine that has one.
         let Some(_) = with_library(|target| fs::write(target, "").unwrap()) else { return };
-        assert_eq!(Sensors::new().read(None).gpus, []);
+        assert_eq!(nvml_alone().read(None).gpus, []);
     }
 }

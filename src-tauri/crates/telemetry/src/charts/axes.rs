@@ -1,5 +1,7 @@
 //! A chart's ranges, and round ticks along them.
 
+use std::ops::Range;
+
 use plimsoll_core::units::{self, GIB, MIB};
 
 use crate::history::KEPT_SECONDS;
@@ -14,15 +16,15 @@ pub enum Unit {
 }
 
 pub struct Axes {
-    pub span_seconds: f64,
+    pub across: Range<f64>,
     pub top: f64,
-    /// Positions are seconds from now, so they are negative.
-    pub time_ticks: Vec<(f64, String)>,
+    pub across_ticks: Vec<(f64, String)>,
     pub value_ticks: Vec<(f64, String)>,
 }
 
 impl Axes {
-    pub fn new(covered_seconds: f64, unit: Unit, capacity: Option<f64>, peak: Option<f64>) -> Self {
+    /// Positions across are seconds from now, so they are negative.
+    pub fn over_time(covered_seconds: f64, unit: Unit, capacity: Option<f64>, peak: Option<f64>) -> Self {
         let (span_seconds, time_step) = match covered_seconds {
             ..=60.0 => (60.0, 30),
             ..=120.0 => (120.0, 60),
@@ -30,17 +32,30 @@ impl Axes {
         };
         let ages = (0..=span_seconds as u32).step_by(time_step);
         let time_ticks = ages.map(|age| (-f64::from(age), time_label(age))).collect();
+        Self::new(-span_seconds..0.0, time_ticks, unit, capacity, peak)
+    }
 
+    pub fn over_context(tokens: f64, top_bytes: f64) -> Self {
+        let step = Unit::Tokens.round_step(tokens / MAX_STEPS);
+        let ticks = steps_to(tokens, step).map(|tokens| (tokens, short_tokens(tokens))).collect();
+        Self::new(0.0..tokens.max(1.0), ticks, Unit::Bytes, Some(top_bytes), None)
+    }
+
+    fn new(
+        across: Range<f64>,
+        across_ticks: Vec<(f64, String)>,
+        unit: Unit,
+        capacity: Option<f64>,
+        peak: Option<f64>,
+    ) -> Self {
         let highest = capacity.into_iter().chain(peak).fold(0.0, f64::max);
         if highest <= 0.0 {
-            return Self { span_seconds, top: 1.0, time_ticks, value_ticks: vec![(0.0, "0".into())] };
+            return Self { across, top: 1.0, across_ticks, value_ticks: vec![(0.0, "0".into())] };
         }
         let step = unit.round_step(highest / MAX_STEPS);
         let top = if capacity == Some(highest) { highest } else { (highest / step).ceil() * step };
-        // The top is always labelled, so a tick just under it gives way.
-        let round = (0..).map(|index| f64::from(index) * step).take_while(|value| *value <= top - step / 2.0);
-        let value_ticks = round.chain([top]).map(|value| (value, unit.tick(value))).collect();
-        Self { span_seconds, top, time_ticks, value_ticks }
+        let value_ticks = steps_to(top, step).map(|value| (value, unit.tick(value))).collect();
+        Self { across, top, across_ticks, value_ticks }
     }
 }
 
@@ -74,6 +89,20 @@ impl Unit {
                 [1.0, 2.0, 5.0].into_iter().find(|factor| factor * decade >= least).unwrap_or(10.0) * decade
             }
         }
+    }
+}
+
+/// The end is always labelled, so a tick just before it gives way.
+fn steps_to(end: f64, step: f64) -> impl Iterator<Item = f64> {
+    let round = (0..).map(move |index| f64::from(index) * step);
+    round.take_while(move |value| *value <= end - step / 2.0).chain([end])
+}
+
+/// `32768` as `32k`. It rounds down, so that it never promises more context than there is.
+pub fn short_tokens(tokens: f64) -> String {
+    match tokens as u32 {
+        few @ ..1024 => few.to_string(),
+        many => format!("{}k", many / 1024),
     }
 }
 

@@ -6,8 +6,15 @@ use plotters::style::text_anchor::{HPos, Pos, VPos};
 
 use super::axes::Axes;
 
-/// Unbroken points of one line: seconds from now, and the value.
+/// Unbroken points of one line: the position across, and the value.
 pub type Run = Vec<(f64, f64)>;
+
+/// What is drawn over the lines: a dashed level, and a dot.
+#[derive(Clone, Copy, Default)]
+pub struct Marks {
+    pub limit: Option<f64>,
+    pub dot: Option<(f64, f64)>,
+}
 
 /// plotters knows only RGB, so each CSS colour is drawn as a sentinel and swapped in afterwards.
 pub struct ThemeColor {
@@ -17,19 +24,25 @@ pub struct ThemeColor {
 
 const INK: ThemeColor = ThemeColor { sentinel: RGBColor(0, 0, 1), css: "currentColor" };
 const GRID: ThemeColor = ThemeColor { sentinel: RGBColor(0, 0, 2), css: "var(--chart-grid)" };
-pub const LINE_COLORS: [ThemeColor; 2] = [
+const LIMIT: ThemeColor = ThemeColor { sentinel: RGBColor(0, 1, 0), css: "var(--chart-limit)" };
+pub const LINE_COLORS: [ThemeColor; 7] = [
     ThemeColor { sentinel: RGBColor(0, 0, 3), css: "var(--chart-1)" },
     ThemeColor { sentinel: RGBColor(0, 0, 4), css: "var(--chart-2)" },
+    ThemeColor { sentinel: RGBColor(0, 0, 5), css: "var(--chart-3)" },
+    ThemeColor { sentinel: RGBColor(0, 0, 6), css: "var(--chart-4)" },
+    ThemeColor { sentinel: RGBColor(0, 0, 7), css: "var(--chart-5)" },
+    ThemeColor { sentinel: RGBColor(0, 0, 8), css: "var(--chart-6)" },
+    ThemeColor { sentinel: RGBColor(0, 0, 9), css: "var(--chart-7)" },
 ];
 
 /// The labels need this much room. A smaller chart is drawn at this size, and its `viewBox` can scale it.
 const MIN_SIZE: (u32, u32) = (160, 80);
 const MAX_SIDE: u32 = 16_384;
 
-pub fn svg((width, height): (u32, u32), axes: &Axes, lines: &[Vec<Run>]) -> String {
+pub fn svg((width, height): (u32, u32), axes: &Axes, lines: &[Vec<Run>], marks: Marks) -> String {
     let size = (width.clamp(MIN_SIZE.0, MAX_SIDE), height.clamp(MIN_SIZE.1, MAX_SIDE));
     let mut svg = String::new();
-    draw(SVGBackend::with_string(&mut svg, size).into_drawing_area(), axes, lines)
+    draw(SVGBackend::with_string(&mut svg, size).into_drawing_area(), axes, lines, marks)
         .expect("drawing into a string does no I/O");
     themed(svg)
 }
@@ -38,37 +51,45 @@ fn draw(
     canvas: DrawingArea<SVGBackend, Shift>,
     axes: &Axes,
     lines: &[Vec<Run>],
+    marks: Marks,
 ) -> Result<(), DrawingAreaErrorKind<std::io::Error>> {
     let mut chart = ChartBuilder::on(&canvas)
         .margin_top(8)
         .margin_right(14)
         .margin_bottom(22)
         .margin_left(62)
-        .build_cartesian_2d(-axes.span_seconds..0.0, 0.0..axes.top)?;
+        .build_cartesian_2d(axes.across.clone(), 0.0..axes.top)?;
     let label = |text: &str, at: (i32, i32), anchor: Pos| {
         canvas.draw_text(text, &("sans-serif", 11).into_font().color(&INK.sentinel).pos(anchor), at)
     };
 
     for (value, text) in &axes.value_ticks {
-        let (left, right) = ((-axes.span_seconds, *value), (0.0, *value));
+        let (left, right) = ((axes.across.start, *value), (axes.across.end, *value));
         let color = if *value == 0.0 { INK.sentinel.mix(0.5) } else { GRID.sentinel.to_rgba() };
         chart.draw_series(LineSeries::new([left, right], color))?;
         let (x, y) = chart.backend_coord(&left);
         label(text, (x - 7, y), Pos::new(HPos::Right, VPos::Center))?;
     }
-    for (seconds, text) in &axes.time_ticks {
-        chart.draw_series(LineSeries::new([(*seconds, 0.0), (*seconds, axes.top)], GRID.sentinel))?;
-        let (x, y) = chart.backend_coord(&(*seconds, 0.0));
+    for (position, text) in &axes.across_ticks {
+        chart.draw_series(LineSeries::new([(*position, 0.0), (*position, axes.top)], GRID.sentinel))?;
+        let (x, y) = chart.backend_coord(&(*position, 0.0));
         label(text, (x, y + 8), Pos::new(HPos::Center, VPos::Top))?;
     }
 
-    for (runs, color) in lines.iter().zip(LINE_COLORS) {
+    for (runs, color) in lines.iter().zip(LINE_COLORS.iter().cycle()) {
         for run in runs {
             match corners(run.iter().map(|point| chart.backend_coord(point)))[..] {
                 [point] => canvas.draw(&Circle::new(point, 2, color.sentinel.filled()))?,
                 ref path => canvas.draw(&PathElement::new(path, color.sentinel.stroke_width(2)))?,
             }
         }
+    }
+    if let Some(limit) = marks.limit {
+        let ends = [(axes.across.start, limit), (axes.across.end, limit)];
+        chart.draw_series(LineSeries::new(ends, LIMIT.sentinel.stroke_width(2)))?;
+    }
+    if let Some(dot) = marks.dot {
+        canvas.draw(&Circle::new(chart.backend_coord(&dot), 4, INK.sentinel.filled()))?;
     }
     canvas.present()
 }
@@ -87,11 +108,15 @@ fn corners(pixels: impl Iterator<Item = (i32, i32)>) -> Vec<(i32, i32)> {
 }
 
 fn themed(mut svg: String) -> String {
-    for ThemeColor { sentinel: RGBColor(red, green, blue), css } in [INK, GRID].iter().chain(&LINE_COLORS) {
+    for ThemeColor { sentinel: RGBColor(red, green, blue), css } in
+        [INK, GRID, LIMIT].iter().chain(&LINE_COLORS)
+    {
         svg = svg.replace(&format!("#{red:02X}{green:02X}{blue:02X}"), css);
     }
+    let limit = format!("stroke=\"{}\"", LIMIT.css);
     without_attribute(&without_attribute(&svg, "font-family"), "font-size")
         .replace(" opacity=\"1\"", "")
+        .replace(&limit, &format!("{limit} stroke-dasharray=\"5 6\""))
         .replace('\n', "")
         .replacen("<svg", "<svg font-size=\"11\" stroke-linejoin=\"round\" stroke-linecap=\"round\"", 1)
 }

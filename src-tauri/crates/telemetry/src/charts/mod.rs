@@ -1,13 +1,15 @@
 //! Which charts the dashboard has, and what each of them shows.
 
 mod axes;
+mod context;
 mod draw;
 
 use serde::Serialize;
 
 use crate::{GpuReading, History, Sample};
 use axes::{Axes, Unit};
-use draw::{LINE_COLORS, Run};
+pub use context::{ContextLine, context_chart};
+use draw::{LINE_COLORS, Marks, Run};
 
 /// Samples further apart than this are not joined: nothing is known of the time between them.
 const MAX_JOINED_SECONDS: f64 = 5.0;
@@ -41,8 +43,17 @@ struct Subject<'a> {
     lines: &'a [(&'a str, Measure<'a>)],
 }
 
+/// An integrated GPU works from its carve-out, if it has one, and shared RAM alike.
+fn pooled(gpu: &GpuReading, dedicated: Option<u64>, shared: Option<u64>) -> Option<u64> {
+    match (gpu.unified, gpu.total_bytes.or(dedicated)) {
+        (false, _) => dedicated,
+        (true, None) => shared,
+        (true, Some(_)) => Some(dedicated?.saturating_add(shared?)),
+    }
+}
+
 impl History {
-    /// RAM, each GPU, the KV cache and speed, each `width` by `height` pixels.
+    /// RAM, each GPU with a memory figure, the KV cache and speed, each `width` by `height` pixels.
     pub fn charts(&self, width: u32, height: u32) -> Vec<Chart> {
         let chart = |subject: Subject| self.chart(&subject, (width, height));
         let mut charts = vec![chart(Subject {
@@ -59,18 +70,29 @@ impl History {
         let gpus = self.samples.back().map_or(&[][..], |sample| &sample.readings.gpus);
         for (index, gpu) in gpus.iter().enumerate() {
             let bytes = |field: fn(&GpuReading) -> Option<u64>| {
-                move |sample: &Sample| Some(field(sample.readings.gpus.get(index)?)? as f64)
+                move |sample: &Sample| {
+                    let then = &sample.readings.gpus;
+                    let card = match gpu.pci_address {
+                        Some(_) => then.iter().find(|card| card.pci_address == gpu.pci_address),
+                        None => then.get(index),
+                    };
+                    Some(field(card?)? as f64)
+                }
             };
+            let total = bytes(|gpu| pooled(gpu, gpu.total_bytes, gpu.shared_total_bytes));
+            let used = bytes(|gpu| pooled(gpu, gpu.used_bytes, gpu.shared_used_bytes));
+            let engine = bytes(|gpu| pooled(gpu, gpu.engine_bytes, gpu.engine_shared_bytes));
+            if self.samples.iter().all(|sample| total(sample).or(used(sample)).or(engine(sample)).is_none()) {
+                continue;
+            }
+            let memory = if gpu.unified { "GPU memory" } else { "VRAM" };
             let number = if gpus.len() > 1 { format!(" {index}") } else { String::new() };
             charts.push(chart(Subject {
                 id: &format!("vram-{index}"),
-                title: &format!("VRAM{number}: {}", gpu.name),
+                title: &format!("{memory}{number}: {}", gpu.name),
                 unit: Unit::Bytes,
-                capacity: &bytes(|gpu| gpu.total_bytes),
-                lines: &[
-                    ("In use", &bytes(|gpu| gpu.used_bytes)),
-                    ("Engine", &bytes(|gpu| gpu.engine_bytes)),
-                ],
+                capacity: &total,
+                lines: &[("In use", &used), ("Engine", &engine)],
             }));
         }
 
@@ -98,7 +120,7 @@ impl History {
         let peak = lines.iter().flatten().flatten().map(|(_, value)| *value).reduce(f64::max);
         let capacity = self.samples.iter().rev().find_map(subject.capacity);
         let covered = self.samples.front().map_or(0.0, |oldest| self.age(oldest));
-        let axes = Axes::new(covered, subject.unit, capacity, peak);
+        let axes = Axes::over_time(covered, subject.unit, capacity, peak);
 
         let legend = subject.lines.iter().zip(LINE_COLORS).map(|((label, measure), color)| Legend {
             label: (*label).to_owned(),
@@ -112,7 +134,7 @@ impl History {
         Chart {
             id: subject.id.to_owned(),
             title: subject.title.to_owned(),
-            svg: draw::svg(size, &axes, &lines),
+            svg: draw::svg(size, &axes, &lines, Marks::default()),
             legend: legend.collect(),
         }
     }

@@ -38,6 +38,7 @@ impl Nvidia {
             engine_bytes: device.zip(engine_pid).and_then(|(device, pid)| process_bytes(device, pid)),
             load_percent: device.and_then(|device| device.utilization_rates().ok()).map(|rates| rates.gpu),
             temperature_celsius: device.and_then(|device| device.temperature(TemperatureSensor::Gpu).ok()),
+            ..GpuReading::default()
         }
     }
 }
