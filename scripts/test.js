@@ -2,8 +2,9 @@ import { readdirSync } from 'node:fs';
 import path from 'node:path';
 import { ENGINE, THE_REST, build } from './lib/cargo.js';
 import { setUp } from './lib/setup.js';
-import { built, isWindows, npm, root, run } from './lib/shell.js';
+import { built, hideGpus, isWindows, npm, root, run } from './lib/shell.js';
 
+hideGpus();
 setUp({ testing: true });
 
 run('cargo', ['fmt', '--all', '--check']);

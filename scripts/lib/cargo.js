@@ -2,8 +2,9 @@
 
 import { mkdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import path from 'node:path';
-import { whenChanged } from './setup.js';
-import { npm, root, run, targetDir } from './shell.js';
+import { llamaBuilds } from './programs.js';
+import { npm, probe, root, run, targetDir, whenChanged } from './shell.js';
+import { onPath } from './system-packages.js';
 
 // The engine is always built by itself. Selected with other crates, its build tools would get other
 // features, and cargo would take that for a new llama.cpp and compile it all again.
@@ -14,7 +15,9 @@ export const THE_REST = ['--release', '--locked', '--workspace', '--exclude', 'p
 export function build(extraTargets = []) {
   npm('run', 'ui:build');
   stageLlamaOptions();
-  console.log('\nThe first build compiles llama.cpp for every x86 level: about 15 minutes on 2 cores.');
+  console.log(
+    '\nThe first build compiles llama.cpp for every x86 level and for Vulkan: about 20 minutes on 2 cores.',
+  );
   run('cargo', ['build', ...ENGINE]);
   run('cargo', ['build', ...THE_REST, '--bins', ...extraTargets]);
 }
@@ -24,9 +27,11 @@ function stageLlamaOptions() {
   // CMake remembers this path, and the build folder may outlive the checkout, so it gets a copy.
   const copy = path.join(targetDir, 'llama-options.cmake');
   process.env.CMAKE_TOOLCHAIN_FILE = copy;
-  // llama-cpp-sys-4 does not notice a change of options by itself.
-  whenChanged(path.join(targetDir, 'llama-options.stamp'), options, () => {
-    rmSync(path.join(targetDir, 'llama-cmake-cache'), { recursive: true, force: true });
+  // llama-cpp-sys-4 does not notice a change of options or of GPU toolkits by itself.
+  const glslc = path.join(process.env.VULKAN_SDK ?? '/usr', 'bin/glslc');
+  const toolkits = [glslc, probe(glslc, '--version'), ...['nvcc', 'hipconfig'].filter(onPath)];
+  whenChanged(path.join(targetDir, 'llama-options.stamp'), options + toolkits.join(), () => {
+    llamaBuilds().forEach((folder) => rmSync(folder, { recursive: true }));
     run('cargo', ['clean', '--release', '--package', 'llama-cpp-sys-4']);
     mkdirSync(targetDir, { recursive: true });
     writeFileSync(copy, options);

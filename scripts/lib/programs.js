@@ -1,7 +1,7 @@
 // Our command line, and the tools that llama.cpp's build leaves beside its libraries.
 
 import { execFileSync, spawnSync } from 'node:child_process';
-import { existsSync, mkdtempSync, readdirSync, rmSync } from 'node:fs';
+import { existsSync, mkdtempSync, readFileSync, readdirSync, rmSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import path from 'node:path';
 import { built, isWindows, targetDir } from './shell.js';
@@ -38,17 +38,31 @@ export function plimsoll(home, args, input) {
   return JSON.parse(stdout);
 }
 
-/** @param {string} name */
-export function llamaTool(name) {
-  // On Windows the crate builds elsewhere, to keep its paths short.
-  const builds = isWindows
+/** The folders in which this project's llama.cpp was built. */
+export function llamaBuilds() {
+  // On Windows the crate keeps its paths short by building in one folder for all projects.
+  const parent = isWindows
     ? path.join(process.env.LOCALAPPDATA ?? '', 'llcb')
     : path.join(targetDir, 'llama-cmake-cache');
+  const isOurs = (/** @type {string} */ folder) => {
+    const cache = path.join(folder, 'build/CMakeCache.txt');
+    return (
+      !isWindows ||
+      (existsSync(cache) && readFileSync(cache, 'utf8').includes(targetDir.replaceAll('\\', '/')))
+    );
+  };
+  return (existsSync(parent) ? readdirSync(parent) : [])
+    .map((name) => path.join(parent, name))
+    .filter(isOurs);
+}
+
+/** @param {string} name */
+export function llamaTool(name) {
   const file = isWindows ? `bin/${name}.exe` : `build/bin/${name}`;
-  const tool = readdirSync(builds)
-    .map((build) => path.join(builds, build, file))
+  const tool = llamaBuilds()
+    .map((folder) => path.join(folder, file))
     .find(existsSync);
-  if (!tool) throw new Error(`${name} was not found under ${builds}`);
+  if (!tool) throw new Error(`The build of llama.cpp has no ${name}`);
   return tool;
 }
 
@@ -66,3 +80,9 @@ export function llamaBench(model, args) {
   });
   return JSON.parse(output)[0].avg_ts;
 }
+
+/**
+ * The first token comes from the prompt's logits, so it is not counted.
+ * @param {{ generated_tokens: number, generation_seconds: number }} reply
+ */
+export const generationSpeed = (reply) => (reply.generated_tokens - 1) / reply.generation_seconds;

@@ -2,6 +2,8 @@
 // before anything is installed.
 
 import { spawnSync } from 'node:child_process';
+import { createHash } from 'node:crypto';
+import { existsSync, mkdirSync, readFileSync, writeFileSync } from 'node:fs';
 import path from 'node:path';
 import { fileURLToPath } from 'node:url';
 
@@ -56,4 +58,27 @@ export function npm(...args) {
 export function probe(program, ...args) {
   const { status, stdout } = spawnSync(program, args, { cwd: root, encoding: 'utf8' });
   return status === 0 ? stdout : undefined;
+}
+
+/**
+ * Does `work` unless it was last done for the same `inputs`.
+ * @param {string} stampFile
+ * @param {string} inputs
+ * @param {() => void} work
+ */
+export function whenChanged(stampFile, inputs, work) {
+  const stamp = createHash('sha256').update(inputs).digest('hex');
+  if (existsSync(stampFile) && readFileSync(stampFile, 'utf8') === stamp) return;
+  work();
+  mkdirSync(path.dirname(stampFile), { recursive: true });
+  writeFileSync(stampFile, stamp);
+}
+
+/** The tests and benchmarks then mean the same on every machine. `npm run test:gpu` is for real cards. */
+export function hideGpus() {
+  Object.assign(process.env, {
+    GGML_VK_VISIBLE_DEVICES: ' ',
+    CUDA_VISIBLE_DEVICES: '-1',
+    HIP_VISIBLE_DEVICES: '-1',
+  });
 }

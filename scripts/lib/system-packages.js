@@ -94,7 +94,42 @@ export const forBuilding = [
 ];
 
 /** @type {Need[]} */
-export const forWindowTests = [
+export const forVulkan = [
+  {
+    present: () => onPath('glslc'),
+    ...onLinux('shaderc'),
+    apt: 'glslc',
+    dnf: 'glslc',
+    winget: 'KhronosGroup.VulkanSDK',
+  },
+  {
+    present: () => hasLibrary('vulkan'),
+    apt: 'libvulkan-dev',
+    dnf: 'vulkan-loader-devel',
+    pacman: 'vulkan-devel',
+    zypper: 'vulkan-devel',
+  },
+  {
+    present: () => existsSync('/usr/include/spirv'),
+    ...onLinux('spirv-headers'),
+    dnf: 'spirv-headers-devel',
+  },
+];
+
+function hasLavapipe() {
+  const drivers = '/usr/share/vulkan/icd.d';
+  return existsSync(drivers) && readdirSync(drivers).some((name) => name.startsWith('lvp_icd'));
+}
+
+/** @type {Need[]} */
+export const forTesting = [
+  {
+    present: hasLavapipe,
+    apt: 'mesa-vulkan-drivers',
+    dnf: 'mesa-vulkan-drivers',
+    pacman: 'vulkan-swrast',
+    zypper: 'libvulkan_lvp',
+  },
   {
     present: () => onPath('WebKitWebDriver'),
     apt: 'webkit2gtk-driver',

@@ -1,12 +1,18 @@
-//! A Tauri window with nothing in it: the benchmark's peer for memory.
+//! A Tauri window that shows an empty page: the benchmark's peer for memory.
 
+use tauri::http::Response;
 use tauri::{WebviewUrl, WebviewWindowBuilder};
 
 fn main() -> tauri::Result<()> {
     tauri::Builder::default()
+        // Not about:blank, for which the webview starts no page process and draws nothing.
+        .register_uri_scheme_protocol("empty", |_, _| {
+            let page = Response::builder().header("content-type", "text/html");
+            page.body(b"<!doctype html>".to_vec()).expect("the header is valid")
+        })
         .setup(|shell| {
-            let blank = WebviewUrl::External("about:blank".parse()?);
-            WebviewWindowBuilder::new(shell, "empty", blank).inner_size(1280.0, 820.0).build()?;
+            let page = WebviewUrl::CustomProtocol("empty://localhost".parse()?);
+            WebviewWindowBuilder::new(shell, "empty", page).inner_size(1280.0, 820.0).build()?;
             Ok(())
         })
         .run(tauri::generate_context!())

@@ -3,9 +3,8 @@
 import { spawn } from 'node:child_process';
 import { once } from 'node:events';
 import { writeFileSync } from 'node:fs';
-import { createServer } from 'node:net';
 import { built } from '../../scripts/lib/shell.js';
-import { descendants, endAll, until } from './processes.js';
+import { descendants, endAll, freePort, until } from './processes.js';
 
 export const ENTER = '\uE007';
 const SELECT_ALL = '\uE009a\uE000';
@@ -18,14 +17,6 @@ export async function startDisplay(size = '1280x820') {
   const [number] = await once(server.stdout, 'data');
   const env = { ...process.env, DISPLAY: `:${String(number).trim()}`, GDK_BACKEND: 'x11', NO_AT_BRIDGE: '1' };
   return { env, stop: () => server.kill() };
-}
-
-async function freePort() {
-  const server = createServer().listen(0, '127.0.0.1');
-  await once(server, 'listening');
-  const { port } = /** @type {import('node:net').AddressInfo} */ (server.address());
-  await once(server.close(), 'close');
-  return port;
 }
 
 export class Window {
@@ -156,5 +147,3 @@ export class Window {
     this.#driverPid = NaN;
   }
 }
-
-export { fixture } from '../../scripts/lib/programs.js';

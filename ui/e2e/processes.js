@@ -1,6 +1,8 @@
 // Finding and waiting for the processes that a test has started.
 
+import { once } from 'node:events';
 import { readFileSync, readdirSync } from 'node:fs';
+import { createServer } from 'node:net';
 import { setTimeout as sleep } from 'node:timers/promises';
 
 /**
@@ -64,4 +66,12 @@ export async function endAll(pids) {
     }
   }
   await until('the processes to end', () => !pids.some(processInfo));
+}
+
+export async function freePort() {
+  const server = createServer().listen(0, '127.0.0.1');
+  await once(server, 'listening');
+  const { port } = /** @type {import('node:net').AddressInfo} */ (server.address());
+  await once(server.close(), 'close');
+  return port;
 }

@@ -37,9 +37,8 @@ export async function chooseSetting(window, key, value) {
  * @param {Window} window
  */
 export async function apply(window) {
-  const before = window.pidOf('plimsoll-engine');
   await window.click(byId('apply'));
-  await until('the old engine to end', () => !window.processes().some(({ pid }) => pid === before));
+  await until('the load to start', async () => (await window.texts(byId('apply'))).length === 0);
   await waitUntilReady(window);
 }
 

@@ -23,7 +23,7 @@ fn patched_source(llama_build: &Path) -> io::Result<PathBuf> {
 fn compile_shim(source: &Path) {
     const SHIM: &str = "src/llama/drafting.cpp";
     println!("cargo:rerun-if-changed={SHIM}");
-    let includes = ["include", "ggml/include", "common"].map(|folder| source.join(folder));
+    let includes = ["include", "ggml/include", "common", "src"].map(|folder| source.join(folder));
     cc::Build::new().cpp(true).std("c++17").includes(includes).warnings(false).file(SHIM).compile("drafting");
 }
 

@@ -1,10 +1,11 @@
 // The latest event of each kind from Rust. Events are replaced whole, so none is deeply reactive.
 
-import type { Chat, ChatSummary, Constants, Event, Live, LiveReply, Preset, State } from './types';
+import type { Chat, ChatSummary, Constants, Event, Live, LiveReply, Planning, Preset, State } from './types';
 
 class App {
   #constants = $state.raw<Constants>();
   #state = $state.raw<State>();
+  planning = $state.raw<Planning>({ plan: null, stage: 'exact', failure: null, chart: null });
   presets = $state.raw<Preset[]>([]);
   chats = $state.raw<ChatSummary[]>([]);
   chat = $state.raw<Chat | null>(null);
@@ -34,6 +35,7 @@ class App {
   receive(event: Event): void {
     if (event.type === 'constants') this.#constants = event.data;
     else if (event.type === 'state') this.#state = event.data;
+    else if (event.type === 'plan') this.planning = event.data;
     else if (event.type === 'presets') this.presets = event.data;
     else if (event.type === 'chats') this.chats = event.data;
     else if (event.type === 'chat') this.chat = event.data;

@@ -3,25 +3,37 @@
 /**
  * The engine's buffers on one device, from its own allocator.
  */
-export type Allocation = { device: string, weights_bytes: number,
+export type Allocation = { name: string, weights_bytes: number,
 /**
  * The model's KV cache and recurrent state.
  */
 cache_bytes: number, compute_bytes: number,
 /**
- * Everything that the drafter holds.
+ * Everything that the drafter holds, but for MTP layers that are among the model's own weights.
  */
-draft_bytes: number, };
+draft_bytes: number,
+/**
+ * The part of `draft_bytes` that is KV cache.
+ */
+draft_cache_bytes: number,
+/**
+ * The part of `weights_bytes` that is mapped from the file, which the system can drop and read again.
+ */
+mapped_bytes: number, };
 
 /**
  * What each command answers.
  */
-export type Answers = { open_model: null, forget_model: null, get_starter: null, cancel_download: null, load: null, unload: null, apply_fix: null, dismiss_problem: null, set_setting: null, revert_settings: null, refresh_presets: null, apply_preset: null, save_preset: null, rename_preset: null, duplicate_preset: null, delete_preset: null, open_chat: null, rename_chat: null, delete_chat: null, restore_chat: null, show_version: null, send: null, regenerate: null, stop: null, charts: Array<Chart>, };
+export type Answers = { open_model: null, forget_model: null, get_starter: null, cancel_download: null, load: null, load_anyway: null, unload: null, apply_fix: null, dismiss_problem: null, set_setting: null, revert_settings: null, refresh_presets: null, apply_preset: null, save_preset: null, rename_preset: null, duplicate_preset: null, delete_preset: null, open_chat: null, rename_chat: null, delete_chat: null, restore_chat: null, show_version: null, send: null, regenerate: null, stop: null, charts: Array<Chart>, watch_context_chart: null, replan: null, };
 
 /**
  * One device's load bar. What is not known is none, never zero.
  */
-export type Bar = { is_gpu: boolean,
+export type Bar = {
+/**
+ * The engine's name for it, if the engine can use it.
+ */
+name: string | null, is_gpu: boolean,
 /**
  * "RAM", or the card's name.
  */
@@ -38,6 +50,22 @@ load_line_bytes: number | null, weights_bytes: number, cache_bytes: number,
  * The part of `cache_bytes` that holds tokens.
  */
 cache_filled_bytes: number, compute_bytes: number, draft_bytes: number,
+/**
+ * What the system says that the engine holds beyond those buffers.
+ */
+overhead_bytes: number | null,
+/**
+ * What the system says that the engine holds in all.
+ */
+measured_bytes: number | null,
+/**
+ * What the engine would hold in place of all that, once the form is applied or loaded.
+ */
+planned_bytes: number | null,
+/**
+ * Memory has spilled into RAM, or the margin is gone.
+ */
+warning: string | null,
 /**
  * Other programs, the system and Plimsoll's own window.
  */
@@ -60,20 +88,73 @@ export type ChatSummary = { id: number, title: string, updated_at: number, };
 /**
  * Scripts match on these names, so a code is never renamed or removed.
  */
-export type Code = "model-missing" | "model-not-gguf" | "model-truncated" | "model-shard-missing" | "model-unsupported" | "model-is-companion" | "invalid-setting" | "draft-mismatch" | "cache-type-unsupported" | "out-of-memory" | "context-full" | "template-error" | "engine-crashed" | "backend-unavailable" | "cpu-unsupported" | "download-failed" | "storage-failed" | "invalid-request" | "cancelled" | "unknown";
+export type Code = "model-missing" | "model-not-gguf" | "model-truncated" | "model-shard-missing" | "model-unsupported" | "model-is-companion" | "invalid-setting" | "mtp-missing" | "draft-mismatch" | "cache-type-unsupported" | "out-of-memory" | "context-full" | "template-error" | "engine-crashed" | "engine-stalled" | "device-lost" | "backend-unavailable" | "cpu-unsupported" | "download-failed" | "storage-failed" | "invalid-request" | "cancelled" | "unknown";
 
-export type Command = { "name": "open_model", "args": { path: string, } } | { "name": "forget_model", "args": { path: string, } } | { "name": "get_starter", "args": Record<symbol, never> } | { "name": "cancel_download", "args": Record<symbol, never> } | { "name": "load", "args": Record<symbol, never> } | { "name": "unload", "args": Record<symbol, never> } | { "name": "apply_fix", "args": { set: Settings, retry: number | null, } } | { "name": "dismiss_problem", "args": Record<symbol, never> } | { "name": "set_setting", "args": { key: string, value: Value | null, } } | { "name": "revert_settings", "args": Record<symbol, never> } | { "name": "refresh_presets", "args": Record<symbol, never> } | { "name": "apply_preset", "args": { name: string | null, } } | { "name": "save_preset", "args": { name: string, replace: boolean, } } | { "name": "rename_preset", "args": { name: string, new_name: string, } } | { "name": "duplicate_preset", "args": { name: string, } } | { "name": "delete_preset", "args": { name: string, } } | { "name": "open_chat", "args": { id: number | null, } } | { "name": "rename_chat", "args": { id: number, title: string, } } | { "name": "delete_chat", "args": { id: number, } } | { "name": "restore_chat", "args": { id: number, } } | { "name": "show_version", "args": { message: number, } } | { "name": "send", "args": { text: string, } } | { "name": "regenerate", "args": { message: number, } } | { "name": "stop", "args": Record<symbol, never> } | { "name": "charts", "args": { width: number, height: number, } };
+export type Command = { "name": "open_model", "args": { path: string, } } | { "name": "forget_model", "args": { path: string, } } | { "name": "get_starter", "args": Record<symbol, never> } | { "name": "cancel_download", "args": Record<symbol, never> } | { "name": "load", "args": Record<symbol, never> } | { "name": "load_anyway", "args": Record<symbol, never> } | { "name": "unload", "args": Record<symbol, never> } | { "name": "apply_fix", "args": { set: Settings, retry: number | null, } } | { "name": "dismiss_problem", "args": Record<symbol, never> } | { "name": "set_setting", "args": { key: string, value: Value | null, } } | { "name": "revert_settings", "args": Record<symbol, never> } | { "name": "refresh_presets", "args": Record<symbol, never> } | { "name": "apply_preset", "args": { name: string | null, } } | { "name": "save_preset", "args": { name: string, replace: boolean, } } | { "name": "rename_preset", "args": { name: string, new_name: string, } } | { "name": "duplicate_preset", "args": { name: string, } } | { "name": "delete_preset", "args": { name: string, } } | { "name": "open_chat", "args": { id: number | null, } } | { "name": "rename_chat", "args": { id: number, title: string, } } | { "name": "delete_chat", "args": { id: number, } } | { "name": "restore_chat", "args": { id: number, } } | { "name": "show_version", "args": { message: number, } } | { "name": "send", "args": { text: string, } } | { "name": "regenerate", "args": { message: number, } } | { "name": "stop", "args": Record<symbol, never> } | { "name": "charts", "args": { width: number, height: number, } } | { "name": "watch_context_chart", "args": { size: [number, number] | null, } } | { "name": "replan", "args": Record<symbol, never> };
 
 export type Constants = { version: string, hardware: Hardware, fields: Array<Field>, starter_name: string, data_folder: string, };
 
+/**
+ * A device as one backend sees it. A card that two backends see is two of these with one address.
+ */
+export type Device = { name: string, description: string,
+/**
+ * The module that drives it, such as `cpu-zen4` or `vulkan`.
+ */
+backend: string, kind: DeviceKind, pci_address: string | null, total_bytes: number | null, free_bytes: number | null,
+/**
+ * Of an integrated GPU's free memory, the part that its firmware set aside and that is not RAM.
+ */
+free_carve_out_bytes: number | null,
+/**
+ * What its driver took beyond the engine's buffers, when that was last measured.
+ */
+overhead_bytes: number | null, };
+
+export type DeviceKind = "cpu" | "discrete" | "integrated" | "software" | "remote";
+
+export type DevicePlan = { description: string, free_bytes: number | null,
+/**
+ * The lesser of free memory and `memory-budget`, less `fit-target`.
+ */
+budget_bytes: number | null,
+/**
+ * What the driver or the process takes beyond the buffers.
+ */
+overhead_bytes: number,
+/**
+ * The part of `overhead_bytes` that is taken only as the context fills.
+ */
+scratch_bytes: number,
+/**
+ * If not, it is an allowance.
+ */
+overhead_is_measured: boolean, total_bytes: number, name: string, weights_bytes: number,
+/**
+ * The model's KV cache and recurrent state.
+ */
+cache_bytes: number, compute_bytes: number,
+/**
+ * Everything that the drafter holds, but for MTP layers that are among the model's own weights.
+ */
+draft_bytes: number,
+/**
+ * The part of `draft_bytes` that is KV cache.
+ */
+draft_cache_bytes: number,
+/**
+ * The part of `weights_bytes` that is mapped from the file, which the system can drop and read again.
+ */
+mapped_bytes: number, };
+
 export type Download = { converting: boolean, done_bytes: number, total_bytes: number, };
 
-export type EngineState = { "status": "off" } | { "status": "loading", model: ModelInfo, fraction: number, } | { "status": "ready", model: ModelInfo, loaded: Loaded, notes: Array<string>, } | { "status": "failed", failure: Failure, };
+export type EngineState = { "status": "off" } | { "status": "loading", model: ModelInfo, fraction: number, } | { "status": "ready", model: ModelInfo, loaded: Loaded, plan: Plan, } | { "status": "failed", failure: Failure, };
 
 /**
  * Each event replaces the last of its kind. A new subscriber gets the current one of each.
  */
-export type Event = { "type": "constants", "data": Constants } | { "type": "state", "data": State } | { "type": "presets", "data": Array<Preset> } | { "type": "chats", "data": Array<ChatSummary> } | { "type": "chat", "data": Chat | null } | { "type": "reply", "data": LiveReply | null } | { "type": "live", "data": Live };
+export type Event = { "type": "constants", "data": Constants } | { "type": "state", "data": State } | { "type": "plan", "data": Planning } | { "type": "presets", "data": Array<Preset> } | { "type": "chats", "data": Array<ChatSummary> } | { "type": "chat", "data": Chat | null } | { "type": "reply", "data": LiveReply | null } | { "type": "live", "data": Live };
 
 export type Failure = { code: Code,
 /**
@@ -92,13 +173,17 @@ export type FinishReason = "stop" | "length" | "cancelled";
 /**
  * A change of settings that answers a failure.
  */
-export type Fix = { label: string, set: Settings, };
+export type Fix = { label: string, set: Settings,
+/**
+ * What the user gives up for it.
+ */
+cost: string | null, };
 
-export type Group = "Model" | "Context" | "Cache type" | "Speculation" | "Sampling";
+export type Group = "Model" | "Devices" | "Context" | "Cache type" | "Speculation" | "Sampling";
 
 export type Hardware = { cpu: string, physical_cores: number, ram_total_bytes: number, gpus: Array<string>, };
 
-export type Kind = { "type": "flag" } | { "type": "integer", min: number, max: number, } | { "type": "number", min: number, max: number, } | { "type": "choice" } | { "type": "file", extensions: Array<string>, } | { "type": "text" } | { "type": "json-object" } | { "type": "list" };
+export type Kind = { "type": "flag" } | { "type": "integer", min: number, max: number, } | { "type": "number", min: number, max: number, } | { "type": "choice" } | { "type": "file", extensions: Array<string>, } | { "type": "text" } | { "type": "json-object" } | { "type": "list" } | { "type": "line", example: string, } | { "type": "devices" };
 
 export type Legend = { label: string,
 /**
@@ -111,7 +196,7 @@ value: string,
 color: string, };
 
 /**
- * Sent every second, and when a load or a reply ends.
+ * Sent every second, and when a load or a reply ends or the plan changes.
  */
 export type Live = {
 /**
@@ -152,11 +237,62 @@ export type ModelInfo = {
 /**
  * The first shard, if there are several.
  */
-path: string, name: string, architecture: string, quantization: string | null, size_bytes: number, trained_context: number | null, has_chat_template: boolean, has_sliding_window: boolean,
+path: string, name: string, architecture: string, quantization: string | null, size_bytes: number, trained_context: number | null,
+/**
+ * MTP layers included.
+ */
+layers: number, mtp_layers: number, hidden_size: number,
+/**
+ * As a drafter: the size of the hidden states that it reads, and the layers that it takes them from.
+ */
+target_hidden_size: number, target_layers: Array<number>, has_experts: boolean, has_chat_template: boolean, has_sliding_window: boolean,
 /**
  * Whether K and V share one latent cache (MLA), and so one cache type.
  */
-has_latent_attention: boolean, key_head_sizes: Array<number>, value_head_sizes: Array<number>, };
+has_latent_attention: boolean,
+/**
+ * The keys and values that one token takes in a layer that sees the whole context.
+ */
+attention_width: number, key_head_sizes: Array<number>, value_head_sizes: Array<number>, };
+
+export type Plan = { fits: boolean,
+/**
+ * With `auto` and `max` resolved.
+ */
+settings: Settings,
+/**
+ * The CPU, and then each device in use.
+ */
+devices: Array<DevicePlan>,
+/**
+ * What was chosen for the user, a sentence each.
+ */
+notes: Array<string>,
+/**
+ * What will make it slow, or could not be checked.
+ */
+warnings: Array<string>,
+/**
+ * If it does not fit: by how much, and where.
+ */
+shortfall: string | null,
+/**
+ * Ranked by cost, and each planned to fit. [`Planner::fixes`] finds them.
+ */
+fixes: Array<Fix>, };
+
+/**
+ * The plan for the form's settings. With nothing to apply, it is the one that the model was loaded by.
+ */
+export type Planning = { plan: Plan | null, stage: Stage,
+/**
+ * Why there is no plan.
+ */
+failure: Failure | null,
+/**
+ * Memory against context, while the window asks for it with `watch_context_chart`.
+ */
+chart: Chart | null, };
 
 export type Preset = { name: string, settings: Settings, problems: Array<Problem>, };
 
@@ -187,6 +323,8 @@ words: Array<string>, unit: string, help: string,
  */
 flags: Array<string>, slider: Slider | null, needs_reload: boolean, advanced: boolean, };
 
+export type Stage = "outdated" | "estimated" | "finding-fixes" | "exact";
+
 export type State = { engine: EngineState,
 /**
  * The header of the form's model, which is not always the loaded one.
@@ -203,7 +341,28 @@ unapplied: Array<string>, unavailable: Array<Unavailable>, preset: string | null
 /**
  * Something that the user asked for failed, and whatever was loaded still is.
  */
-problem: Failure | null, };
+problem: Failure | null,
+/**
+ * `problem` is a plan's refusal, which `load_anyway` overrides.
+ */
+can_load_anyway: boolean,
+/**
+ * A load was asked for and is being planned. Until that is done, `engine` is the old one.
+ */
+preparing: boolean,
+/**
+ * None until the first probe has answered.
+ */
+survey: Survey | null, };
+
+/**
+ * The devices, with the memory that will be free for a new load.
+ */
+export type Survey = { devices: Array<Device>,
+/**
+ * Why a GPU that is in the machine cannot be used.
+ */
+warnings: Array<string>, };
 
 /**
  * Options of one field, or with no options the whole field, that the form should disable.

@@ -2,10 +2,12 @@
 <script lang="ts">
   import TriangleAlert from '@lucide/svelte/icons/triangle-alert';
   import X from '@lucide/svelte/icons/x';
+  import type { Snippet } from 'svelte';
 
   import type { Failure } from '../bridge/types';
   import CopyButton from './CopyButton.svelte';
   import { FAILURE_TITLES } from './failure-titles';
+  import FixList from './FixList.svelte';
   import Fold from './Fold.svelte';
   import IconButton from './IconButton.svelte';
   import { attempt } from './toasts.svelte';
@@ -15,10 +17,11 @@
     /** The reply to write again once a fix is applied. */
     retry?: number;
     canReload?: boolean;
+    otherWays?: Snippet;
     ondismiss?: () => unknown;
   }
 
-  const { failure, retry, canReload = false, ondismiss }: Props = $props();
+  const { failure, retry, canReload = false, otherWays, ondismiss }: Props = $props();
   const evidence = $derived(failure.evidence.join('\n'));
   const report = $derived(`${failure.message} (${failure.code})\n${evidence}`.trimEnd());
 </script>
@@ -32,17 +35,9 @@
       {#if ondismiss}<IconButton small icon={X} label="Dismiss" onclick={ondismiss} />{/if}
     </div>
     <p class="selectable">{failure.message}</p>
-    {#if canReload || failure.fixes.length > 0}
-      <div class="row fixes">
-        {#each failure.fixes as { label, set }, index (index)}
-          <button
-            class={['button', { primary: index === 0 }]}
-            data-testid="fix"
-            onclick={() => attempt('apply_fix', { set, retry: retry ?? null })}
-          >
-            <span class="truncate">{label}</span>
-          </button>
-        {/each}
+    {#if canReload || failure.fixes.length > 0 || otherWays}
+      <FixList fixes={failure.fixes} {retry}>
+        {@render otherWays?.()}
         {#if canReload}
           <button
             class={['button', { primary: failure.fixes.length === 0 }]}
@@ -52,7 +47,7 @@
             Reload
           </button>
         {/if}
-      </div>
+      </FixList>
     {/if}
     {#if evidence}
       <Fold title="The last lines of the log">
@@ -83,15 +78,6 @@
     flex: 1;
     grid-template-columns: minmax(0, 1fr);
     gap: var(--space-1);
-  }
-
-  .fixes {
-    flex-wrap: wrap;
-    margin: var(--space-2) 0 var(--space-1);
-  }
-
-  .button {
-    max-width: 100%;
   }
 
   pre {

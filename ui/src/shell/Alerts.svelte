@@ -4,6 +4,7 @@
   import FailureCard from '../components/FailureCard.svelte';
   import { attempt } from '../components/toasts.svelte';
   import { endedWithEngine } from '../features/chat/replies';
+  import LoadAnyway from '../features/plan/LoadAnyway.svelte';
   import { layout } from './layout.svelte';
 
   const { engine, problem } = $derived(app.state);
@@ -13,9 +14,17 @@
   const engineFailure = $derived(engine.status === 'failed' && !isShownInChat ? engine.failure : undefined);
 </script>
 
+{#snippet loadAnyway()}<LoadAnyway />{/snippet}
+
 {#if problem ?? engineFailure}
   <div class="alerts">
-    {#if problem}<FailureCard failure={problem} ondismiss={() => attempt('dismiss_problem', {})} />{/if}
+    {#if problem}
+      <FailureCard
+        failure={problem}
+        otherWays={app.state.can_load_anyway ? loadAnyway : undefined}
+        ondismiss={() => attempt('dismiss_problem', {})}
+      />
+    {/if}
     {#if engineFailure}<FailureCard failure={engineFailure} canReload />{/if}
   </div>
 {/if}
@@ -27,7 +36,7 @@
     grid-template-columns: minmax(0, var(--reading-width));
     justify-content: center;
     gap: var(--space-2);
-    max-height: 55%;
+    max-height: 70%;
     padding: var(--space-4) var(--space-5) var(--space-2);
     overflow-y: auto;
   }

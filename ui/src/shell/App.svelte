@@ -10,6 +10,8 @@
   import Dashboard from '../features/dashboard/Dashboard.svelte';
   import ModelsView from '../features/models/ModelsView.svelte';
   import Welcome from '../features/models/Welcome.svelte';
+  import PlanView from '../features/plan/PlanView.svelte';
+  import Warnings from '../features/plan/Warnings.svelte';
   import PresetDialog from '../features/presets/PresetDialog.svelte';
   import SettingsPanel from '../features/settings/SettingsPanel.svelte';
   import Alerts from './Alerts.svelte';
@@ -40,9 +42,12 @@
         <ChatList />
       {/if}
       <main>
+        <Warnings />
         <Alerts />
         {#if layout.view === 'models'}
           <ModelsView />
+        {:else if layout.view === 'plan'}
+          <PlanView />
         {:else if layout.view === 'dashboard'}
           <Dashboard />
         {:else if hasModel || app.chat}

@@ -4,6 +4,7 @@
   import Box from '@lucide/svelte/icons/box';
   import Gauge from '@lucide/svelte/icons/gauge';
   import MessageSquare from '@lucide/svelte/icons/message-square';
+  import Ruler from '@lucide/svelte/icons/ruler';
 
   import { app } from '../bridge/app.svelte';
   import Logo from '../components/Logo.svelte';
@@ -12,6 +13,7 @@
   const VIEWS: { view: View; label: string; icon: LucideIcon }[] = [
     { view: 'chat', label: 'Chat', icon: MessageSquare },
     { view: 'models', label: 'Models', icon: Box },
+    { view: 'plan', label: 'Plan', icon: Ruler },
     { view: 'dashboard', label: 'Dashboard', icon: Gauge },
   ];
 </script>

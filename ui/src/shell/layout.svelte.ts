@@ -2,7 +2,7 @@
 
 import { MediaQuery } from 'svelte/reactivity';
 
-export type View = 'chat' | 'models' | 'dashboard';
+export type View = 'chat' | 'models' | 'plan' | 'dashboard';
 
 class Layout {
   view = $state<View>('chat');
@@ -12,7 +12,10 @@ class Layout {
   #wantsSettings = $state<boolean>();
 
   showsSettings(hasModel: boolean): boolean {
-    return this.#wantsSettings ?? (hasModel && this.view === 'chat' && this.#fitsBothPanels.current);
+    return (
+      this.#wantsSettings ??
+      (hasModel && ['chat', 'plan'].includes(this.view) && this.#fitsBothPanels.current)
+    );
   }
 
   /** In a narrow window the chat list gives way to the settings. */

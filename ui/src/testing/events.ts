@@ -1,6 +1,16 @@
 // Events for tests, as Rust would send them.
 
-import type { EngineState, Field, Message, ModelInfo, Spec, State, Usage, Value } from '../bridge/types';
+import type {
+  EngineState,
+  Field,
+  Message,
+  ModelInfo,
+  Plan,
+  Spec,
+  State,
+  Usage,
+  Value,
+} from '../bridge/types';
 
 const MODEL: ModelInfo = {
   path: 'tiny.gguf',
@@ -9,18 +19,35 @@ const MODEL: ModelInfo = {
   quantization: 'Q8_0',
   size_bytes: 1000,
   trained_context: 8192,
+  layers: 4,
+  mtp_layers: 0,
+  hidden_size: 128,
+  target_hidden_size: 128,
+  target_layers: [],
+  has_experts: false,
   has_chat_template: true,
   has_sliding_window: false,
   has_latent_attention: false,
+  attention_width: 128,
   key_head_sizes: [64],
   value_head_sizes: [64],
+};
+
+export const PLAN: Plan = {
+  fits: true,
+  settings: {},
+  devices: [],
+  notes: [],
+  warnings: [],
+  shortfall: null,
+  fixes: [],
 };
 
 export const READY: EngineState = {
   status: 'ready',
   model: MODEL,
   loaded: { backend: 'cpu', context_tokens: 2048, allocations: [] },
-  notes: [],
+  plan: PLAN,
 };
 
 export function state(changes: Partial<State> = {}): State {
@@ -35,6 +62,9 @@ export function state(changes: Partial<State> = {}): State {
     recent_models: [],
     download: null,
     problem: null,
+    can_load_anyway: false,
+    preparing: false,
+    survey: null,
     ...changes,
   };
 }

@@ -1,63 +1,93 @@
-//! From settings to a loaded model.
+//! From a plan to a loaded model.
 
+use std::collections::BTreeMap;
 use std::sync::Arc;
 
+use parking_lot::Mutex;
 use plimsoll_core::chat::{Reply, Role, Turn};
+use plimsoll_core::memory::{Allocation, CPU, Device, DeviceKind};
 use plimsoll_core::model::{Loaded, ModelInfo};
-use plimsoll_core::rules::{self, Models, Resolved};
+use plimsoll_core::plan::Plan;
+
 use plimsoll_core::units::MIB;
 use plimsoll_core::{Code, Failure, Fix, Result, Settings, keys};
+use plimsoll_store::{Home, Measurements};
 use plimsoll_supervisor::{Engine, Progress};
+use plimsoll_telemetry::Readings;
 
-use crate::text_file;
+use crate::planning::{fit_key, reading_of};
+use crate::{Occupant, Scout, text_file};
 
-/// Settings that have passed every check that needs no engine.
+/// A driver's use creeps up as it meets new work. Less than this is not worth a write.
+const OVERHEAD_STEP: u64 = 16 * MIB;
+const REAL_WORK_TOKENS: u32 = 512;
+
+/// A planned load, with the engine that will make it.
 pub struct Launch {
     pub model: ModelInfo,
-    pub resolved: Resolved,
-    asked: Settings,
+    pub plan: Plan,
+    /// The settings as the user gave them, `auto` included.
+    pub asked: Settings,
+    pub engine: Arc<Engine>,
+    /// As they were when the plan was made.
+    pub devices: Vec<Device>,
     chat_template: Option<String>,
+    home: Home,
 }
 
 pub struct Running {
-    pub model: ModelInfo,
+    pub launch: Arc<Launch>,
     pub loaded: Loaded,
-    /// The settings as the user gave them, `auto` included.
-    pub asked: Settings,
-    pub notes: Vec<String>,
-    engine: Arc<Engine>,
+    seen: Mutex<Peaks>,
+}
+
+/// The most seen in one load.
+#[derive(Default)]
+struct Peaks {
+    most_tokens: u32,
+    /// By device identity.
+    overheads: BTreeMap<String, u64>,
 }
 
 impl Launch {
-    pub fn prepare(asked: &Settings) -> Result<Self> {
-        let models = inspect_models(asked)?;
-        let mut resolved = rules::resolve(asked, &models, plimsoll_telemetry::physical_cores())?;
-        // The paths that the headers were read from: absolute, and of the first shard.
-        resolved.settings = resolved.settings.with(&keys::MODEL, &*models.target.path.to_string_lossy());
-        if let Some(drafter) = &models.drafter {
-            resolved.settings =
-                resolved.settings.with(&keys::SPEC_DRAFT_MODEL, &*drafter.path.to_string_lossy());
+    pub(crate) fn new(
+        asked: Settings,
+        model: ModelInfo,
+        plan: Plan,
+        devices: Vec<Device>,
+        scout: &Scout,
+    ) -> Result<Self> {
+        let chat_template = read_chat_template(&asked)?;
+        let engine = Arc::new(Engine::start(&scout.engine_program)?);
+        Ok(Self { model, plan, asked, engine, devices, chat_template, home: scout.home.clone() })
+    }
+
+    pub fn load(self: Arc<Self>, progress: &mut dyn FnMut(f32)) -> Result<Running> {
+        let loaded = self.engine.load(&self.plan.settings, self.chat_template.clone(), progress)?;
+        // Only a comparison for next time is lost if this cannot be written.
+        let _ = Measurements::update(&self.home, |known| {
+            known.remember_fit(&fit_key(&self.asked), serde_json::json!(self.plan.outcome()));
+        });
+        Ok(Running { launch: self, loaded, seen: Mutex::default() })
+    }
+
+    /// What the next plan must know of this engine, which holds `allocations`.
+    pub fn as_occupant(&self, allocations: &[Allocation]) -> Occupant {
+        let named =
+            [&keys::DEVICE, &keys::SPEC_DRAFT_DEVICE].map(|key| self.plan.settings.get(key)).join(",");
+        let is_planned = |device: &&Device| named.split(',').any(|name| name == device.name);
+        let servers =
+            self.devices.iter().filter(|device| device.kind == DeviceKind::Remote).filter(is_planned);
+        Occupant {
+            engine: Arc::clone(&self.engine),
+            servers: servers.map(|device| device.description.clone()).collect(),
+            holdings: self
+                .devices
+                .iter()
+                .map(|device| (device.clone(), Allocation::on(allocations, &device.name)))
+                .collect(),
         }
-        let chat_template = read_chat_template(asked)?;
-        Ok(Self { model: models.target, resolved, asked: asked.clone(), chat_template })
     }
-
-    pub fn load(self, engine: Arc<Engine>, progress: &mut dyn FnMut(f32)) -> Result<Running> {
-        let loaded = engine.load(&self.resolved.settings, self.chat_template, progress)?;
-        Ok(Running { model: self.model, loaded, asked: self.asked, notes: self.resolved.notes, engine })
-    }
-}
-
-fn inspect_models(settings: &Settings) -> Result<Models> {
-    let path = settings.get(&keys::MODEL).ok_or(Failure::new(Code::ModelMissing, "No model is chosen."))?;
-    let target = plimsoll_library::inspect_target(&path)?;
-    let draft_path = settings.get(&keys::SPEC_DRAFT_MODEL).filter(|_| rules::uses_draft_model(settings));
-    let drafter =
-        draft_path.map(|path| plimsoll_library::inspect_target(&path)).transpose().map_err(|failure| {
-            let message = format!("The draft model cannot be used. {}", failure.message);
-            Failure { message, ..failure }.with_fix(rules::speculation_off())
-        })?;
-    Ok(Models { target, drafter })
 }
 
 fn read_chat_template(settings: &Settings) -> Result<Option<String>> {
@@ -85,6 +115,47 @@ impl Running {
         if !system_prompt.is_empty() && turns.first().is_none_or(|turn| turn.role != Role::System) {
             turns.insert(0, Turn::new(Role::System, system_prompt));
         }
-        self.engine.generate(turns, settings, cancelled, progress)
+        self.launch.engine.generate(turns, settings, cancelled, progress)
+    }
+
+    /// What the system says that the engine holds on `device`, driver and all.
+    pub fn measured_bytes(device: &Device, readings: &Readings) -> Option<u64> {
+        if device.name == CPU {
+            return readings.ram.engine_bytes;
+        }
+        let gpu = reading_of(device, &readings.gpus)?;
+        Some(gpu.engine_bytes? + gpu.engine_shared_bytes.filter(|_| gpu.unified).unwrap_or(0))
+    }
+
+    /// Remembers what each GPU's driver takes beyond the buffers, for the next plan.
+    pub fn learn_overheads(&self, readings: &Readings, cached_tokens: u32) {
+        let mut seen = self.seen.lock();
+        seen.most_tokens = seen.most_tokens.max(cached_tokens);
+        for planned in self.launch.plan.devices.iter().filter(|planned| planned.allocation.name != CPU) {
+            let name = &planned.allocation.name;
+            let Some(device) = self.launch.devices.iter().find(|device| device.name == *name) else {
+                continue;
+            };
+            let scratch =
+                planned.scratch_bytes * u64::from(seen.most_tokens) / u64::from(self.loaded.context_tokens);
+            let accounted = Allocation::on(&self.loaded.allocations, name).buffer_bytes() + scratch;
+            let Some(overhead) =
+                Self::measured_bytes(device, readings).and_then(|all| all.checked_sub(accounted))
+            else {
+                continue;
+            };
+            // A driver that has had no real work yet has not shown what it takes.
+            let is_telling = seen.most_tokens >= REAL_WORK_TOKENS
+                || overhead > planned.overhead_bytes - planned.scratch_bytes;
+            if is_telling
+                && seen.overheads.get(&device.identity()).is_none_or(|most| overhead > most + OVERHEAD_STEP)
+            {
+                seen.overheads.insert(device.identity(), overhead);
+                // The next plan keeps the old figure if this cannot be written.
+                let _ = Measurements::update(&self.launch.home, |known| {
+                    known.overheads.extend(seen.overheads.clone())
+                });
+            }
+        }
     }
 }

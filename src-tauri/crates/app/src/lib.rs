@@ -1,10 +1,10 @@
-//! The use cases. [`Launch`] and [`Running`] take settings to a loaded model, for every front end;
-//! [`window::App`] adds what a window keeps between clicks.
+//! The use cases. [`Proposal`], [`Launch`] and [`Running`] take settings to a plan and then to a
+//! loaded model, for every front end; [`window::App`] adds what a window keeps between clicks.
 
-mod devices;
 mod launch;
+mod planning;
 pub mod text_file;
 pub mod window;
 
-pub use devices::devices;
 pub use launch::{Launch, Running};
+pub use planning::{Occupant, Proposal, Scout, Survey};

@@ -5,14 +5,19 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use clap::Args;
-use plimsoll_app::{Launch, Running, text_file};
+use plimsoll_app::{Proposal, Running, Scout, text_file};
 use plimsoll_core::chat::{Reply, Role, Turn};
+use plimsoll_core::memory::Allocation;
+use plimsoll_core::plan::DevicePlan;
 use plimsoll_core::units::MIB;
 use plimsoll_core::{Code, Failure, Result};
-use plimsoll_supervisor::{Engine, Progress, installed_engine};
+use plimsoll_store::Home;
+use plimsoll_supervisor::{Progress, installed_engine};
+use plimsoll_telemetry::Sensors;
 use serde::Serialize;
 
 use crate::output::{Output, note, print, status};
+use crate::plan::tell_choices;
 use crate::setting_args::SettingArgs;
 use crate::{interrupt, messages};
 
@@ -25,6 +30,9 @@ pub struct Arguments {
     /// An OpenAI-style JSON array of messages, or - for standard input
     #[arg(long, value_name = "FILE", conflicts_with = "prompt")]
     messages: Option<PathBuf>,
+    /// Load the model even if the plan says that it does not fit
+    #[arg(long)]
+    load_anyway: bool,
     #[command(flatten)]
     settings: SettingArgs,
 }
@@ -34,17 +42,36 @@ struct Report<'a> {
     #[serde(flatten)]
     reply: &'a Reply,
     backend: &'a str,
+    planned: &'a [DevicePlan],
+    allocated: Vec<Held<'a>>,
+}
+
+#[derive(Serialize)]
+struct Held<'a> {
+    #[serde(flatten)]
+    allocation: &'a Allocation,
+    /// What the system says that the engine holds there after the reply.
+    measured_bytes: Option<u64>,
 }
 
 pub fn run(arguments: Arguments, output: Output) -> Result<()> {
-    let launch = Launch::prepare(&arguments.settings.settings_with_model()?)?;
+    let mut scout = Scout::new(Home::locate()?, installed_engine());
+    let mut proposal =
+        Proposal::open(&mut scout, &arguments.settings.settings_with_model()?, None, &|| false)?;
     let turns = arguments.turns()?;
-    launch.resolved.notes.iter().for_each(|line| note(line));
-    let engine = Arc::new(Engine::start(&installed_engine())?);
+    let plan = proposal.plan_for_load(arguments.load_anyway)?;
+    tell_choices(&plan);
+    let plan_fits = plan.fits;
+    let launch = proposal.launch(plan, arguments.load_anyway).map_err(|mut failure| {
+        if !plan_fits && failure.code == Code::OutOfMemory {
+            failure.message += " --load-anyway tries it all the same.";
+        }
+        failure
+    })?;
     let running =
-        launch.load(engine, &mut |fraction| status(&format!("Loading {:.0}%", fraction * 100.0)))?;
+        Arc::new(launch).load(&mut |fraction| status(&format!("Loading {:.0}%", fraction * 100.0)))?;
     status("");
-    note(&format!("Loaded {} on {}.", running.model.name, running.loaded.backend));
+    note(&format!("Loaded {} on {}.", running.launch.model.name, running.loaded.backend));
     match turns {
         Some(turns) => answer(&running, turns, output).map(drop),
         None => converse(&running, output),
@@ -118,7 +145,8 @@ fn converse(running: &Running, output: Output) -> Result<()> {
 fn answer(running: &Running, turns: Vec<Turn>, output: Output) -> Result<Reply> {
     let mut printed = String::new();
     let reply = interrupt::cancellable(|cancel| {
-        running.reply(turns, &running.asked, &|| cancel.is_cancelled(), &mut |progress| match progress {
+        running.reply(turns, &running.launch.asked, &|| cancel.is_cancelled(), &mut |progress| match progress
+        {
             Progress::Reading { read_tokens, prompt_tokens } if read_tokens < prompt_tokens => {
                 status(&format!("Reading {read_tokens} of {prompt_tokens} tokens"));
             }
@@ -145,7 +173,22 @@ fn answer(running: &Running, turns: Vec<Turn>, output: Output) -> Result<Reply> 
             print("\n");
         }
     })?;
-    let report = Report { reply: &reply, backend: &running.loaded.backend };
+    let Running { launch, loaded, .. } = running;
+    let readings = Sensors::new().read(Some(launch.engine.process_id()));
+    running.learn_overheads(&readings, reply.usage.prompt_tokens);
+    let allocated = loaded.allocations.iter().map(|allocation| {
+        let device = launch.devices.iter().find(|device| device.name == allocation.name);
+        Held {
+            allocation,
+            measured_bytes: device.and_then(|device| Running::measured_bytes(device, &readings)),
+        }
+    });
+    let report = Report {
+        reply: &reply,
+        backend: &loaded.backend,
+        planned: &launch.plan.devices,
+        allocated: allocated.collect(),
+    };
     output.result(&report, || reply.text.strip_prefix(&printed).unwrap_or_default().to_owned());
     if !output.json {
         note(&summary(&reply));

@@ -1,26 +1,30 @@
 //! `plimsoll devices`.
 
+use plimsoll_app::Scout;
+use plimsoll_core::memory::Device;
 use plimsoll_core::{Result, units};
+use plimsoll_store::Home;
+use plimsoll_supervisor::installed_engine;
 use plimsoll_telemetry::Sensors;
 use serde_json::json;
 
 use crate::output::Output;
+use crate::setting_args::SettingArgs;
 
-pub fn run(output: Output) -> Result<()> {
-    let readings = Sensors::new().read(None);
-    let devices = plimsoll_app::devices(&plimsoll_supervisor::installed_engine(), &readings)?;
-    output.result(&json!({ "devices": devices, "gpus": readings.gpus }), || {
-        let size = |bytes: Option<u64>| bytes.map_or("unknown".into(), units::bytes);
-        let devices = devices.iter().map(|device| {
-            let (free, total) = (size(device.free_bytes), size(device.total_bytes));
-            format!("{}: {} ({}), {free} free of {total}", device.name, device.description, device.backend)
-        });
-        let gpus = readings.gpus.iter().map(|gpu| {
-            let (used, total) = (size(gpu.used_bytes), size(gpu.total_bytes));
-            format!("{}: {used} used of {total}. This build runs models on the CPU only.", gpu.name)
-        });
-        let no_gpu = readings.gpus.is_empty().then(|| "VRAM: unknown".to_owned());
-        devices.chain(gpus).chain(no_gpu).collect::<Vec<_>>().join("\n")
+pub fn run(arguments: &SettingArgs, output: Output) -> Result<()> {
+    let survey = Scout::new(Home::locate()?, installed_engine()).survey(&arguments.settings()?, None)?;
+    let gpus = Sensors::new().read(None).gpus;
+    output.result(&json!({ "devices": survey.devices, "warnings": survey.warnings, "gpus": gpus }), || {
+        let devices = survey.devices.iter().map(|device| describe(device, &survey.devices));
+        devices.chain(survey.warnings.iter().cloned()).collect::<Vec<_>>().join("\n")
     });
     Ok(())
+}
+
+fn describe(device: &Device, all: &[Device]) -> String {
+    let [free, total] =
+        [device.free_bytes, device.total_bytes].map(|bytes| bytes.map_or("unknown".into(), units::bytes));
+    let first = all.iter().find(|other| other.is_same_card(device)).filter(|first| first.name != device.name);
+    let what = first.map_or(device.description.clone(), |first| format!("the same card as {}", first.name));
+    format!("{}: {what} ({}), {free} free of {total}", device.name, device.backend)
 }

@@ -6,6 +6,7 @@ mod interrupt;
 mod messages;
 mod models;
 mod output;
+mod plan;
 mod presets;
 mod setting_args;
 
@@ -15,6 +16,7 @@ use clap::{Parser, Subcommand};
 use plimsoll_core::{Code, Failure};
 
 use output::Output;
+use setting_args::SettingArgs;
 
 const WRONG_CALL: u8 = 2;
 
@@ -33,13 +35,15 @@ struct Arguments {
 enum Command {
     /// Answer a prompt, or with none, chat interactively
     Chat(chat::Arguments),
+    /// Show what settings will take of each device, without loading the model
+    Plan(SettingArgs),
     /// List, show, save, rename, duplicate and delete presets
     Presets {
         #[command(subcommand)]
         action: Option<presets::Action>,
     },
-    /// Show the processor, memory and graphics cards
-    Devices,
+    /// Show the processor, the graphics cards and the RPC servers that --set rpc= names
+    Devices(SettingArgs),
     /// Convert a checkpoint, or fetch the starter model
     #[command(subcommand)]
     Models(models::Action),
@@ -54,7 +58,8 @@ fn main() -> ExitCode {
     let outcome = match command {
         Command::Chat(arguments) => chat::run(arguments, output),
         Command::Presets { action } => presets::run(action, output),
-        Command::Devices => devices::run(output),
+        Command::Plan(arguments) => plan::run(&arguments, output),
+        Command::Devices(arguments) => devices::run(&arguments, output),
         Command::Models(action) => models::run(action, output),
     };
     let Err(failure) = outcome else { return ExitCode::SUCCESS };

@@ -2,7 +2,7 @@
 
 use std::io::{self, IsTerminal, Write};
 
-use plimsoll_core::Failure;
+use plimsoll_core::{Failure, Fix};
 use serde::Serialize;
 use serde_json::json;
 
@@ -23,12 +23,14 @@ impl Output {
         }
         note(&format!("Error ({}): {}", failure.code, failure.message));
         failure.evidence.iter().for_each(|line| note(&format!("  | {line}")));
-        for fix in &failure.fixes {
-            let flags: Vec<_> =
-                fix.set.iter().map(|(spec, value)| format!("--set {}={value}", spec.key)).collect();
-            note(&format!("Fix: {} ({})", fix.label, flags.join(" ")));
-        }
+        failure.fixes.iter().for_each(|fix| note(&describe_fix(fix)));
     }
+}
+
+pub fn describe_fix(fix: &Fix) -> String {
+    let flags: Vec<_> = fix.set.iter().map(|(spec, value)| format!("--set {}={value}", spec.key)).collect();
+    let cost = fix.cost.as_ref().map(|cost| format!(". {cost}")).unwrap_or_default();
+    format!("Fix: {} ({}){cost}", fix.label, flags.join(" "))
 }
 
 /// False once nobody reads any more, as after `| head`.

@@ -1,9 +1,12 @@
 //! `plimsoll presets`.
 
 use clap::Subcommand;
+use plimsoll_app::Scout;
+use plimsoll_core::plan::pin_devices;
 use plimsoll_core::settings::Kind;
 use plimsoll_core::{Result, Settings};
 use plimsoll_store::{Home, Preset, Presets};
+use plimsoll_supervisor::installed_engine;
 use serde_json::json;
 
 use crate::output::Output;
@@ -58,10 +61,8 @@ pub fn run(action: Option<Action>, output: Output) -> Result<()> {
             return Ok(());
         }
         Action::Show { name } => presets.get(&name)?,
-        Action::Save { name, force: true, settings } => {
-            presets.save(&name, &with_absolute_paths(&settings)?)?
-        }
-        Action::Save { name, settings, .. } => presets.create(&name, &with_absolute_paths(&settings)?)?,
+        Action::Save { name, force: true, settings } => presets.save(&name, &made_lasting(&settings)?)?,
+        Action::Save { name, settings, .. } => presets.create(&name, &made_lasting(&settings)?)?,
         Action::Rename { name, new_name } => presets.rename(&name, &new_name)?,
         Action::Duplicate { name, new_name } => presets.duplicate(&name, new_name.as_deref())?,
     };
@@ -72,8 +73,8 @@ pub fn run(action: Option<Action>, output: Output) -> Result<()> {
     Ok(())
 }
 
-/// A preset is used from other folders than the one that it was saved in.
-fn with_absolute_paths(arguments: &SettingArgs) -> Result<Settings> {
+/// A preset is used from other folders than this one, and after cards were renumbered.
+fn made_lasting(arguments: &SettingArgs) -> Result<Settings> {
     let given = arguments.settings()?;
     let mut settings = given.clone();
     for (spec, value) in given.iter().filter(|(spec, _)| matches!(spec.kind, Kind::File { .. })) {
@@ -81,7 +82,11 @@ fn with_absolute_paths(arguments: &SettingArgs) -> Result<Settings> {
             settings.set(spec.key, (&*path.to_string_lossy()).into())?;
         }
     }
-    Ok(settings)
+    if !given.iter().any(|(spec, _)| matches!(spec.kind, Kind::Devices)) {
+        return Ok(settings);
+    }
+    let survey = Scout::new(Home::locate()?, installed_engine()).survey(&Settings::default(), None)?;
+    Ok(pin_devices(&settings, &survey.devices))
 }
 
 fn describe(preset: &Preset) -> String {

@@ -1,11 +1,14 @@
 //! Names the cause of an engine failure from its log and from how its process ended.
 
-use crate::rules::{CONTEXT_STEP, speculation_off};
-use crate::settings::ContextSize;
+use crate::plan::CONTEXT_STEP;
+use crate::rules::speculation_off;
 use crate::units::grouped;
 use crate::{Code, Failure, Fix, Settings, keys};
 
-const EVIDENCE_LINES: usize = 12;
+pub const EVIDENCE_LINES: usize = 12;
+
+/// Warnings that read like failures. The engine goes on after them.
+const HARMLESS: [&str; 2] = ["pinned memory", "failed to mlock"];
 
 struct Rule {
     code: Code,
@@ -37,8 +40,24 @@ const RULES: &[Rule] = &[
     },
     Rule {
         code: Code::OutOfMemory,
-        signs: &["failed to allocate", "out of memory", "std::bad_alloc", "Cannot allocate memory"],
+        signs: &[
+            "failed to allocate",
+            "out of memory",
+            "std::bad_alloc",
+            "Cannot allocate memory",
+            "ErrorOutOfDeviceMemory",
+        ],
         cause: "There is not enough memory for these settings",
+    },
+    Rule {
+        code: Code::DeviceLost,
+        signs: &["ErrorDeviceLost", "Remote RPC server crashed", "Failed to connect to"],
+        cause: "A device or an RPC server stopped answering",
+    },
+    Rule {
+        code: Code::InvalidSetting,
+        signs: &["regular expression", "regex_error", "Mismatched '('"],
+        cause: "A pattern in override-tensor is not a valid regular expression",
     },
 ];
 
@@ -78,8 +97,9 @@ impl Exit {
 /// `doing` completes "while …". `exit` is `None` if the engine lived to report the failure.
 pub fn diagnose(doing: &str, log: &[String], exit: Option<Exit>, settings: &Settings) -> Failure {
     let tail = &log[log.len().saturating_sub(EVIDENCE_LINES)..];
+    let telling = || log.iter().filter(|line| !HARMLESS.iter().any(|sign| line.contains(sign)));
     let matched = RULES.iter().find_map(|rule| {
-        Some((rule, log.iter().find(|line| rule.signs.iter().any(|sign| line.contains(sign)))?))
+        Some((rule, telling().find(|line| rule.signs.iter().any(|sign| line.contains(sign)))?))
     });
     let failure = match (matched, exit) {
         (Some((rule, line)), _) => {
@@ -101,17 +121,21 @@ pub fn diagnose(doing: &str, log: &[String], exit: Option<Exit>, settings: &Sett
 
 fn fixes(code: Code, settings: &Settings) -> Vec<Fix> {
     let speculates = settings.get(&keys::SPEC_TYPE) != "none";
-    match (code, settings.get(&keys::CTX_SIZE)) {
-        (Code::DraftMismatch | Code::EngineCrashed, _) if speculates => vec![speculation_off()],
-        (Code::CacheTypeUnsupported, _) => {
+    match code {
+        Code::DraftMismatch | Code::EngineCrashed if speculates => vec![speculation_off()],
+        Code::CacheTypeUnsupported => {
             vec![Fix::new("Use an f16 cache", &keys::CACHE_TYPE_K, "f16").and(&keys::CACHE_TYPE_V, "f16")]
         }
-        (Code::OutOfMemory, ContextSize::Tokens(tokens)) if tokens > CONTEXT_STEP => {
-            let half = (tokens / 2).next_multiple_of(CONTEXT_STEP);
-            vec![Fix::new(format!("Use a context of {}", grouped(half)), &keys::CTX_SIZE, half)]
-        }
+        Code::InvalidSetting => vec![Fix::new("Drop the overrides", &keys::OVERRIDE_TENSOR, "")],
+        Code::DeviceLost if !settings.get(&keys::RPC).is_empty() => vec![without_servers()],
         _ => vec![],
     }
+}
+
+pub fn without_servers() -> Fix {
+    Fix::new("Go on without the RPC servers", &keys::RPC, "")
+        .and(&keys::DEVICE, "auto")
+        .and(&keys::TENSOR_SPLIT, "")
 }
 
 /// The refusal of a prompt that leaves no room for a reply. It is never cut to fit.
@@ -133,6 +157,7 @@ pub fn context_full(prompt_tokens: u32, context: u32, trained: u32) -> Failure {
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::settings::ContextSize;
 
     fn code(lines: &[&str], exit: Option<Exit>) -> Code {
         let log: Vec<_> = lines.iter().map(|line| (*line).to_owned()).collect();
@@ -152,7 +177,10 @@ mod tests {
     #[test]
     fn a_log_line_outranks_the_signal() {
         assert_eq!(code(&["CUDA error: out of memory"], Some(Exit::Signal(6))), Code::OutOfMemory);
-        assert_eq!(code(&[], Some(Exit::Signal(6))), Code::EngineCrashed);
+        assert_eq!(
+            code(&["WARNING: failed to allocate 9 MB of pinned memory"], Some(Exit::Signal(6))),
+            Code::EngineCrashed
+        );
         assert_eq!(code(&[], Some(Exit::Signal(4))), Code::CpuUnsupported);
         assert_eq!(code(&[], Some(Exit::Status(-1_073_741_515))), Code::BackendUnavailable);
     }

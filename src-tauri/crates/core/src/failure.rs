@@ -20,12 +20,15 @@ pub enum Code {
     ModelUnsupported,
     ModelIsCompanion,
     InvalidSetting,
+    MtpMissing,
     DraftMismatch,
     CacheTypeUnsupported,
     OutOfMemory,
     ContextFull,
     TemplateError,
     EngineCrashed,
+    EngineStalled,
+    DeviceLost,
     BackendUnavailable,
     CpuUnsupported,
     DownloadFailed,
@@ -52,11 +55,18 @@ pub struct Failure {
 pub struct Fix {
     pub label: String,
     pub set: Settings,
+    /// What the user gives up for it.
+    #[serde(default)]
+    pub cost: Option<String>,
 }
 
 impl Fix {
     pub fn new<T>(label: impl Into<String>, key: &Key<T>, value: impl Into<Value>) -> Self {
-        Self { label: label.into(), set: Settings::default().with(key, value) }
+        Self { label: label.into(), set: Settings::default().with(key, value), cost: None }
+    }
+
+    pub fn costing(self, cost: impl Into<String>) -> Self {
+        Self { cost: Some(cost.into()), ..self }
     }
 
     pub fn and<T>(self, key: &Key<T>, value: impl Into<Value>) -> Self {

@@ -5,6 +5,7 @@ pub mod diagnosis;
 mod failure;
 pub mod memory;
 pub mod model;
+pub mod plan;
 pub mod rules;
 pub mod settings;
 pub mod text_stream;

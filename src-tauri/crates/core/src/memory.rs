@@ -5,33 +5,78 @@ use serde::{Deserialize, Serialize};
 /// The engine's name for system RAM.
 pub const CPU: &str = "CPU";
 
-/// A device as the engine sees it.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "ts", derive(ts_rs::TS))]
+#[serde(rename_all = "lowercase")]
+pub enum DeviceKind {
+    #[default]
+    Cpu,
+    Discrete,
+    /// Its memory is RAM.
+    Integrated,
+    /// A graphics driver that runs on the CPU.
+    Software,
+    /// One of llama.cpp's RPC servers.
+    Remote,
+}
+
+/// A device as one backend sees it. A card that two backends see is two of these with one address.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 #[cfg_attr(feature = "ts", derive(ts_rs::TS))]
 pub struct Device {
     pub name: String,
     pub description: String,
-    /// The module that drives it, such as `cpu-zen4`.
+    /// The module that drives it, such as `cpu-zen4` or `vulkan`.
     pub backend: String,
+    pub kind: DeviceKind,
+    pub pci_address: Option<String>,
     pub total_bytes: Option<u64>,
     pub free_bytes: Option<u64>,
+    /// Of an integrated GPU's free memory, the part that its firmware set aside and that is not RAM.
+    pub free_carve_out_bytes: Option<u64>,
+    /// What its driver took beyond the engine's buffers, when that was last measured.
+    pub overhead_bytes: Option<u64>,
+}
+
+/// The GPU backends, in order of preference, each with the prefix of its devices' names.
+pub const GPU_BACKENDS: [(&str, &str); 3] = [("cuda", "CUDA"), ("hip", "ROCm"), ("vulkan", "Vulkan")];
+
+impl Device {
+    /// The same from one start to the next, unlike `name`.
+    pub fn identity(&self) -> String {
+        format!("{} {}", self.backend, self.pci_address.as_ref().unwrap_or(&self.description))
+    }
+
+    pub fn is_same_card(&self, other: &Self) -> bool {
+        self.name == other.name || (self.pci_address.is_some() && self.pci_address == other.pci_address)
+    }
 }
 
 /// The engine's buffers on one device, from its own allocator.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 #[cfg_attr(feature = "ts", derive(ts_rs::TS))]
 pub struct Allocation {
-    pub device: String,
+    pub name: String,
     pub weights_bytes: u64,
     /// The model's KV cache and recurrent state.
     pub cache_bytes: u64,
     pub compute_bytes: u64,
-    /// Everything that the drafter holds.
+    /// Everything that the drafter holds, but for MTP layers that are among the model's own weights.
     pub draft_bytes: u64,
+    /// The part of `draft_bytes` that is KV cache.
+    pub draft_cache_bytes: u64,
+    /// The part of `weights_bytes` that is mapped from the file, which the system can drop and read again.
+    pub mapped_bytes: u64,
 }
 
 impl Allocation {
-    pub fn total_bytes(&self) -> u64 {
+    pub fn buffer_bytes(&self) -> u64 {
         self.weights_bytes + self.cache_bytes + self.compute_bytes + self.draft_bytes
+    }
+
+    /// The allocation on the device `name`, which is empty if there is none.
+    pub fn on(allocations: &[Self], name: &str) -> Self {
+        let found = allocations.iter().find(|allocation| allocation.name == name).cloned();
+        found.unwrap_or_else(|| Self { name: name.to_owned(), ..Self::default() })
     }
 }

@@ -16,14 +16,35 @@ pub struct ModelInfo {
     pub quantization: Option<String>,
     pub size_bytes: u64,
     pub trained_context: Option<u32>,
+    /// MTP layers included.
+    pub layers: u32,
+    pub mtp_layers: u32,
+    pub hidden_size: u32,
+    /// As a drafter: the size of the hidden states that it reads, and the layers that it takes them from.
+    pub target_hidden_size: u32,
+    pub target_layers: Vec<u32>,
+    pub has_experts: bool,
     pub has_chat_template: bool,
     pub has_sliding_window: bool,
     /// Whether K and V share one latent cache (MLA), and so one cache type.
     pub has_latent_attention: bool,
+    /// The keys and values that one token takes in a layer that sees the whole context.
+    pub attention_width: u32,
     pub key_head_sizes: Vec<u32>,
     pub value_head_sizes: Vec<u32>,
     #[serde(skip)]
     pub vocabulary: Vocabulary,
+}
+
+impl ModelInfo {
+    pub fn is_projector(&self) -> bool {
+        self.architecture == "clip"
+    }
+
+    /// A projector, or a drafter that reads another model's hidden states: neither can run alone.
+    pub fn is_companion(&self) -> bool {
+        self.is_projector() || ["eagle3", "dflash", "gemma4-assistant"].contains(&self.architecture.as_str())
+    }
 }
 
 /// Enough of a vocabulary to tell whether a drafter's token ids mean the same as its target's.

@@ -17,7 +17,13 @@ use crate::session::Session;
 /// Batches of a prompt grow while they take less than this, so that a slow machine still shows progress.
 const QUICK_BATCH: Duration = Duration::from_millis(500);
 
-pub fn reply(session: &mut Session, turns: &[Turn], settings: &Settings, link: &Link) -> Result<Reply> {
+pub fn reply(
+    session: &mut Session,
+    turns: &[Turn],
+    settings: &Settings,
+    link: &Link,
+    between_decodes: &dyn Fn(),
+) -> Result<Reply> {
     let Prompt { tokens: prompt, format } = session.template.render(&session.model, turns, settings)?;
     let capacity = session.sequence.target().capacity();
     if prompt.len() >= capacity {
@@ -35,7 +41,7 @@ pub fn reply(session: &mut Session, turns: &[Turn], settings: &Settings, link: &
         reused_tokens: session.sequence.len() as u32,
         ..Usage::default()
     };
-    read_prompt(&mut session.sequence, &prompt, link)?;
+    read_prompt(&mut session.sequence, &prompt, link, between_decodes)?;
     usage.prompt_seconds = started.elapsed().as_secs_f64();
 
     let room = capacity - prompt.len();
@@ -43,13 +49,18 @@ pub fn reply(session: &mut Session, turns: &[Turn], settings: &Settings, link: &
     let finish_reason = if link.is_cancelled() {
         FinishReason::Cancelled
     } else {
-        write(session, &mut sampler, &mut text, limit, &mut usage, link)?
+        write(session, &mut sampler, &mut text, limit, &mut usage, link, between_decodes)?
     };
     let Parts { text, reasoning } = text.finish(finish_reason != FinishReason::Stop);
     Ok(Reply { text, reasoning, finish_reason, usage })
 }
 
-fn read_prompt(sequence: &mut Sequence, prompt: &[Token], link: &Link) -> Result<()> {
+fn read_prompt(
+    sequence: &mut Sequence,
+    prompt: &[Token],
+    link: &Link,
+    between_decodes: &dyn Fn(),
+) -> Result<()> {
     let (largest_batch, micro_batch) = sequence.target().batch_sizes();
     // Whole micro-batches only, so that the result does not depend on how fast the machine was.
     let largest_batch = largest_batch - largest_batch % micro_batch;
@@ -61,6 +72,7 @@ fn read_prompt(sequence: &mut Sequence, prompt: &[Token], link: &Link) -> Result
         if unread.is_empty() || link.is_cancelled() {
             return Ok(());
         }
+        between_decodes();
         let started = Instant::now();
         sequence.read(&unread[..unread.len().min(batch)], &link.cancel_flag())?;
         if started.elapsed() < QUICK_BATCH {
@@ -77,6 +89,7 @@ fn write(
     limit: usize,
     usage: &mut Usage,
     link: &Link,
+    between_decodes: &dyn Fn(),
 ) -> Result<FinishReason> {
     if limit == 0 {
         return Ok(FinishReason::Length);
@@ -108,6 +121,7 @@ fn write(
         if link.is_cancelled() {
             return Ok(FinishReason::Cancelled);
         }
+        between_decodes();
         let longest_draft = session.longest_draft.min(limit - usage.generated_tokens as usize - 1);
         let draft_lengths = session.shortest_draft..=longest_draft;
         let step = sequence.step(last, draft_lengths, sampler, &mut |token| deliver(token, text, usage))?;

@@ -8,7 +8,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::mpsc::{self, Receiver};
 use std::thread;
 
-use plimsoll_protocol::{self as protocol, Event, Request};
+use plimsoll_protocol::{self as protocol, Event, Query, Request};
 
 use crate::os;
 
@@ -31,7 +31,9 @@ impl Link {
                 match protocol::read(&mut input) {
                     Ok(Some(Request::Cancel)) => latest.store(true, Ordering::Relaxed),
                     Ok(Some(request)) => {
-                        latest = Arc::default();
+                        if !matches!(request, Request::Query(_)) {
+                            latest = Arc::default();
+                        }
                         let _ = sender.send((request, Arc::clone(&latest)));
                     }
                     Ok(None) => os::exit_now(0),
@@ -53,6 +55,14 @@ impl Link {
         let Ok((request, cancel)) = self.requests.recv() else { os::exit_now(1) };
         self.cancel.replace(cancel);
         request
+    }
+
+    /// While a request runs, the app sends nothing else but queries.
+    pub fn waiting_query(&self) -> Option<Query> {
+        match self.requests.try_recv() {
+            Ok((Request::Query(query), _)) => Some(query),
+            _ => None,
+        }
     }
 
     /// Set once the app has cancelled the present request.

@@ -2,12 +2,14 @@
 
 mod error;
 mod generate;
+mod layout;
 mod link;
 #[expect(unsafe_code, reason = "the calls into llama.cpp")]
 mod llama;
 #[expect(unsafe_code, reason = "calls into the C runtime")]
 mod os;
 mod prompt;
+mod queries;
 mod reply_text;
 mod sequence;
 mod session;
@@ -26,6 +28,10 @@ fn main() -> std::io::Result<()> {
     let mut session = None;
     loop {
         let request = link.next_request();
+        if let (Request::Query(_), Err(Error::Refused(failure))) = (&request, &backend) {
+            link.send(&Event::Answer(Err(failure.clone())));
+            continue;
+        }
         match backend
             .as_ref()
             .map_err(Error::clone)
@@ -43,13 +49,15 @@ fn main() -> std::io::Result<()> {
 
 fn serve(request: Request, backend: &Backend, session: &mut Option<Session>, link: &Link) -> Result<Event> {
     match (request, session) {
-        (Request::Devices, _) => Ok(Event::Devices(backend.devices())),
+        (Request::Query(query), _) => Ok(Event::Answer(queries::answer(backend, &query))),
         (Request::Load { settings, chat_template }, slot @ None) => {
-            let session = slot.insert(Session::load(backend, &settings, chat_template.as_deref(), link)?);
-            Ok(Event::Loaded(session.describe(backend)))
+            let (session, loaded) = Session::load(backend, &settings, chat_template.as_deref(), link)?;
+            *slot = Some(session);
+            Ok(Event::Loaded(loaded))
         }
         (Request::Generate { turns, settings }, Some(session)) => {
-            generate::reply(session, &turns, &settings, link).map(Event::Replied)
+            let between_decodes = || queries::answer_waiting(backend, link);
+            generate::reply(session, &turns, &settings, link, &between_decodes).map(Event::Replied)
         }
         _ => Err(Failure::new(Code::InvalidRequest, "An engine loads one model, and then replies.").into()),
     }

@@ -9,9 +9,7 @@ use plimsoll_core::{Code, Result};
 use crate::gguf::{Header, Metadata, Value};
 use crate::{ModelFile, files};
 
-/// Architectures that read another model's hidden states, and cannot run without it.
-const DRAFTERS: [&str; 3] = ["eagle3", "dflash", "gemma4-assistant"];
-const PROJECTOR: &str = "clip";
+const MAX_LAYERS: u32 = 1024;
 
 /// Names by `general.file_type`. The empty ones are numbers that llama.cpp has dropped.
 const FILE_TYPES: [&str; 43] = [
@@ -68,12 +66,12 @@ pub fn inspect(path: &Path) -> Result<ModelInfo> {
 /// As [`inspect`], but refuses a file that only works beside another model.
 pub fn inspect_target(path: &Path) -> Result<ModelInfo> {
     let info = inspect(path)?;
-    let (what, setting) = match info.architecture.as_str() {
-        PROJECTOR => ("a projector, which lets another model take images or sound".to_owned(), "mmproj"),
-        name if DRAFTERS.contains(&name) => {
-            (format!("a drafter ({name}), which speeds up another model"), "spec-draft-model")
-        }
-        _ => return Ok(info),
+    let (what, setting) = if info.is_projector() {
+        ("a projector, which lets another model take images or sound".to_owned(), "mmproj")
+    } else if info.is_companion() {
+        (format!("a drafter ({}), which speeds up another model", info.architecture), "spec-draft-model")
+    } else {
+        return Ok(info);
     };
     let predicate =
         format!("is {what}. It cannot chat alone: choose that model, and give this file as {setting}");
@@ -89,7 +87,23 @@ impl ModelFile {
         };
         let name = metadata.text("general.name").map(str::trim).filter(|name| !name.is_empty());
         let has = |key| positive(metadata, key).is_some();
+        let count = |key| positive(metadata, key).unwrap_or(0);
+        let layers = count("block_count");
+        if layers > MAX_LAYERS {
+            let predicate = format!("claims {layers} layers, more than the limit of {MAX_LAYERS}");
+            return Err(files::about(Code::ModelUnsupported, &self.path, predicate));
+        }
+        // Some files keep the key although their MTP tensors were left out.
+        let has_mtp = self.header.tensors.iter().any(|tensor| tensor.name.contains("nextn"));
+        let read_sizes = ["target_hidden_size", "embedding_length_out", "embedding_length"];
         Ok(ModelInfo {
+            layers,
+            mtp_layers: if has_mtp { count("nextn_predict_layers").min(layers) } else { 0 },
+            hidden_size: count("embedding_length"),
+            target_hidden_size: read_sizes.iter().find_map(|key| positive(metadata, key)).unwrap_or(0),
+            target_layers: numbers(metadata, "target_layers").collect(),
+            has_experts: has("expert_count"),
+            attention_width: attention_width(metadata).unwrap_or(0),
             path: self.path.clone(),
             name: name.map_or_else(|| self.stem(), str::to_owned),
             architecture: architecture.to_owned(),
@@ -108,11 +122,16 @@ impl ModelFile {
 
 /// Of a value given per layer, the first above zero: recurrent layers have no heads.
 fn positive(metadata: &Metadata, key: &str) -> Option<u32> {
-    let values = match metadata.of_architecture(key)? {
-        Value::Array(items) => items,
-        single => std::slice::from_ref(single),
+    numbers(metadata, key).find(|&number| number > 0)
+}
+
+fn numbers<'a>(metadata: &'a Metadata, key: &str) -> impl Iterator<Item = u32> + use<'a> {
+    let values: &[Value] = match metadata.of_architecture(key) {
+        Some(Value::Array(items)) => items,
+        Some(single) => std::slice::from_ref(single),
+        None => &[],
     };
-    values.iter().filter_map(|value| u32::try_from(value.as_u64()?).ok()).find(|&number| number > 0)
+    values.iter().filter_map(|value| u32::try_from(value.as_u64()?).ok())
 }
 
 fn head_sizes(metadata: &Metadata, key: &str) -> Vec<u32> {
@@ -122,6 +141,19 @@ fn head_sizes(metadata: &Metadata, key: &str) -> Vec<u32> {
     let mut sizes: Vec<u32> = full.into_iter().chain(positive(metadata, &format!("{key}_swa"))).collect();
     sizes.dedup();
     sizes
+}
+
+fn attention_width(metadata: &Metadata) -> Option<u32> {
+    let per_layer = numbers(metadata, "attention.head_count_kv").filter(|heads| *heads > 0);
+    // Where a sliding-window model's layers differ, those that see everything have the fewest heads.
+    let heads = if positive(metadata, "attention.sliding_window").is_some() {
+        per_layer.min()
+    } else {
+        per_layer.max()
+    };
+    let [key, value] = ["attention.key_length", "attention.value_length"]
+        .map(|key| head_sizes(metadata, key).first().copied());
+    heads.or_else(|| positive(metadata, "attention.head_count"))?.checked_mul(key?.checked_add(value?)?)
 }
 
 fn quantization(header: &Header) -> Option<&'static str> {

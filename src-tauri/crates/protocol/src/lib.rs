@@ -2,13 +2,14 @@
 //! engine's standard input and events on its standard output. Its standard error is its log.
 //!
 //! The engine opens with [`Event::Hello`]. It then serves one request at a time, and ends each with
-//! exactly one event for which [`Event::is_final`] holds. It exits when its input closes.
+//! exactly one event for which [`Event::is_final`] holds. A [`Query`] may be sent at any time, and gets
+//! one [`Event::Answer`]. The engine exits when its input closes.
 
 use std::io::{self, BufRead, Write};
 
 use plimsoll_core::chat::{Delta, Reply, Turn};
-use plimsoll_core::memory::Device;
-use plimsoll_core::model::Loaded;
+use plimsoll_core::memory::{Allocation, Device};
+use plimsoll_core::model::{Loaded, ModelInfo};
 use plimsoll_core::{Failure, Settings};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
@@ -19,7 +20,7 @@ pub const VERSION: u32 = 1;
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
 pub enum Request {
-    Devices,
+    Query(Query),
     /// The settings hold no `auto`. An engine loads once; to change the model, start another.
     Load {
         settings: Settings,
@@ -47,7 +48,7 @@ pub enum Event {
         prompt_tokens: u32,
     },
     Delta(Delta),
-    Devices(Vec<Device>),
+    Answer(Result<Answer, Failure>),
     Loaded(Loaded),
     Replied(Reply),
     /// The engine knows the cause, and can go on.
@@ -56,6 +57,55 @@ pub enum Event {
     Broke {
         detail: String,
     },
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Query {
+    Devices {
+        gpu_backend: Option<String>,
+        servers: Vec<String>,
+    },
+    /// A dry run of settings that hold no `auto`.
+    Measure {
+        settings: Settings,
+        target: Outline,
+        drafter: Option<Outline>,
+    },
+}
+
+/// What a dry run needs in order to skip a file's tokenizer.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Outline {
+    pub architecture: String,
+    pub vocabulary_size: u32,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Answer {
+    /// `problems` pairs each backend that could not be loaded with the engine's words on why.
+    Devices {
+        devices: Vec<Device>,
+        problems: Vec<(String, String)>,
+    },
+    Measured(Vec<Allocation>),
+}
+
+impl Query {
+    /// Completes "while …".
+    pub fn doing(&self) -> &'static str {
+        match self {
+            Self::Devices { .. } => "looking for devices",
+            Self::Measure { .. } => "planning the memory",
+        }
+    }
+}
+
+impl From<&ModelInfo> for Outline {
+    fn from(model: &ModelInfo) -> Self {
+        Self { architecture: model.architecture.clone(), vocabulary_size: model.vocabulary.size }
+    }
 }
 
 impl Event {

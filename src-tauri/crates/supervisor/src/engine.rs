@@ -9,12 +9,12 @@ use std::time::Duration;
 use parking_lot::Mutex;
 use plimsoll_core::chat::{Delta, Reply, Turn};
 use plimsoll_core::diagnosis::diagnose;
-use plimsoll_core::memory::Device;
+
 use plimsoll_core::model::Loaded;
 use plimsoll_core::{Code, Failure, Result, Settings};
-use plimsoll_protocol::{self as protocol, Event, Request};
+use plimsoll_protocol::{self as protocol, Answer, Event, Query, Request};
 
-use crate::process::Process;
+use crate::process::{Inbox, Process};
 
 const CANCEL_POLL: Duration = Duration::from_millis(50);
 
@@ -29,6 +29,7 @@ pub struct Engine {
     process: Arc<Process>,
     /// Held for the length of a request, which is what queues them.
     events: Mutex<Receiver<Event>>,
+    answers: Mutex<Receiver<Event>>,
     situation: Mutex<Situation>,
     stopped_by_us: AtomicBool,
 }
@@ -44,7 +45,7 @@ struct Situation {
 impl Engine {
     /// Returns at once; the handshake is checked with the first request.
     pub fn start(program: &Path) -> Result<Self> {
-        let (process, events) = Process::spawn(program).map_err(|error| {
+        let (process, Inbox { events, answers }) = Process::spawn(program).map_err(|error| {
             let program = program.display();
             let message = format!("The engine at {program} cannot be started: {error}. Reinstall Plimsoll.");
             Failure::new(Code::BackendUnavailable, message)
@@ -52,6 +53,7 @@ impl Engine {
         Ok(Self {
             process,
             events: Mutex::new(events),
+            answers: Mutex::new(answers),
             situation: Mutex::new(Situation {
                 doing: "starting",
                 settings: Settings::default(),
@@ -65,11 +67,35 @@ impl Engine {
         self.process.id
     }
 
-    pub fn devices(&self) -> Result<Vec<Device>> {
-        match self.ask("looking for devices", &Request::Devices, &|| false, &mut drop)? {
-            Event::Devices(devices) => Ok(devices),
-            other => Err(self.out_of_turn(&other)),
+    /// May be called during a load or a reply. Past `time_limit` the engine is ended, since a hung
+    /// driver or a busy server gives no other sign.
+    pub fn query(&self, query: Query, time_limit: Option<Duration>) -> Result<Answer> {
+        let answers = self.answers.lock();
+        let doing = query.doing();
+        if time_limit.is_some() {
+            self.situation.lock().doing = doing;
         }
+        self.process.send(&Request::Query(query));
+        loop {
+            match answers.recv_timeout(time_limit.unwrap_or(Duration::MAX)) {
+                Ok(Event::Answer(answer)) => return answer,
+                Ok(Event::Hello { protocol }) if protocol != protocol::VERSION => {
+                    return Err(self.wrong_version(protocol));
+                }
+                Ok(_) => {}
+                Err(RecvTimeoutError::Disconnected) => return Err(self.wait_for_end()),
+                Err(RecvTimeoutError::Timeout) => {
+                    self.stop();
+                    let seconds = time_limit.unwrap_or_default().as_secs();
+                    let message = format!("The engine gave no answer for {seconds} s while {doing}.");
+                    return Err(Failure::new(Code::EngineStalled, message).with_evidence(self.process.log()));
+                }
+            }
+        }
+    }
+
+    pub fn has_ended(&self) -> bool {
+        self.process.has_ended()
     }
 
     /// To cancel a load, [`stop`](Self::stop) the engine.
@@ -167,6 +193,7 @@ impl Engine {
             }
         };
         self.situation.lock().doing = "idle";
+        self.process.forget_old_log();
         answer
     }
 

@@ -7,6 +7,7 @@ mod process;
 use std::path::PathBuf;
 
 pub use engine::{Engine, Progress};
+pub use plimsoll_protocol::{Answer, Query};
 
 /// The engine that was installed with the running program.
 pub fn installed_engine() -> PathBuf {

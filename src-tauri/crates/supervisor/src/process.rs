@@ -9,11 +9,18 @@ use std::thread;
 use std::time::Duration;
 
 use parking_lot::{Condvar, Mutex};
-use plimsoll_core::diagnosis::Exit;
+use plimsoll_core::diagnosis::{EVIDENCE_LINES, Exit};
 use plimsoll_protocol::{self as protocol, Event, Request};
 
 const LOG_LINES: usize = 2000;
 const LOG_LINE_BYTES: u64 = 4096;
+
+/// The receivers disconnect when the process has ended.
+pub struct Inbox {
+    pub events: mpsc::Receiver<Event>,
+    /// Apart, since they may come in the middle of a request's events.
+    pub answers: mpsc::Receiver<Event>,
+}
 
 pub struct Process {
     pub id: u32,
@@ -26,25 +33,33 @@ pub struct Process {
 }
 
 impl Process {
-    /// The receiver disconnects when the process has ended.
-    pub fn spawn(program: &Path) -> io::Result<(Arc<Self>, mpsc::Receiver<Event>)> {
+    pub fn spawn(program: &Path) -> io::Result<(Arc<Self>, Inbox)> {
         let mut command = Command::new(program);
         command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
         // Otherwise an abort starts a debugger, whose output buries the cause.
         command.env("GGML_NO_BACKTRACE", "1");
         detach_from_console(&mut command);
         let (event_sender, events) = mpsc::channel();
+        let (answer_sender, answers) = mpsc::channel();
+        let deliver = move |event: Event| {
+            if matches!(event, Event::Answer(_) | Event::Hello { .. }) {
+                let _ = answer_sender.send(event.clone());
+            }
+            if !matches!(event, Event::Answer(_)) {
+                let _ = event_sender.send(event);
+            }
+        };
         let (started_sender, started) = mpsc::channel();
         // Linux ties the engine's life to the thread that spawned it, so that thread must outlive it.
         thread::spawn(move || match command.spawn() {
             Ok(child) => {
                 let (process, output, log) = Self::adopt(child);
                 let _ = started_sender.send(Ok(Arc::clone(&process)));
-                process.watch(output, log, &event_sender);
+                process.watch(output, log, &deliver);
             }
             Err(error) => drop(started_sender.send(Err(error))),
         });
-        Ok((started.recv().map_err(io::Error::other)??, events))
+        Ok((started.recv().map_err(io::Error::other)??, Inbox { events, answers }))
     }
 
     fn adopt(mut child: Child) -> (Arc<Self>, ChildStdout, ChildStderr) {
@@ -61,13 +76,13 @@ impl Process {
         (Arc::new(process), output, log)
     }
 
-    fn watch(&self, output: ChildStdout, log: ChildStderr, events: &mpsc::Sender<Event>) {
+    fn watch(&self, output: ChildStdout, log: ChildStderr, deliver: &dyn Fn(Event)) {
         thread::scope(|scope| {
             scope.spawn(|| self.collect_log(log));
             let mut output = BufReader::new(output);
             loop {
                 match protocol::read(&mut output) {
-                    Ok(Some(event)) => drop(events.send(event)),
+                    Ok(Some(event)) => deliver(event),
                     Ok(None) => break,
                     Err(error) => {
                         self.note(format!("The engine sent something that is not a message: {error}"));
@@ -109,6 +124,13 @@ impl Process {
         log.push_back(line);
     }
 
+    /// A warning from earlier work that went well must not be taken for the cause of a later failure.
+    pub fn forget_old_log(&self) {
+        let mut log = self.log.lock();
+        let old = log.len().saturating_sub(EVIDENCE_LINES);
+        log.drain(..old);
+    }
+
     pub fn log(&self) -> Vec<String> {
         self.log.lock().iter().cloned().collect()
     }
@@ -120,6 +142,10 @@ impl Process {
 
     pub fn kill(&self) {
         let _ = self.child.lock().kill();
+    }
+
+    pub fn has_ended(&self) -> bool {
+        self.exit.lock().is_some()
     }
 
     pub fn wait(&self) -> Exit {

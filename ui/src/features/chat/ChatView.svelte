@@ -20,6 +20,8 @@
           Write a message below. {engine.model.name} answers on this computer.
         {:else if engine.status === 'loading'}
           {engine.model.name} is loading. You can start typing.
+        {:else if app.state.preparing}
+          The memory is being planned. You can start typing.
         {:else}
           Load the model to start chatting.
         {/if}

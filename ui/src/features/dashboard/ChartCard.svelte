@@ -3,7 +3,13 @@
   import type { Chart } from '../../bridge/types';
   import { patch } from '../../components/patch';
 
-  const { chart, height }: { chart: Chart; height: number } = $props();
+  interface Props {
+    chart: Chart;
+    height: number;
+    hasLongLegend?: boolean;
+  }
+
+  const { chart, height, hasLongLegend = false }: Props = $props();
   const svg = $derived(chart.svg);
 
   /** Patched and not replaced: the axes and their text seldom change, and cost the most to draw. */
@@ -19,7 +25,7 @@
 
 <section class="card" data-testid="chart" data-chart={chart.id}>
   <h2 class="truncate">{chart.title}</h2>
-  <ul class="row">
+  <ul class={['row', { long: hasLongLegend }]}>
     {#each chart.legend as { label, value, color } (label)}
       <li class="row" data-testid="legend">
         <span class="swatch" style:background={color}></span>
@@ -31,7 +37,7 @@
   <div
     class="plot muted"
     role="img"
-    aria-label="{chart.title} over time"
+    aria-label="Chart: {chart.title}"
     style:height="{height}px"
     {@attach draw}
   ></div>
@@ -45,6 +51,14 @@
     font-size: var(--text-sm);
     white-space: nowrap;
     contain: strict;
+  }
+
+  .long {
+    flex-wrap: wrap;
+    row-gap: 0;
+    height: auto;
+    margin: var(--space-1) 0 var(--space-2);
+    contain: none;
   }
 
   li {

@@ -5,7 +5,8 @@
   import type { Chart } from '../../bridge/types';
   import Page from '../../components/Page.svelte';
   import { showError } from '../../components/toasts.svelte';
-  import AllocationTable from './AllocationTable.svelte';
+
+  import PlanTable from '../plan/PlanTable.svelte';
   import { chartPace } from './chart-pace';
   import ChartCard from './ChartCard.svelte';
 
@@ -46,13 +47,13 @@
         <div>
           <h3>Unknown</h3>
           <p class="muted">
-            No graphics card’s memory could be read. An NVIDIA card needs its driver installed.
+            No graphics card’s memory could be read. A card needs its maker’s driver installed.
           </p>
         </div>
       </section>
     {/if}
   </div>
-  <AllocationTable />
+  {#if app.state.engine.status === 'ready'}<PlanTable plan={app.state.engine.plan} isLoaded />{/if}
 </Page>
 
 <style>

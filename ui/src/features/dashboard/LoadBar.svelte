@@ -5,13 +5,16 @@
 
   import type { Bar } from '../../bridge/types';
   import { bytes, bytesOf, percent, roughBytes } from '../../components/format';
-  import { isOverloaded, parts, share } from './bar-parts';
+  import { isOverloaded, parts, plannedEnd, share } from './bar-parts';
 
   /** `children` goes below the figure. */
   const { bar, children }: { bar: Bar; children: Snippet } = $props();
   const stack = $derived(parts(bar));
   const total = $derived(bar.total_bytes ?? 0);
   const isOver = $derived(isOverloaded(bar));
+  const planned = $derived(plannedEnd(bar));
+  const isPlanOver = $derived(isOverloaded({ ...bar, used_bytes: planned }));
+  const title = $derived(bar.name?.startsWith('RPC') ? bar.name : bar.is_gpu ? 'VRAM' : bar.label);
   const vitals = $derived([
     ...(bar.load_percent === null ? [] : [`${bar.load_percent}% busy`]),
     ...(bar.temperature_celsius === null ? [] : [`${bar.temperature_celsius} °C`]),
@@ -19,7 +22,7 @@
 </script>
 
 <div class="bar" role="group" aria-label="Memory of {bar.label}" data-testid="load-bar" data-gpu={bar.is_gpu}>
-  <span class="name">{bar.is_gpu ? 'VRAM' : bar.label}</span>
+  <span class="name">{title}</span>
   <div class="track">
     <div class="stack">
       {#each stack as part (part.id)}
@@ -32,6 +35,9 @@
         {/if}
       {/each}
     </div>
+    {#if planned !== null && total > 0}
+      <div class={['outline', { over: isPlanOver }]} style:width={share(planned, total)}></div>
+    {/if}
     {#if bar.load_line_bytes !== null}
       <div class="load-line" style:left={share(bar.load_line_bytes, total)}></div>
     {/if}
@@ -45,6 +51,18 @@
   </span>
   <ul class="legend">
     {#if bar.is_gpu}<li class="device">{bar.label}</li>{/if}
+    {#if planned !== null}
+      <li
+        class={{ over: isPlanOver }}
+        title="What the model will take with the settings in the form"
+        data-testid="part-planned"
+        data-device={bar.name}
+        data-bytes={bar.planned_bytes}
+      >
+        <span class={['outline sample', { over: isPlanOver }]}></span>
+        Planned <b>{bytes(bar.planned_bytes)}</b>
+      </li>
+    {/if}
     {#each stack as part (part.id)}
       <li title={part.help} data-testid="part-{part.id}" data-bytes={part.bytes}>
         <span class="swatch" style:background="var(--part-{part.id})"></span>
@@ -127,6 +145,28 @@
 
   .draft {
     background: var(--part-draft);
+  }
+
+  .overhead {
+    background: var(--part-overhead);
+  }
+
+  .outline {
+    position: absolute;
+    top: -3px;
+    left: -2px;
+    box-sizing: content-box;
+    height: 14px;
+    border: 2px dashed;
+    border-radius: 5px;
+    color: var(--accent);
+  }
+
+  .sample {
+    position: static;
+    width: 10px;
+    height: 4px;
+    border-radius: 2px;
   }
 
   .others {

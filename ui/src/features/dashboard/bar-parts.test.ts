@@ -4,6 +4,7 @@ import type { Bar } from '../../bridge/types';
 import { isOverloaded, parts, share } from './bar-parts';
 
 const BAR: Bar = {
+  name: 'Vulkan0',
   is_gpu: true,
   label: 'Card',
   total_bytes: 1000,
@@ -14,6 +15,10 @@ const BAR: Bar = {
   cache_filled_bytes: 0,
   compute_bytes: 0,
   draft_bytes: 0,
+  overhead_bytes: null,
+  measured_bytes: null,
+  planned_bytes: null,
+  warning: null,
   others_bytes: null,
   load_percent: null,
   temperature_celsius: null,

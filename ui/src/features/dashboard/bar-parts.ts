@@ -3,7 +3,7 @@
 import type { Bar } from '../../bridge/types';
 
 export interface Part {
-  id: 'weights' | 'cache' | 'compute' | 'draft' | 'others';
+  id: 'weights' | 'cache' | 'compute' | 'draft' | 'overhead' | 'others';
   label: string;
   help: string;
   bytes: number | null;
@@ -16,6 +16,12 @@ export function parts(bar: Bar): Part[] {
     { id: 'cache', label: 'KV cache', help: 'What the model remembers of a chat', bytes: bar.cache_bytes },
     { id: 'compute', label: 'Compute', help: 'Working space for the engine', bytes: bar.compute_bytes },
     { id: 'draft', label: 'Draft', help: 'Everything that speculation holds', bytes: bar.draft_bytes },
+    {
+      id: 'overhead',
+      label: 'Overhead',
+      help: 'The driver and the engine itself',
+      bytes: bar.overhead_bytes,
+    },
   ];
   const help = 'Other programs, the system and this window';
   return [
@@ -34,4 +40,9 @@ export function share(bytes: number, whole: number): string {
 
 export function isOverloaded({ used_bytes, load_line_bytes }: Bar): boolean {
   return used_bytes !== null && load_line_bytes !== null && used_bytes > load_line_bytes;
+}
+
+/** Where the stack would end once the plan is loaded. */
+export function plannedEnd({ planned_bytes, others_bytes }: Bar): number | null {
+  return planned_bytes === null ? null : planned_bytes + (others_bytes ?? 0);
 }

@@ -6,23 +6,25 @@
   import Progress from '../../components/Progress.svelte';
   import { attempt } from '../../components/toasts.svelte';
 
-  const WORDING: Record<EngineState['status'], { word: string; action: string }> = {
+  const WORDING: Record<EngineState['status'] | 'planning', { word: string; action: string }> = {
+    planning: { word: 'Planning', action: 'Cancel' },
     off: { word: 'Not loaded', action: 'Load' },
     loading: { word: 'Loading', action: 'Cancel' },
     ready: { word: 'Ready', action: 'Unload' },
     failed: { word: 'Failed', action: 'Reload' },
   };
 
-  const { engine } = $derived(app.state);
-  const { word, action } = $derived(WORDING[engine.status]);
-  const isRunning = $derived(engine.status === 'loading' || engine.status === 'ready');
+  const { engine, preparing } = $derived(app.state);
+  const status = $derived(preparing ? 'planning' : engine.status);
+  const { word, action } = $derived(WORDING[status]);
+  const isRunning = $derived(status !== 'off' && status !== 'failed');
   const tokensPerSecond = $derived(app.live.tokens_per_second);
 </script>
 
 <div
   class="engine row"
   data-testid="engine-status"
-  data-status={engine.status}
+  data-status={status}
   data-replying={app.writingMessage !== undefined}
 >
   <div class="row">
@@ -32,12 +34,12 @@
     {:else if tokensPerSecond !== null}
       <span class="speed muted" data-testid="speed">{speed(tokensPerSecond)}</span>
     {/if}
-    <span class="dot {engine.status}"></span>
+    <span class="dot {status}"></span>
     <span role="status">{word}</span>
   </div>
   {#if isRunning || app.modelPath}
     <button
-      class={['button', { primary: engine.status === 'off' }]}
+      class={['button', { primary: status === 'off' }]}
       data-testid="engine-action"
       onclick={() => attempt(isRunning ? 'unload' : 'load', {})}
     >
@@ -76,6 +78,7 @@
     background: var(--part-others);
   }
 
+  .planning,
   .loading {
     background: var(--accent);
   }

@@ -1,7 +1,5 @@
-<!-- What a model's header says and, once it is loaded, what the engine chose. -->
+<!-- What a model's header says and, once it is loaded, its context and backend. -->
 <script lang="ts">
-  import Info from '@lucide/svelte/icons/info';
-
   import { app } from '../../bridge/app.svelte';
   import type { ModelInfo } from '../../bridge/types';
   import { bytes, counted } from '../../components/format';
@@ -38,13 +36,6 @@
       </div>
     {/each}
   </dl>
-  {#if ready && ready.notes.length > 0}
-    <ul aria-label="What was chosen for you">
-      {#each ready.notes as note, index (index)}
-        <li class="row"><Info color="var(--accent)" /> {note}</li>
-      {/each}
-    </ul>
-  {/if}
 </section>
 
 <style>
@@ -71,12 +62,5 @@
 
   dd {
     font-weight: 500;
-  }
-
-  ul {
-    display: grid;
-    gap: var(--space-1);
-    padding-top: var(--space-3);
-    border-top: 1px solid var(--line);
   }
 </style>

@@ -1,29 +1,18 @@
 <!-- A number: a box, the words that may stand in its place, and a slider over its usual range. -->
 <script lang="ts">
   import ContextSlider from './ContextSlider.svelte';
+  import LayersSlider from './LayersSlider.svelte';
   import Slider from './Slider.svelte';
   import { typedValue, type Control } from './values';
+  import WordButtons from './WordButtons.svelte';
 
-  const { spec, value, attributes, edit, commit }: Control = $props();
+  const control: Control = $props();
+  const { spec, value, attributes, edit, commit } = $derived(control);
   const { disabled } = $derived(attributes);
   const showsUnit = $derived(spec.unit !== '' && !spec.words.includes(String(value)));
 </script>
 
-{#snippet words()}
-  {#each spec.words as word (word)}
-    <button
-      class="button word"
-      aria-label="{spec.label}: {word}"
-      aria-pressed={value === word}
-      {disabled}
-      onclick={() => commit(word)}
-    >
-      {word}
-    </button>
-  {/each}
-{/snippet}
-
-{#if !spec.slider}{@render words()}{/if}
+{#if !spec.slider}<WordButtons {...control} />{/if}
 <div class={['box', { wide: spec.unit !== '', 'with-unit': showsUnit }]}>
   <input
     class="input"
@@ -41,10 +30,12 @@
   <div class="slider row">
     {#if spec.key === 'ctx-size'}
       <ContextSlider label={spec.label} range={spec.slider} {value} {disabled} onslide={commit} />
+    {:else if spec.key === 'n-gpu-layers'}
+      <LayersSlider label={spec.label} range={spec.slider} {value} {disabled} onslide={commit} />
     {:else}
       <Slider label={spec.label} range={spec.slider} position={Number(value)} {disabled} onslide={commit} />
     {/if}
-    {@render words()}
+    <WordButtons {...control} />
   </div>
 {/if}
 
@@ -78,11 +69,5 @@
   .slider {
     gap: var(--space-1);
     width: 100%;
-  }
-
-  .word {
-    height: var(--space-5);
-    padding: 0 var(--space-2);
-    font-size: var(--text-sm);
   }
 </style>

@@ -7,7 +7,9 @@
   import { app } from '../../bridge/app.svelte';
   import type { Failure, Field, Value } from '../../bridge/types';
   import ChoiceControl from './ChoiceControl.svelte';
+  import DevicesControl from './DevicesControl.svelte';
   import FileControl from './FileControl.svelte';
+  import LineControl from './LineControl.svelte';
   import ListControl from './ListControl.svelte';
   import NumberControl from './NumberControl.svelte';
   import TextControl from './TextControl.svelte';
@@ -81,6 +83,10 @@
     <ChoiceControl {...control} disabledOptions={unavailable?.options ?? []} />
   {:else if spec.kind.type === 'file'}
     <FileControl {...control} extensions={spec.kind.extensions} />
+  {:else if spec.kind.type === 'devices'}
+    <DevicesControl {...control} />
+  {:else if spec.kind.type === 'line'}
+    <LineControl {...control} example={spec.kind.example} />
   {:else if spec.kind.type === 'list'}
     <ListControl {...control} />
   {:else if spec.kind.type === 'text' || spec.kind.type === 'json-object'}

@@ -5,6 +5,7 @@
   import { app } from '../../bridge/app.svelte';
   import { counted } from '../../components/format';
   import { attempt } from '../../components/toasts.svelte';
+  import PlanVerdict from '../plan/PlanVerdict.svelte';
   import { savePreset } from '../presets/presets.svelte';
 
   const { unapplied } = $derived(app.state);
@@ -14,6 +15,7 @@
 </script>
 
 <footer>
+  <PlanVerdict />
   <p class={['truncate', { waiting: unapplied.length > 0 }]} role="status" title={labels}>
     {#if unapplied.length > 0}
       {counted(unapplied.length, 'change')} to apply: {labels}

@@ -1,6 +1,6 @@
 // Between a setting's value and what its control shows. Rust alone decides what is valid.
 
-import type { Spec, Value } from '../../bridge/types';
+import type { Slider, Spec, Value } from '../../bridge/types';
 
 /** The props of every control. */
 export interface Control {
@@ -12,6 +12,15 @@ export interface Control {
   edit: (value: Value) => void;
   /** Null goes back to the default. */
   commit: (value: Value | null) => void;
+}
+
+/** The props of a slider whose range depends on the model. */
+export interface SliderProps {
+  label: string;
+  range: Slider;
+  value: Value;
+  disabled: boolean;
+  onslide: (value: number) => void;
 }
 
 export function describe(value: Value): string {

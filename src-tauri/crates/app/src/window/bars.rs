@@ -1,82 +1,229 @@
-//! Joins the engine's own figures and the system's readings into load bars.
+//! Joins the engine's own figures, the system's readings and the plan into load bars.
 
-use plimsoll_core::memory::CPU;
+use plimsoll_core::memory::{Allocation, CPU, Device, DeviceKind};
 use plimsoll_core::model::Loaded;
-use plimsoll_core::units::GIB;
-use plimsoll_telemetry::{GpuReading, RamReading, Readings};
+use plimsoll_core::plan::{Plan, cap_bytes};
+use plimsoll_core::units::{self, MIB};
+use plimsoll_core::{Settings, keys};
+use plimsoll_telemetry::{GpuReading, Readings};
 
 use super::Bar;
+use crate::Running;
+use crate::planning::reading_of;
 
-/// What the load line leaves free for the system and for other programs to grow into.
-const MARGIN_BYTES: u64 = GIB;
+/// A driver keeps some staging memory in RAM at the best of times.
+const USUAL_SHARED_BYTES: u64 = 512 * MIB;
 
-pub(super) fn bars(readings: &Readings, loaded: Option<&Loaded>, cached_tokens: u32) -> Vec<Bar> {
-    let ram = ram_bar(&readings.ram, loaded, cached_tokens);
-    std::iter::once(ram).chain(readings.gpus.iter().map(gpu_bar)).collect()
+pub(super) struct Scene<'a> {
+    pub readings: &'a Readings,
+    pub devices: &'a [Device],
+    pub loaded: Option<&'a Loaded>,
+    pub cached_tokens: u32,
+    /// The plan, while it is not what is loaded.
+    pub plan: Option<&'a Plan>,
+    pub settings: &'a Settings,
 }
 
-fn ram_bar(ram: &RamReading, loaded: Option<&Loaded>, cached_tokens: u32) -> Bar {
-    let ours =
-        loaded.and_then(|loaded| loaded.allocations.iter().find(|allocation| allocation.device == CPU));
-    let ours = ours.cloned().unwrap_or_default();
-    // The system counts mapped weights as available, so only the engine's other pages are in its "used".
-    let engine_in_used = ram.engine_bytes.unwrap_or(0).saturating_sub(ram.engine_mapped_bytes.unwrap_or(0));
-    let used = ram.total_bytes.saturating_sub(ram.available_bytes);
-    let others = used.saturating_sub(engine_in_used.min(ours.total_bytes()));
-    Bar {
-        label: "RAM".into(),
-        total_bytes: Some(ram.total_bytes),
-        used_bytes: Some(others + ours.total_bytes()),
-        load_line_bytes: Some(ram.total_bytes.saturating_sub(MARGIN_BYTES)),
-        weights_bytes: ours.weights_bytes,
-        cache_bytes: ours.cache_bytes,
-        cache_filled_bytes: loaded.map_or(0, |loaded| {
-            ours.cache_bytes * u64::from(cached_tokens) / u64::from(loaded.context_tokens)
-        }),
-        compute_bytes: ours.compute_bytes,
-        draft_bytes: ours.draft_bytes,
-        others_bytes: Some(others),
-        ..Bar::default()
+/// RAM, each card that can be read, and each other device that is in use or in the plan.
+pub(super) fn bars(scene: &Scene) -> Vec<Bar> {
+    let is_busy = |device: &&Device| {
+        scene.held(&device.name).buffer_bytes() > 0 || scene.planned(&device.name).is_some()
+    };
+    let gpus = &scene.readings.gpus;
+    let card = |gpu: &GpuReading| {
+        // Of a card's several backends, the one at work stands for it.
+        let views = || scene.devices.iter().filter(|device| reading_of(device, gpus) == Some(gpu));
+        let held = views().find(|device| scene.held(&device.name).buffer_bytes() > 0);
+        let device = held.or_else(|| views().find(is_busy)).or_else(|| views().next());
+        let planned_bytes = views().find_map(|device| scene.planned(&device.name));
+        (gpu.total_bytes.is_some() || views().any(|device| is_busy(&device)))
+            .then(|| Bar { planned_bytes, ..scene.card_bar(gpu, device) })
+    };
+    let unread =
+        scene.devices.iter().filter(|device| device.name != CPU && reading_of(device, gpus).is_none());
+    let unread = unread.filter(is_busy).map(|device| scene.unread_bar(device));
+    std::iter::once(scene.ram_bar()).chain(gpus.iter().filter_map(card)).chain(unread).collect()
+}
+
+impl Scene<'_> {
+    fn held(&self, name: &str) -> Allocation {
+        Allocation::on(self.loaded.map_or(&[], |loaded| &loaded.allocations), name)
     }
-}
 
-fn gpu_bar(gpu: &GpuReading) -> Bar {
-    Bar {
-        is_gpu: true,
-        label: gpu.name.clone(),
-        total_bytes: gpu.total_bytes,
-        used_bytes: gpu.used_bytes,
-        load_line_bytes: gpu.total_bytes.map(|total| total.saturating_sub(MARGIN_BYTES)),
-        others_bytes: gpu.used_bytes,
-        load_percent: gpu.load_percent,
-        temperature_celsius: gpu.temperature_celsius,
-        ..Bar::default()
+    fn planned(&self, name: &str) -> Option<u64> {
+        self.plan?
+            .devices
+            .iter()
+            .find(|device| device.allocation.name == name)
+            .map(|device| device.total_bytes)
+    }
+
+    fn ram_bar(&self) -> Bar {
+        let ram = &self.readings.ram;
+        let others = ram.used_bytes().saturating_sub(ram.engine_bytes.unwrap_or(0));
+        Bar {
+            label: "RAM".into(),
+            ..self.bar(Some(CPU), Some(ram.total_bytes), Some(others), ram.engine_bytes)
+        }
+    }
+
+    fn card_bar(&self, gpu: &GpuReading, device: Option<&Device>) -> Bar {
+        let with_shared =
+            |own: Option<u64>, shared: Option<u64>| Some(own? + shared.filter(|_| gpu.unified).unwrap_or(0));
+        let name = device.map(|device| device.name.as_str());
+        let buffers = name.map_or(0, |name| self.held(name).buffer_bytes());
+        let measured = device.and_then(|device| Running::measured_bytes(device, self.readings));
+        let others = with_shared(gpu.used_bytes, gpu.shared_used_bytes)
+            .map(|used| used.saturating_sub(measured.unwrap_or(buffers)));
+        let total = with_shared(gpu.total_bytes, gpu.shared_total_bytes)
+            .or(device.and_then(|device| device.total_bytes));
+        let bar = self.bar(name, total, others, measured);
+        Bar {
+            label: gpu.name.clone(),
+            load_percent: gpu.load_percent,
+            temperature_celsius: gpu.temperature_celsius,
+            warning: self.spill(gpu).filter(|_| buffers > 0).or(bar.warning.clone()),
+            ..bar
+        }
+    }
+
+    /// Its only figures are those of the last probe, in which our own share counts as free.
+    fn unread_bar(&self, device: &Device) -> Bar {
+        let others =
+            device.total_bytes.zip(device.free_bytes).map(|(total, free)| total.saturating_sub(free));
+        let label = if device.kind == DeviceKind::Remote {
+            format!("Server {}", device.description)
+        } else {
+            device.description.clone()
+        };
+        Bar { label, ..self.bar(Some(&device.name), device.total_bytes, others, None) }
+    }
+
+    fn bar(&self, name: Option<&str>, total: Option<u64>, others: Option<u64>, measured: Option<u64>) -> Bar {
+        let ours = name.map(|name| self.held(name)).unwrap_or_default();
+        let measured = measured.filter(|_| ours.buffer_bytes() > 0);
+        let overhead = measured.map(|measured| measured.saturating_sub(ours.buffer_bytes()));
+        let used = others.map(|others| others + ours.buffer_bytes() + overhead.unwrap_or(0));
+        // A budget narrows the device to what the others hold and what we may have.
+        let capped =
+            name.and_then(|name| cap_bytes(self.settings, name)).map(|cap| cap + others.unwrap_or(0));
+        let ceiling = [total, capped].into_iter().flatten().min();
+        let margin = u64::from(self.settings.get(&keys::FIT_TARGET)) * MIB;
+        let left = ceiling.zip(used).map(|(ceiling, used)| ceiling.saturating_sub(used));
+        let filled = |loaded: &Loaded| {
+            ours.cache_bytes * u64::from(self.cached_tokens) / u64::from(loaded.context_tokens)
+        };
+        Bar {
+            name: name.map(str::to_owned),
+            is_gpu: name != Some(CPU),
+            total_bytes: ceiling,
+            used_bytes: used,
+            load_line_bytes: ceiling.map(|ceiling| ceiling.saturating_sub(margin)),
+            weights_bytes: ours.weights_bytes,
+            cache_bytes: ours.cache_bytes,
+            cache_filled_bytes: self.loaded.map_or(0, filled),
+            compute_bytes: ours.compute_bytes,
+            draft_bytes: ours.draft_bytes,
+            overhead_bytes: overhead,
+            measured_bytes: measured,
+            planned_bytes: name.and_then(|name| self.planned(name)),
+            others_bytes: others,
+            warning: left.filter(|left| ours.buffer_bytes() > 0 && *left < margin / 4).map(|left| {
+                format!(
+                    "The margin is gone: {} is left. Close other programs, or use a smaller context.",
+                    units::bytes(left)
+                )
+            }),
+            ..Bar::default()
+        }
+    }
+
+    /// On an integrated GPU, shared RAM is simply its memory.
+    fn spill(&self, gpu: &GpuReading) -> Option<String> {
+        // Buffers in RAM that are pinned for the card count as its shared memory too.
+        let in_ram = self.held(CPU);
+        let expected = in_ram.buffer_bytes() - in_ram.mapped_bytes + USUAL_SHARED_BYTES;
+        let beyond = gpu.engine_shared_bytes.map(|shared| shared.saturating_sub(expected));
+        let spilled = beyond.max(gpu.engine_evicted_bytes).filter(|spilled| !gpu.unified && *spilled > 0)?;
+        Some(format!(
+            "{} has spilled into RAM, which is far slower. Close other programs, or reload to plan again.",
+            units::bytes(spilled)
+        ))
     }
 }
 
 #[cfg(test)]
 mod tests {
-    use plimsoll_core::memory::Allocation;
+    use plimsoll_core::units::GIB;
+    use plimsoll_telemetry::RamReading;
 
     use super::*;
 
-    #[test]
-    fn the_engine_is_counted_once_and_the_cache_fills_with_its_tokens() {
-        let ram = RamReading {
-            total_bytes: 16 * GIB,
-            available_bytes: 11 * GIB,
-            engine_bytes: Some(6 * GIB),
-            engine_mapped_bytes: Some(4 * GIB),
-        };
-        let ours = Allocation {
-            device: CPU.into(),
-            weights_bytes: 4 * GIB,
-            cache_bytes: 2 * GIB,
+    /// The RAM and GPU bars of a model with 4 GiB mapped in RAM and 18 GiB on a 24 GiB card.
+    fn loaded_bars(change: impl FnOnce(&mut GpuReading)) -> [Bar; 2] {
+        let pci_address = Some("a".to_owned());
+        let mut gpu = GpuReading {
+            pci_address: pci_address.clone(),
+            total_bytes: Some(24 * GIB),
             ..Default::default()
         };
-        let loaded = Loaded { backend: "cpu".into(), context_tokens: 1000, allocations: vec![ours] };
-        let bar = ram_bar(&ram, Some(&loaded), 250);
-        assert_eq!((bar.others_bytes, bar.used_bytes), (Some(3 * GIB), Some(9 * GIB)));
-        assert_eq!(bar.cache_filled_bytes, GIB / 2);
+        (gpu.used_bytes, gpu.engine_bytes) = (Some(21 * GIB), Some(19 * GIB));
+        change(&mut gpu);
+        let (engine_bytes, engine_mapped_bytes) = (Some(5 * GIB), Some(4 * GIB));
+        let ram = RamReading {
+            total_bytes: 16 * GIB,
+            available_bytes: 12 * GIB,
+            engine_bytes,
+            engine_mapped_bytes,
+        };
+        let device =
+            Device { name: "Vulkan0".into(), kind: DeviceKind::Discrete, pci_address, ..Device::default() };
+        let allocations = vec![
+            Allocation { weights_bytes: 4 * GIB, mapped_bytes: 4 * GIB, ..Allocation::on(&[], CPU) },
+            Allocation { weights_bytes: 16 * GIB, cache_bytes: 2 * GIB, ..Allocation::on(&[], "Vulkan0") },
+        ];
+        let scene = Scene {
+            readings: &Readings { ram, gpus: vec![gpu] },
+            devices: &[device],
+            loaded: Some(&Loaded { backend: "vulkan".into(), context_tokens: 1000, allocations }),
+            cached_tokens: 250,
+            plan: None,
+            settings: &Settings::default(),
+        };
+        bars(&scene).try_into().unwrap()
+    }
+
+    #[test]
+    fn the_engine_is_counted_once_and_the_cache_fills_with_its_tokens() {
+        let [ram, gpu] = loaded_bars(|_| ());
+        assert_eq!((ram.others_bytes, ram.used_bytes), (Some(3 * GIB), Some(8 * GIB)));
+        assert_eq!(
+            (gpu.others_bytes, gpu.overhead_bytes, gpu.used_bytes),
+            (Some(2 * GIB), Some(GIB), Some(21 * GIB))
+        );
+        assert_eq!(
+            (gpu.cache_filled_bytes, gpu.load_line_bytes, gpu.warning),
+            (GIB / 2, Some(23 * GIB), None)
+        );
+    }
+
+    #[test]
+    fn a_driver_that_does_not_tell_our_share_leaves_the_overhead_unknown() {
+        let [_, gpu] = loaded_bars(|gpu| gpu.engine_bytes = None);
+        assert_eq!((gpu.overhead_bytes, gpu.used_bytes), (None, Some(21 * GIB)));
+    }
+
+    #[test]
+    fn spill_and_a_lost_margin_are_warned_of_but_an_apu_does_not_spill() {
+        let warning =
+            |change: fn(&mut GpuReading)| loaded_bars(change)[1].warning.clone().unwrap_or_default();
+        assert!(warning(|gpu| gpu.engine_shared_bytes = Some(2 * GIB)).contains("1.5 GiB has spilled"));
+        assert!(warning(|gpu| gpu.engine_evicted_bytes = Some(GIB)).contains("1.0 GiB has spilled"));
+        assert!(warning(|gpu| gpu.used_bytes = Some(24 * GIB - MIB)).contains("margin is gone"));
+        let apu = |gpu: &mut GpuReading| {
+            (gpu.unified, gpu.shared_total_bytes) = (true, Some(8 * GIB));
+            (gpu.shared_used_bytes, gpu.engine_shared_bytes) = (Some(2 * GIB), Some(2 * GIB));
+        };
+        assert_eq!(warning(apu), "");
     }
 }

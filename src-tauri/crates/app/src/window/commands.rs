@@ -46,6 +46,8 @@ commands! {
     cancel_download() -> ();
     /// Apply, Load and Reload.
     load() -> ();
+    /// Loads although the plan does not fit.
+    load_anyway() -> ();
     /// Also cancels a load.
     unload() -> ();
     /// Takes a fix's settings, reloads if they need it, and then writes the reply `retry` again.
@@ -82,4 +84,8 @@ commands! {
     stop() -> ();
 
     charts(width: u32, height: u32) -> Vec<Chart>;
+    /// While a size is given, each plan is followed by its chart, which takes some twenty dry runs.
+    watch_context_chart(size: Option<(u32, u32)>) -> ();
+    /// Probes the devices and plans again, for when other programs have freed memory.
+    replan() -> ();
 }

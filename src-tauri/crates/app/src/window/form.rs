@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use plimsoll_core::plan::pin_devices;
 use plimsoll_core::{Result, Settings, Value, keys};
 use plimsoll_store::Preset;
 
@@ -11,11 +12,15 @@ impl App {
     pub(super) fn change_form(&self, change: impl FnOnce(&mut Settings) -> Result<()>) -> Result<()> {
         let unread = self.update(|inner| -> Result<_> {
             let form = &mut inner.preferences.settings;
-            let before = form.get(&keys::MODEL);
+            let before = form.clone();
             change(form)?;
             let path = form.get(&keys::MODEL);
-            if path != before {
+            let changes_plan = form.differences(&before).any(|spec| spec.needs_reload);
+            if path != before.get(&keys::MODEL) {
                 inner.model = None;
+            }
+            if changes_plan {
+                self.want_plan(inner);
             }
             Ok(path.filter(|_| inner.model.is_none()))
         })?;
@@ -32,8 +37,14 @@ impl App {
     }
 
     pub(super) fn set_setting(&self, key: String, value: Option<Value>) -> Result<()> {
+        let devices = self.inner.lock().plans.survey.clone().unwrap_or_default().devices;
         self.change_form(|form| match value {
-            Some(value) => form.set(&key, value),
+            Some(value) => {
+                let mut change = Settings::default();
+                change.set(&key, value)?;
+                *form = form.merged(&pin_devices(&change, &devices));
+                Ok(())
+            }
             None => {
                 form.unset(&key);
                 Ok(())
@@ -45,8 +56,8 @@ impl App {
         let Some(loaded) = self.inner.lock().slot.asked().cloned() else { return Ok(()) };
         self.change_form(|form| {
             keys::ALL.iter().filter(|spec| spec.needs_reload).for_each(|spec| form.unset(spec.key));
-            let mut load_settings = loaded.iter().filter(|(spec, _)| spec.needs_reload);
-            load_settings.try_for_each(|(spec, value)| form.set(spec.key, value.clone()))
+            *form = form.merged(&loaded.for_loading());
+            Ok(())
         })
     }
 

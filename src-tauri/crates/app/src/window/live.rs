@@ -8,7 +8,7 @@ use plimsoll_core::Result;
 use plimsoll_core::chat::Usage;
 use plimsoll_telemetry::{Chart, History, Readings, Sample, Sensors};
 
-use super::bars::bars;
+use super::bars::{Scene, bars};
 use super::{App, Event, Inner, Live};
 
 const TICK: Duration = Duration::from_secs(1);
@@ -32,6 +32,18 @@ impl Meters {
 
     pub fn forget_engine(&mut self) {
         (self.cached_tokens, self.tokens_per_second) = (0, None);
+        // Until the next reading, the old engine's figures must not pass for the new one's.
+        if let Some(Readings { ram, gpus }) = &mut self.readings {
+            ram.available_bytes += ram
+                .engine_bytes
+                .take()
+                .unwrap_or(0)
+                .saturating_sub(ram.engine_mapped_bytes.take().unwrap_or(0));
+            for gpu in gpus {
+                let released = gpu.engine_bytes.take().unwrap_or(0);
+                gpu.used_bytes = gpu.used_bytes.map(|used| used.saturating_sub(released));
+            }
+        }
     }
 }
 
@@ -43,6 +55,13 @@ impl App {
             while let Some(app) = app.upgrade() {
                 let engine = app.inner.lock().slot.engine().map(|engine| engine.process_id());
                 let readings = sensors.read(engine);
+                let running = app.inner.lock().slot.running().cloned();
+                if let Some(running) =
+                    running.filter(|running| Some(running.launch.engine.process_id()) == engine)
+                {
+                    let cached_tokens = app.inner.lock().meters.cached_tokens;
+                    running.learn_overheads(&readings, cached_tokens);
+                }
                 let mut inner = app.inner.lock();
                 inner.record(started.elapsed(), readings);
                 // Saved here and not on each change, so that dragging a slider does not write to disk.
@@ -78,8 +97,16 @@ impl Inner {
     fn live(&self) -> Live {
         let loaded = self.slot.running().map(|running| &running.loaded);
         let Meters { cached_tokens, tokens_per_second, readings, .. } = &self.meters;
+        let scene = |readings| Scene {
+            readings,
+            devices: self.plans.survey.as_ref().map_or(&[], |survey| &survey.devices),
+            loaded,
+            cached_tokens: *cached_tokens,
+            plan: self.plans.shown.plan.as_ref().filter(|_| self.needs_load() || loaded.is_none()),
+            settings: &self.preferences.settings,
+        };
         Live {
-            bars: readings.iter().flat_map(|readings| bars(readings, loaded, *cached_tokens)).collect(),
+            bars: readings.iter().flat_map(|readings| bars(&scene(readings))).collect(),
             cached_tokens: loaded.map(|_| *cached_tokens),
             context_tokens: loaded.map(|loaded| loaded.context_tokens),
             tokens_per_second: *tokens_per_second,

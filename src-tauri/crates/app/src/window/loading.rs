@@ -3,63 +3,71 @@
 use std::sync::Arc;
 use std::thread;
 
-use plimsoll_core::model::ModelInfo;
 use plimsoll_core::{Failure, Result, Settings};
 use plimsoll_supervisor::Engine;
 
 use super::{App, EngineState, Inner};
-use crate::{Launch, Running};
+use crate::{Launch, Occupant, Running};
 
 #[derive(Default)]
 pub(super) enum Slot {
     #[default]
     Off,
     Loading {
-        engine: Arc<Engine>,
-        model: ModelInfo,
-        asked: Settings,
+        launch: Arc<Launch>,
         fraction: f32,
     },
-    Ready {
-        engine: Arc<Engine>,
-        running: Arc<Running>,
-    },
+    Ready(Arc<Running>),
     Failed(Failure),
 }
 
+/// A load that waits for its plan.
+#[derive(Clone, Copy, Default, PartialEq)]
+pub(super) struct LoadRequest {
+    pub anyway: bool,
+    /// The reply to write again afterwards.
+    pub retry: Option<i64>,
+}
+
 impl Slot {
-    pub fn engine(&self) -> Option<&Arc<Engine>> {
+    pub fn launch(&self) -> Option<&Arc<Launch>> {
         match self {
-            Self::Loading { engine, .. } | Self::Ready { engine, .. } => Some(engine),
-            Self::Off | Self::Failed(_) => None,
+            Self::Loading { launch, .. } => Some(launch),
+            _ => self.running().map(|running| &running.launch),
         }
     }
 
     pub fn running(&self) -> Option<&Arc<Running>> {
         match self {
-            Self::Ready { running, .. } => Some(running),
+            Self::Ready(running) => Some(running),
             _ => None,
         }
     }
 
+    pub fn engine(&self) -> Option<&Arc<Engine>> {
+        self.launch().map(|launch| &launch.engine)
+    }
+
     /// The settings that the engine has, or is loading.
     pub fn asked(&self) -> Option<&Settings> {
-        match self {
-            Self::Loading { asked, .. } => Some(asked),
-            _ => self.running().map(|running| &running.asked),
-        }
+        self.launch().map(|launch| &launch.asked)
+    }
+
+    pub fn occupant(&self) -> Option<Occupant> {
+        let allocations = self.running().map_or(&[][..], |running| &running.loaded.allocations);
+        self.launch().map(|launch| launch.as_occupant(allocations))
     }
 
     pub fn view(&self) -> EngineState {
         match self {
             Self::Off => EngineState::Off,
-            Self::Loading { model, fraction, .. } => {
-                EngineState::Loading { model: model.clone(), fraction: *fraction }
+            Self::Loading { launch, fraction } => {
+                EngineState::Loading { model: launch.model.clone(), fraction: *fraction }
             }
-            Self::Ready { running, .. } => EngineState::Ready {
-                model: running.model.clone(),
+            Self::Ready(running) => EngineState::Ready {
+                model: running.launch.model.clone(),
                 loaded: running.loaded.clone(),
-                notes: running.notes.clone(),
+                plan: Box::new(running.launch.plan.clone()),
             },
             Self::Failed(failure) => EngineState::Failed { failure: failure.clone() },
         }
@@ -73,79 +81,92 @@ impl Slot {
 }
 
 impl App {
-    pub(super) fn load(self: &Arc<Self>) -> Result<()> {
-        self.report(self.start_load(None));
-        Ok(())
+    pub(super) fn load(&self) -> Result<()> {
+        self.request_load(LoadRequest::default())
+    }
+
+    pub(super) fn load_anyway(&self) -> Result<()> {
+        self.request_load(LoadRequest { anyway: true, retry: None })
     }
 
     pub(super) fn apply_fix(self: &Arc<Self>, set: Settings, retry: Option<i64>) -> Result<()> {
         self.change_form(|form| {
-            form.merge(&set);
+            *form = form.merged(&set);
             Ok(())
         })?;
-        if self.update(|inner| {
-            inner.problem = None;
-            inner.needs_load()
-        }) {
-            self.report(self.start_load(retry));
-            return Ok(());
+        self.dismiss_problem()?;
+        if self.inner.lock().needs_load() {
+            return self.request_load(LoadRequest { anyway: false, retry });
         }
         retry.map_or(Ok(()), |message| self.regenerate(message))
     }
 
-    pub(super) fn unload(&self) -> Result<()> {
+    /// Settings that fail their checks or do not fit leave the loaded model as it is.
+    fn request_load(&self, request: LoadRequest) -> Result<()> {
+        // A load in progress holds a share of memory that no one can tell, and is not wanted any more.
         self.update(|inner| {
-            inner.preferences.load_on_start = false;
-            self.replace_slot(inner, Slot::Off)
+            matches!(inner.slot, Slot::Loading { .. }).then(|| self.replace_slot(inner, Slot::Off))
         })
-        .stop();
+        .into_iter()
+        .for_each(Slot::stop);
+        self.update(|inner| {
+            (inner.problem, inner.plans.load) = (None, Some(request));
+            self.want_plan(inner);
+        });
         Ok(())
     }
 
-    /// Settings that fail their checks leave the loaded model as it is.
-    fn start_load(self: &Arc<Self>, retry: Option<i64>) -> Result<()> {
-        let asked = self.inner.lock().preferences.settings.clone();
-        let launch = Launch::prepare(&asked)?;
-        let engine = Arc::new(Engine::start(&self.engine_program)?);
-        let loading =
-            Slot::Loading { engine: Arc::clone(&engine), model: launch.model.clone(), asked, fraction: 0.0 };
-        let previous = self.update(|inner| {
-            inner.problem = None;
-            inner.preferences.load_on_start = true;
-            inner.remember_model(&launch.model.path);
-            self.replace_slot(inner, loading)
+    /// While a load is only being planned, this cancels it and leaves the loaded model.
+    pub(super) fn unload(&self) -> Result<()> {
+        let unloaded = self.update(|inner| {
+            let was_preparing = inner.plans.load.take().is_some();
+            inner.preferences.load_on_start &= was_preparing && inner.slot.running().is_some();
+            (!was_preparing).then(|| self.replace_slot(inner, Slot::Off))
         });
+        unloaded.into_iter().for_each(Slot::stop);
+        self.replan()
+    }
+
+    pub(super) fn start_load(self: &Arc<Self>, inner: &mut Inner, launch: Launch, retry: Option<i64>) {
+        let launch = Arc::new(launch);
+        inner.preferences.load_on_start = true;
+        inner.remember_model(&launch.model.path);
+        let previous = self.replace_slot(inner, Slot::Loading { launch: Arc::clone(&launch), fraction: 0.0 });
         let app = Arc::clone(self);
         thread::spawn(move || {
             // The old model's memory must be free before the new one asks for it.
             previous.stop();
-            let failure = app.serve(launch, &engine, retry).err().unwrap_or_else(|| engine.wait_for_end());
-            app.update_if_current(&engine, |inner| {
+            let failure = app.serve(&launch, retry).err().unwrap_or_else(|| launch.engine.wait_for_end());
+            launch.engine.stop();
+            app.update_if_current(&launch, |inner| {
                 inner.preferences.load_on_start &= inner.slot.running().is_some();
                 app.replace_slot(inner, Slot::Failed(failure));
             });
         });
-        Ok(())
     }
 
-    fn serve(self: &Arc<Self>, launch: Launch, engine: &Arc<Engine>, retry: Option<i64>) -> Result<()> {
-        let running = launch.load(Arc::clone(engine), &mut |progress| {
-            self.update_if_current(engine, |inner| {
+    fn serve(self: &Arc<Self>, launch: &Arc<Launch>, retry: Option<i64>) -> Result<()> {
+        let running = Arc::clone(launch).load(&mut |progress| {
+            self.update_if_current(launch, |inner| {
                 if let Slot::Loading { fraction, .. } = &mut inner.slot {
                     *fraction = progress;
                 }
             });
         })?;
-        let ready = Slot::Ready { engine: Arc::clone(engine), running: Arc::new(running) };
-        self.update_if_current(engine, |inner| drop(self.replace_slot(inner, ready)));
+        self.update_if_current(launch, |inner| {
+            self.replace_slot(inner, Slot::Ready(Arc::new(running)));
+            if inner.needs_load() || inner.plans.chart_size.is_some() {
+                self.want_plan(inner);
+            }
+        });
         self.report(retry.map_or(Ok(()), |message| self.regenerate(message)));
         Ok(())
     }
 
     /// An engine that was replaced or unloaded has nothing more to say.
-    fn update_if_current(&self, engine: &Arc<Engine>, change: impl FnOnce(&mut Inner)) {
+    fn update_if_current(&self, launch: &Arc<Launch>, change: impl FnOnce(&mut Inner)) {
         self.update(|inner| {
-            if inner.slot.engine().is_some_and(|current| Arc::ptr_eq(current, engine)) {
+            if inner.slot.launch().is_some_and(|current| Arc::ptr_eq(current, launch)) {
                 change(inner);
             }
         });
@@ -158,7 +179,9 @@ impl App {
             inner.problem = Some(failure);
         }
         let previous = std::mem::replace(&mut inner.slot, slot);
-        inner.meters.forget_engine();
+        if inner.slot.running().is_none() {
+            inner.meters.forget_engine();
+        }
         inner.publish_live();
         previous
     }

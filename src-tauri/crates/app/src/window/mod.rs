@@ -7,13 +7,14 @@ mod form;
 mod live;
 mod loading;
 mod models;
+mod plans;
 mod replies;
 mod view;
 
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use parking_lot::Mutex;
+use parking_lot::{Condvar, Mutex};
 use plimsoll_core::model::ModelInfo;
 use plimsoll_core::{Code, Failure, Result, keys, rules};
 use plimsoll_library::{Cancel, STARTER};
@@ -25,18 +26,21 @@ pub use view::*;
 
 use self::live::Meters;
 use self::loading::Slot;
+use self::plans::Plans;
 use self::replies::Writing;
+use crate::Scout;
 
 type Listener = Box<dyn Fn(Event) + Send>;
 
 pub struct App {
     home: Home,
-    engine_program: PathBuf,
     hardware: Hardware,
     chats: Chats,
     presets: Presets,
     /// Events are sent while this is held, so they arrive in the order of the changes.
     inner: Mutex<Inner>,
+    /// Wakes the thread that plans and starts loads.
+    plan_wanted: Condvar,
 }
 
 #[derive(Default)]
@@ -51,6 +55,7 @@ struct Inner {
     download: Option<(Download, Cancel)>,
     problem: Option<Failure>,
     meters: Meters,
+    plans: Plans,
 }
 
 impl App {
@@ -68,10 +73,11 @@ impl App {
                 preferences,
                 ..Inner::default()
             }),
+            plan_wanted: Condvar::new(),
             home,
-            engine_program,
         });
         app.watch_sensors(sensors);
+        app.start_planning(Scout::new(app.home.clone(), engine_program));
         let starting = Arc::clone(&app);
         // A model on a sleeping disk must not hold the window up.
         std::thread::spawn(move || starting.report(starting.resume(model)));
@@ -109,7 +115,7 @@ impl App {
             inner.problem = Some(failure);
         }
         inner.publish_reply();
-        inner.publish_live();
+        inner.publish_plan();
         inner.publish_state();
     }
 
@@ -175,6 +181,9 @@ impl Inner {
             recent_models: self.preferences.recent_models.clone(),
             download: self.download.as_ref().map(|(download, _)| download.clone()),
             problem: self.problem.clone(),
+            can_load_anyway: self.problem.is_some() && self.problem == self.plans.refusal,
+            preparing: self.plans.load.is_some(),
+            survey: self.plans.survey.clone(),
         })));
     }
 }

@@ -70,7 +70,7 @@ impl App {
     ) -> Result<()> {
         let question = history.last().ok_or_else(|| refusal("There is nothing to reply to."))?;
         let preset = inner.preferences.preset.as_deref();
-        let message = self.chats.add_reply(chat, question.id, &running.model.name, preset)?;
+        let message = self.chats.add_reply(chat, question.id, &running.launch.model.name, preset)?;
         let cancel = Cancel::default();
         let reply = LiveReply { chat, message, ..LiveReply::default() };
         inner.writing =

@@ -4,13 +4,16 @@ use std::path::PathBuf;
 
 use plimsoll_core::chat::Usage;
 use plimsoll_core::model::{Loaded, ModelInfo};
+use plimsoll_core::plan::Plan;
 use plimsoll_core::rules::Unavailable;
 use plimsoll_core::settings::Spec;
 use plimsoll_core::{Failure, Settings, Value};
 use plimsoll_store::{Chat, ChatSummary, Preset};
-use plimsoll_telemetry::Hardware;
+use plimsoll_telemetry::{Chart, Hardware};
 use serde::Serialize;
 use ts_rs::TS;
+
+use crate::Survey;
 
 /// Each event replaces the last of its kind. A new subscriber gets the current one of each.
 #[derive(Debug, Clone, Serialize, TS)]
@@ -18,6 +21,7 @@ use ts_rs::TS;
 pub enum Event {
     Constants(Constants),
     State(Box<State>),
+    Plan(Box<Planning>),
     Presets(Vec<Preset>),
     Chats(Vec<ChatSummary>),
     /// The open chat; none is a new one, which is stored with its first message.
@@ -58,25 +62,46 @@ pub struct State {
     pub download: Option<Download>,
     /// Something that the user asked for failed, and whatever was loaded still is.
     pub problem: Option<Failure>,
+    /// `problem` is a plan's refusal, which `load_anyway` overrides.
+    pub can_load_anyway: bool,
+    /// A load was asked for and is being planned. Until that is done, `engine` is the old one.
+    pub preparing: bool,
+    /// None until the first probe has answered.
+    pub survey: Option<Survey>,
+}
+
+/// The plan for the form's settings. With nothing to apply, it is the one that the model was loaded by.
+#[derive(Debug, Clone, Default, Serialize, TS)]
+pub struct Planning {
+    pub plan: Option<Plan>,
+    pub stage: Stage,
+    /// Why there is no plan.
+    pub failure: Option<Failure>,
+    /// Memory against context, while the window asks for it with `watch_context_chart`.
+    pub chart: Option<Chart>,
+}
+
+#[derive(Debug, Clone, Copy, Default, PartialEq, Serialize, TS)]
+#[serde(rename_all = "kebab-case")]
+pub enum Stage {
+    /// `plan` is for earlier settings.
+    Outdated,
+    /// `plan` is interpolated from earlier dry runs, and has no notes.
+    Estimated,
+    /// `plan` is exact and does not fit.
+    FindingFixes,
+    #[default]
+    Exact,
 }
 
 #[derive(Debug, Clone, Serialize, TS)]
 #[serde(tag = "status", rename_all = "kebab-case")]
 pub enum EngineState {
     Off,
-    Loading {
-        model: ModelInfo,
-        fraction: f32,
-    },
-    /// `notes` says what was chosen for the user.
-    Ready {
-        model: ModelInfo,
-        loaded: Loaded,
-        notes: Vec<String>,
-    },
-    Failed {
-        failure: Failure,
-    },
+    Loading { model: ModelInfo, fraction: f32 },
+
+    Ready { model: ModelInfo, loaded: Loaded, plan: Box<Plan> },
+    Failed { failure: Failure },
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, TS)]
@@ -98,7 +123,7 @@ pub struct LiveReply {
     pub usage: Usage,
 }
 
-/// Sent every second, and when a load or a reply ends.
+/// Sent every second, and when a load or a reply ends or the plan changes.
 #[derive(Debug, Clone, Default, Serialize, TS)]
 pub struct Live {
     /// RAM first. With no GPU bar, VRAM is unknown.
@@ -112,6 +137,8 @@ pub struct Live {
 /// One device's load bar. What is not known is none, never zero.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, TS)]
 pub struct Bar {
+    /// The engine's name for it, if the engine can use it.
+    pub name: Option<String>,
     pub is_gpu: bool,
     /// "RAM", or the card's name.
     pub label: String,
@@ -126,6 +153,14 @@ pub struct Bar {
     pub cache_filled_bytes: u64,
     pub compute_bytes: u64,
     pub draft_bytes: u64,
+    /// What the system says that the engine holds beyond those buffers.
+    pub overhead_bytes: Option<u64>,
+    /// What the system says that the engine holds in all.
+    pub measured_bytes: Option<u64>,
+    /// What the engine would hold in place of all that, once the form is applied or loaded.
+    pub planned_bytes: Option<u64>,
+    /// Memory has spilled into RAM, or the margin is gone.
+    pub warning: Option<String>,
     /// Other programs, the system and Plimsoll's own window.
     pub others_bytes: Option<u64>,
     pub load_percent: Option<u32>,

@@ -101,7 +101,9 @@ fn replies_end_where_the_settings_say() {
 fn every_sampling_setting_reaches_the_sampler() {
     let (cli, model) = (Cli::new(), Model::TinyLlama.path());
     let open = ["temp=6", "seed=1", "top-k=0", "top-p=1", "min-p=0", "n-predict=120", "ignore-eos=true"];
-    let reply = |base: &[&str], more: &[&str]| text(&cli.chat(&model, "hi", &[base, more].concat())["text"]).to_owned();
+    let reply = |base: &[&str], more: &[&str]| {
+        text(&cli.chat(&model, "hi", &[base, more].concat())["text"]).to_owned()
+    };
     let plain = reply(&open, &[]);
     assert_eq!(plain, reply(&open, &[]));
     let xtc = ["xtc-probability=1", "xtc-threshold=0.000001"];

@@ -2,7 +2,13 @@
 
 mod chat;
 mod failures;
+#[cfg(target_os = "linux")]
+mod placement;
+#[cfg(target_os = "linux")]
+mod plan;
 mod presets;
+#[cfg(target_os = "linux")]
+mod rpc_server;
 mod speculation;
 
 use std::io::Write;
@@ -13,11 +19,17 @@ use serde_json::Value;
 use tempfile::TempDir;
 
 /// Runs `plimsoll` with a data folder of its own, which is also the current folder.
-struct Cli(TempDir);
+struct Cli(TempDir, Vec<(&'static str, String)>);
 
 impl Cli {
     fn new() -> Self {
-        Self(TempDir::new().unwrap())
+        Self(TempDir::new().unwrap(), Vec::new())
+    }
+
+    #[cfg(target_os = "linux")]
+    fn with_env(mut self, name: &'static str, value: &str) -> Self {
+        self.1.push((name, value.into()));
+        self
     }
 
     fn file(&self, name: &str, content: impl AsRef<[u8]>) -> PathBuf {
@@ -31,6 +43,7 @@ impl Cli {
         let mut command = Command::new(env!("CARGO_BIN_EXE_plimsoll"));
         // cargo's library path would hide an engine that cannot find its own libraries.
         command.args(arguments).env("PLIMSOLL_HOME", self.0.path()).env_remove("LD_LIBRARY_PATH");
+        command.envs(self.1.clone());
         command
             .current_dir(self.0.path())
             .stdin(Stdio::piped())
@@ -69,7 +82,11 @@ fn chat_arguments<'a>(model: &'a Path, settings: &[&'a str]) -> Vec<&'a str> {
 
 /// The settings of an error's first fix, as `--set` takes them.
 fn first_fix(answer: &Value) -> Vec<String> {
-    let set = answer["error"]["fixes"][0]["set"].as_object().unwrap_or_else(|| panic!("no fix in {answer}"));
+    pairs(&answer["error"]["fixes"][0]["set"])
+}
+
+fn pairs(settings: &Value) -> Vec<String> {
+    let set = settings.as_object().unwrap_or_else(|| panic!("{settings} holds no settings"));
     set.iter()
         .map(|(key, value)| format!("{key}={}", value.as_str().map_or(value.to_string(), str::to_owned)))
         .collect()

@@ -35,3 +35,31 @@ fn a_draft_never_runs_past_the_context() {
     let reply = Cli::new().chat(&Model::TinyLlama.path(), "go on", &settings);
     assert_eq!(number(&reply["prompt_tokens"]) + number(&reply["generated_tokens"]), 256);
 }
+
+#[test]
+fn mtp_and_eagle3_load_draft_and_follow_a_chat() {
+    let cli = Cli::new();
+    let head = |model: Model| {
+        vec!["spec-type=draft-eagle3".into(), format!("spec-draft-model={}", model.path().display())]
+    };
+    for (model, kind) in [
+        (Model::TinyHybridMtp, vec!["spec-type=draft-mtp".to_owned()]),
+        (Model::TinySwaMoe, head(Model::TinyEagle3)),
+        (Model::TinySwaMoe, head(Model::TinyEagle3Borrowing)),
+    ] {
+        let path = model.path();
+        let replies = |kind: &[String]| -> Vec<Value> {
+            let exact = ["n-predict=100", "cache-type-k=f32", "cache-type-v=f32"];
+            let settings: Vec<_> = exact.into_iter().chain(kind.iter().map(String::as_str)).collect();
+            let arguments = [&chat_arguments(&path, &settings), &["--json"][..]].concat();
+            let output = cli.run(&arguments, "go on\nand on\n/new\ngo back\n").stdout;
+            serde_json::Deserializer::from_slice(&output).into_iter().flatten().collect()
+        };
+        let (plain, drafted) = (replies(&[]), replies(&kind));
+        assert_eq!(drafted.len(), 3, "{drafted:?}");
+        for (plain, drafted) in plain.iter().zip(&drafted) {
+            assert_eq!(drafted["text"], text(&plain["text"]), "{kind:?}: {drafted}");
+            assert!(number(&drafted["accepted_tokens"]) > 0, "{kind:?}: {drafted}");
+        }
+    }
+}

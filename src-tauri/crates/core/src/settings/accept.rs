@@ -1,6 +1,6 @@
 //! Validation. Forms, `--set` and preset files all pass through [`Spec::accept`].
 
-use super::{Kind, Settings, Spec, Value};
+use super::{Kind, Settings, Spec, Value, lists};
 use crate::{Code, Failure, Fix, Result};
 
 pub const MAX_TEXT_BYTES: usize = 256 * 1024;
@@ -31,6 +31,10 @@ impl Spec {
                 bare.parse().ok().filter(|number| (min..=max).contains(number)).map(Value::Number)
             }
             (Kind::File { .. } | Kind::Text, value @ Value::Text(_)) => Some(value),
+            (Kind::Line { is_valid, .. }, Value::Text(_) | Value::Integer(_) | Value::Number(_)) => {
+                is_valid(&text).then(|| text.trim().into())
+            }
+            (Kind::Devices, Value::Text(_)) => lists::devices(&text).map(|_| text.trim().into()),
             (Kind::JsonObject, value @ Value::Text(_)) => {
                 let is_object = serde_json::from_str::<serde_json::Map<_, _>>(&text).is_ok();
                 (is_object || bare.is_empty()).then_some(value)
@@ -53,6 +57,8 @@ impl Spec {
             Kind::Choice => format!("one of {words}"),
             Kind::File { .. } => "a file's path".into(),
             Kind::Text => "text".into(),
+            Kind::Line { example, .. } => format!("a list such as `{example}`"),
+            Kind::Devices => format!("devices' names such as `Vulkan0,Vulkan1`{or_words}"),
             Kind::JsonObject => "a JSON object".into(),
             Kind::List => {
                 format!("a list of up to {MAX_LIST_ITEMS} texts of 1 to {MAX_LIST_ITEM_BYTES} bytes")
@@ -71,7 +77,7 @@ impl Spec {
             "" => format!("Clear {}", self.key),
             shown => format!("Set {} to {shown}", self.key),
         };
-        failure.fixes.push(Fix { label, set: Settings::single(self, nearest) });
+        failure.fixes.push(Fix { label, set: Settings::single(self, nearest), cost: None });
         failure
     }
 

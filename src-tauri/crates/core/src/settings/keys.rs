@@ -4,7 +4,7 @@
 use std::path::PathBuf;
 
 use super::spec::{integer, number, setting};
-use super::{ContextSize, Group, Key, Kind, Spec};
+use super::{ContextSize, Group, Key, Kind, Layers, Spec, lists};
 
 macro_rules! declare {
     ($($group:ident { $($name:ident: $type:ty = $spec:expr;)+ })+) => {
@@ -17,6 +17,15 @@ pub const MAX_CONTEXT: i64 = 1 << 24;
 const GGUF: Kind = Kind::File { extensions: &["gguf"] };
 const AUTO: &[&str] = &["auto"];
 const NOT_POSITIVE_IS_AUTO: &[(&str, &str)] = &[("0", "auto"), ("-1", "auto")];
+const ON_OFF: &[(&str, &str)] = &[("true", "on"), ("1", "on"), ("false", "off"), ("0", "off")];
+const LAYER_WORDS: &[&str] = &["auto", "all"];
+const LAYER_SYNONYMS: &[(&str, &str)] = &[("-1", "auto"), ("-2", "all")];
+const SHARES: Kind = Kind::Line { example: "3,2", is_valid: |text| lists::shares(text).is_some() };
+const OVERRIDES: Kind = Kind::Line { example: "exps=CPU", is_valid: |text| lists::overrides(text).is_some() };
+const SERVERS: Kind =
+    Kind::Line { example: "tower:50052", is_valid: |text| lists::endpoints(text).is_some() };
+const BUDGETS: Kind =
+    Kind::Line { example: "Vulkan0:20000,CPU:16000", is_valid: |text| lists::budgets(text).is_some() };
 const CACHE_TYPES: &[&str] = &["f32", "f16", "bf16", "q8_0", "q5_1", "q5_0", "q4_1", "q4_0", "iq4_nl"];
 
 declare! {
@@ -28,6 +37,9 @@ declare! {
             .words(&["auto", "none", "mmap", "mlock", "mmap+mlock", "dio"])
             .flags(&["-lm", "--mmap", "--no-mmap", "--mlock", "--direct-io"])
             .help("mmap maps the file, none copies it into RAM, mlock pins it there, dio skips the disk cache.");
+        REPACK: String = setting("repack", "Repack weights", Kind::Choice, "auto")
+            .words(&["auto", "on", "off"]).synonyms(ON_OFF).flags(&["-nr", "--no-repack"])
+            .help("Copies weights into a layout that the CPU reads faster. Auto does so if RAM holds the copy.");
         CHAT_TEMPLATE_FILE: Option<PathBuf> =
             setting("chat-template-file", "Chat template", Kind::File { extensions: &["jinja", "j2", "txt"] }, "")
             .help("A Jinja file to use in place of the model's own template.");
@@ -41,11 +53,52 @@ declare! {
             .words(AUTO).synonyms(NOT_POSITIVE_IS_AUTO).flags(&["-tb"])
             .help("CPU threads for reading a prompt. Auto is the same as for generating.");
     }
+    Devices {
+        DEVICE: String = setting("device", "Devices", Kind::Devices, "auto")
+            .words(&["auto", "none"]).flags(&["-dev"]).basic()
+            .help("Where the model runs. Auto prefers a graphics card; none is the CPU alone.");
+        N_GPU_LAYERS: Layers = setting("n-gpu-layers", "GPU layers", integer(0, 100_000), "auto")
+            .words(LAYER_WORDS).synonyms(LAYER_SYNONYMS).flags(&["-ngl", "--gpu-layers"])
+            .slider(0.0, 100.0, 1.0).basic()
+            .help("How much of the model goes on the GPU. Auto is as much as fits.");
+        N_CPU_MOE: Option<u32> = setting("n-cpu-moe", "Experts on the CPU", integer(0, 1024), "auto")
+            .words(AUTO).unit("layers").flags(&["-ncmoe"])
+            .help("Keeps the experts of the first layers in RAM. Auto does so before it gives up GPU layers.");
+        CPU_MOE: bool = setting("cpu-moe", "All experts on the CPU", Kind::Flag, "false")
+            .flags(&["-cmoe"])
+            .help("Keeps every layer's experts in RAM.");
+        SPLIT_MODE: String = setting("split-mode", "Split mode", Kind::Choice, "layer")
+            .words(&["layer", "none"]).flags(&["-sm"])
+            .help("Layer shares the layers among the devices; none uses the main GPU alone.");
+        TENSOR_SPLIT: String = setting("tensor-split", "Shares per device", SHARES, "")
+            .flags(&["-ts"])
+            .help("Each device's share of the layers. Empty splits them to fit.");
+        MAIN_GPU: u32 = setting("main-gpu", "Main GPU", integer(0, lists::MAX_DEVICES as i64 - 1), "0")
+            .flags(&["-mg"])
+            .help("Which of the devices, counted from 0, takes the model when it is not split.");
+        OVERRIDE_TENSOR: String = setting("override-tensor", "Tensor overrides", OVERRIDES, "")
+            .flags(&["-ot"])
+            .help("Puts the tensors whose names match a regular expression on a given device.");
+        KV_OFFLOAD: bool = setting("kv-offload", "KV cache on the GPU", Kind::Flag, "true")
+            .flags(&["-kvo", "-nkvo", "--no-kv-offload"])
+            .help("Off keeps the cache in RAM, which frees VRAM and is slower.");
+        RPC: String = setting("rpc", "RPC servers", SERVERS, "")
+            .help("llama.cpp's ggml-rpc-server on other machines. It has no authentication or encryption: use it only on a network that you trust.");
+        FIT_TARGET: u32 = setting("fit-target", "Margin", integer(0, 1 << 24), "1024")
+            .unit("MiB").flags(&["-fitt"])
+            .help("Memory to leave free on each device. It sets the load line.");
+        MEMORY_BUDGET: String = setting("memory-budget", "Memory budget", BUDGETS, "")
+            .unit("MiB")
+            .help("The most that Plimsoll may use of a device, margin included.");
+    }
     Context {
         CTX_SIZE: ContextSize = setting("ctx-size", "Context size", integer(1, MAX_CONTEXT), "auto")
             .words(&["auto", "max"]).synonyms(&[("0", "max")]).unit("tokens").flags(&["-c"])
             .slider(512.0, 131_072.0, 256.0).basic()
-            .help("How much of a chat the model can see. Auto is up to 32,768; max is the model's own limit.");
+            .help("How much of a chat the model can see. Auto is what fits up to 32,768; max is all that fits.");
+        FIT_CTX: u32 = setting("fit-ctx", "Minimum context", integer(1, MAX_CONTEXT), "4096")
+            .unit("tokens").flags(&["-fitc"])
+            .help("A minimum, not a limit: auto and max give up GPU layers sooner than go below it.");
         BATCH_SIZE: u32 = setting("batch-size", "Batch size", integer(1, 65_536), "2048")
             .unit("tokens").flags(&["-b"])
             .help("The most tokens handed to the engine at once.");
@@ -54,7 +107,7 @@ declare! {
             .help("Tokens computed together. Larger reads prompts faster and takes more memory.");
         FLASH_ATTN: String = setting("flash-attn", "Flash attention", Kind::Choice, "auto")
             .words(&["auto", "on", "off"])
-            .synonyms(&[("true", "on"), ("1", "on"), ("false", "off"), ("0", "off")]).flags(&["-fa"])
+            .synonyms(ON_OFF).flags(&["-fa"])
             .help("Attention that takes less memory. A quantized V cache needs it.");
         SWA_FULL: bool = setting("swa-full", "Full sliding-window cache", Kind::Flag, "false")
             .help("Keeps every token of a sliding-window model, so edits re-read less. Takes far more memory.");
@@ -78,11 +131,11 @@ declare! {
     }
     Speculation {
         SPEC_TYPE: String = setting("spec-type", "Speculation", Kind::Choice, "none")
-            .words(&["none", "draft-simple", "ngram-simple"]).basic()
+            .words(&["none", "draft-simple", "draft-mtp", "draft-eagle3", "ngram-simple"]).basic()
             .help("Guesses tokens ahead, from a small model or from repeated text, and has the model check them.");
         SPEC_DRAFT_MODEL: Option<PathBuf> = setting("spec-draft-model", "Draft model", GGUF, "")
             .flags(&["-md", "--model-draft"]).basic()
-            .help("A much smaller model with the same vocabulary.");
+            .help("A much smaller model with the same vocabulary, or an MTP or EAGLE-3 file made for this one.");
         SPEC_DRAFT_N_MAX: Option<u32> = setting("spec-draft-n-max", "Longest draft", integer(1, 128), "auto")
             .words(AUTO).unit("tokens").flags(&["--draft", "--draft-max"])
             .help("The most tokens guessed at once. Auto is 3 from a model and 16 from repeated text.");
@@ -92,6 +145,12 @@ declare! {
         SPEC_DRAFT_P_MIN: f32 = setting("spec-draft-p-min", "Draft confidence", number(0.0, 1.0), "0")
             .slider(0.0, 1.0, 0.01).flags(&["--draft-p-min"])
             .help("The draft model stops guessing when it is less sure than this.");
+        SPEC_DRAFT_NGL: Layers = setting("spec-draft-ngl", "Draft GPU layers", integer(0, 100_000), "all")
+            .words(&["all"]).synonyms(&[("auto", "all"), ("-1", "all"), ("-2", "all")]).flags(&["-ngld"])
+            .help("How much of the draft model goes on the GPU.");
+        SPEC_DRAFT_DEVICE: String = setting("spec-draft-device", "Draft devices", Kind::Devices, "auto")
+            .words(&["auto", "none"]).flags(&["-devd"])
+            .help("Where the draft model runs. Auto is with the model.");
         SPEC_DRAFT_TYPE_K: String = setting("spec-draft-type-k", "Draft K cache", Kind::Choice, "f16")
             .words(CACHE_TYPES).flags(&["-ctkd"])
             .help("Precision of the draft model's cached keys.");

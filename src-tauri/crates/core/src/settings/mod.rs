@@ -2,6 +2,7 @@
 
 mod accept;
 pub mod keys;
+pub mod lists;
 mod manual;
 mod spec;
 mod value;
@@ -13,7 +14,7 @@ use serde::{Deserialize, Serialize};
 pub use accept::nearest;
 pub use manual::manual;
 pub use spec::{Group, Key, Kind, Slider, Spec};
-pub use value::{ContextSize, FromValue, Value};
+pub use value::{ContextSize, FromValue, Layers, Value};
 
 use crate::{Code, Failure, Fix, Result};
 
@@ -63,8 +64,14 @@ impl Settings {
         self.0.remove(key);
     }
 
-    pub fn merge(&mut self, overrides: &Self) {
-        self.0.extend(overrides.0.clone());
+    pub fn merged(&self, overrides: &Self) -> Self {
+        Self(self.0.clone().into_iter().chain(overrides.0.clone()).collect())
+    }
+
+    /// Without what applies to a single reply.
+    pub fn for_loading(&self) -> Self {
+        let kept = self.iter().filter(|(spec, _)| spec.needs_reload);
+        Self(kept.map(|(spec, value)| (spec.key.to_owned(), value.clone())).collect())
     }
 
     /// The keys that were set, in the schema's order.
@@ -97,7 +104,7 @@ fn unknown_key(key: &str, value: &Value) -> Failure {
     let message = format!("There is no setting \"{}\".{hint}", accept::excerpt(key));
     let fix = meant.and_then(|spec| {
         let set = Settings::single(spec, spec.accept(value.clone()).ok()?);
-        Some(Fix { label: format!("Set {} instead", spec.key), set })
+        Some(Fix { label: format!("Set {} instead", spec.key), set, cost: None })
     });
     Failure { fixes: fix.into_iter().collect(), ..Failure::new(Code::InvalidSetting, message) }
 }

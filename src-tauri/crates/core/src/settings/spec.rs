@@ -10,6 +10,7 @@ use super::Value;
 #[cfg_attr(feature = "ts", derive(ts_rs::TS))]
 pub enum Group {
     Model,
+    Devices,
     Context,
     #[serde(rename = "Cache type")]
     CacheType,
@@ -38,6 +39,14 @@ pub enum Kind {
     Text,
     JsonObject,
     List,
+    /// One line in the shape of `example`.
+    Line {
+        example: &'static str,
+        #[serde(skip)]
+        is_valid: fn(&str) -> bool,
+    },
+    /// Devices by name, with commas between.
+    Devices,
 }
 
 /// The usual part of a number's range. Values outside it can still be typed.

@@ -71,6 +71,13 @@ pub enum ContextSize {
     Tokens(u32),
 }
 
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Layers {
+    Auto,
+    All,
+    Count(u32),
+}
+
 // In an `Option`, `None` is a word such as `auto`, a negative "unlimited", or an empty path.
 read_as! {
     bool { Value::Flag(flag) => flag }
@@ -81,6 +88,10 @@ read_as! {
     Option<u32> { Value::Integer(integer) => integer.try_into().ok(), Value::Text(_) => None }
     Option<f32> { Value::Number(number) => Some(number as f32), Value::Text(_) => None }
     Option<PathBuf> { Value::Text(path) => (!path.is_empty()).then(|| path.into()) }
+    Layers {
+        Value::Integer(count) => Layers::Count(count.try_into().ok()?),
+        Value::Text(word) => if word == "all" { Layers::All } else { Layers::Auto },
+    }
     ContextSize {
         Value::Integer(tokens) => ContextSize::Tokens(tokens.try_into().ok()?),
         Value::Text(word) => if word == "max" { ContextSize::Max } else { ContextSize::Auto },

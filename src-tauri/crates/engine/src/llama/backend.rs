@@ -1,67 +1,80 @@
-//! Loads ggml's backend modules, and lists their devices.
+//! Loads ggml's backend modules from the engine's own folder. ggml's search would also run modules
+//! from the current folder, and would start every GPU driver for a model that uses none.
+
+use std::cell::RefCell;
+use std::collections::HashMap;
+use std::env::consts::{DLL_PREFIX, DLL_SUFFIX};
+use std::path::{Path, PathBuf};
 
 use llama_cpp_sys_4 as sys;
-use plimsoll_core::memory::{CPU, Device};
 use plimsoll_core::{Code, Failure};
 
-use super::{c_string, log, owned_text};
+use super::{c_string, log};
 use crate::error::{Error, Result};
 
-/// Proof that the modules are loaded.
+/// A loaded module, or the engine's words on why it is not.
+type Module = std::result::Result<sys::ggml_backend_reg_t, String>;
+
 pub struct Backend {
-    /// The CPU module that ggml picked for this processor, such as `cpu-zen4`.
+    /// The CPU module that suits this processor best, such as `cpu-zen4`.
     pub cpu_module: String,
+    folder: PathBuf,
+    modules: RefCell<HashMap<String, Module>>,
 }
 
 impl Backend {
     pub fn start() -> Result<Self> {
         log::install();
         let program = std::env::current_exe().map_err(Error::broke)?;
-        let folder = program.parent().unwrap_or(&program).to_string_lossy();
-        let c_folder = c_string(&folder)?;
-        // Only our own folder: ggml's default search would also run modules from the current one.
-        // SAFETY: the path outlives the call.
-        let log = log::capture(|| unsafe { sys::ggml_backend_load_all_from_path(c_folder.as_ptr()) });
-        // ggml names the module that it picked nowhere but in this line.
-        let cpu_module = log.lines().find(|line| line.contains("loaded CPU backend")).and_then(module_name);
-        let Some(cpu_module) = cpu_module else {
-            let message = format!("No CPU module in {folder} can be loaded. Reinstall Plimsoll.");
-            return Err(Failure::new(Code::BackendUnavailable, message).into());
-        };
-        // SAFETY: called once, and after the modules are loaded so that it does not search for more.
+        let folder = program.parent().unwrap_or(&program).to_owned();
+        let cpu_module = best_cpu_module(&folder).unwrap_or_else(|| "cpu".into());
+        let backend = Self { cpu_module, folder, modules: RefCell::default() };
+        if let Err(reason) = backend.module(&backend.cpu_module) {
+            let message =
+                format!("No CPU module in {} can be loaded. Reinstall Plimsoll.", backend.folder.display());
+            return Err(Failure::new(Code::BackendUnavailable, message).with_evidence([reason]).into());
+        }
+        // SAFETY: called once, and after a module is loaded so that it does not search for more.
         unsafe { sys::llama_backend_init() };
-        Ok(Self { cpu_module })
+        Ok(backend)
     }
 
-    pub fn devices(&self) -> Vec<Device> {
-        let describe = |device| {
-            let (mut free, mut total) = (0, 0);
-            // SAFETY: registered devices and their names live as long as the process.
-            let (name, description, registry) = unsafe {
-                sys::ggml_backend_dev_memory(device, &raw mut free, &raw mut total);
-                (
-                    owned_text(sys::ggml_backend_dev_name(device)),
-                    owned_text(sys::ggml_backend_dev_description(device)),
-                    owned_text(sys::ggml_backend_reg_name(sys::ggml_backend_dev_backend_reg(device))),
-                )
-            };
-            Device {
-                backend: if name == CPU { self.cpu_module.clone() } else { registry.to_lowercase() },
-                name,
-                description,
-                total_bytes: (total > 0).then_some(total as u64),
-                free_bytes: (total > 0).then_some(free as u64),
-            }
+    pub fn has_module(&self, name: &str) -> bool {
+        module_path(&self.folder, name).exists()
+    }
+
+    pub(super) fn module(&self, name: &str) -> Module {
+        let load = || {
+            // On Windows ggml reads this in the ANSI code page, which may not hold the folder's name.
+            // A bare name is looked for beside the program first.
+            let folder = if cfg!(windows) { Path::new("") } else { &self.folder };
+            let path = c_string(&module_path(folder, name).to_string_lossy()).map_err(|_| "a bad path")?;
+            // SAFETY: the path outlives the call.
+            let (registry, log) = log::capture(|| unsafe { sys::ggml_backend_load(path.as_ptr()) });
+            if registry.is_null() { Err(log.join(" ")) } else { Ok(registry) }
         };
-        // SAFETY: every index is below the count.
-        unsafe { (0..sys::ggml_backend_dev_count()).map(|index| sys::ggml_backend_dev_get(index)) }
-            .map(describe)
-            .collect()
+        self.modules.borrow_mut().entry(name.to_owned()).or_insert_with(load).clone()
     }
 }
 
-/// `cpu-zen4` from a line that ends in `libggml-cpu-zen4.so`.
-fn module_name(line: &str) -> Option<String> {
-    let (_, file) = line.rsplit_once("ggml-")?;
-    Some(file.split('.').next()?.to_owned())
+fn module_path(folder: &Path, name: &str) -> PathBuf {
+    folder.join(format!("{DLL_PREFIX}ggml-{name}{DLL_SUFFIX}"))
+}
+
+/// Each module scores itself against this processor, with 0 if it cannot run on it.
+fn best_cpu_module(folder: &Path) -> Option<String> {
+    let score = |name: &str| {
+        // SAFETY: these are our own modules, built to be opened on any processor for this one call.
+        unsafe {
+            let library = libloading::Library::new(module_path(folder, name)).ok()?;
+            Some(library.get::<unsafe extern "C" fn() -> i32>(b"ggml_backend_score").ok()?())
+        }
+    };
+    let files =
+        std::fs::read_dir(folder).ok()?.filter_map(|entry| entry.ok()?.file_name().into_string().ok());
+    let names = files.filter_map(|file| {
+        Some(file.strip_prefix(DLL_PREFIX)?.strip_prefix("ggml-")?.strip_suffix(DLL_SUFFIX)?.to_owned())
+    });
+    let scored = names.filter(|name| name.starts_with("cpu-")).filter_map(|name| Some((score(&name)?, name)));
+    scored.filter(|(score, _)| *score > 0).max().map(|(_, name)| name)
 }

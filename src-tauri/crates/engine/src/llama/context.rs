@@ -1,5 +1,6 @@
 //! A llama.cpp context that holds one sequence.
 
+use std::collections::BTreeMap;
 use std::ffi::c_void;
 use std::ptr::{self, NonNull};
 use std::rc::Rc;
@@ -7,10 +8,12 @@ use std::sync::atomic::{AtomicBool, Ordering};
 
 use llama_cpp_sys_4 as sys;
 use plimsoll_core::memory::{Allocation, CPU};
+use plimsoll_core::plan::CONTEXT_STEP;
+use plimsoll_core::rules::Drafter;
 use plimsoll_core::settings::ContextSize;
 use plimsoll_core::{Settings, keys};
 
-use super::{Model, Token};
+use super::{Devices, Model, Token, owned_text};
 use crate::error::{Error, Result};
 
 const SEQUENCE: sys::llama_seq_id = 0;
@@ -18,16 +21,26 @@ const SEQUENCE: sys::llama_seq_id = 0;
 pub struct Context {
     pub(super) raw: NonNull<sys::llama_context>,
     pub model: Rc<Model>,
+    /// Whether taking tokens back needs a copy of a recurrent state.
+    needs_snapshots: bool,
 }
 
 /// What differs between a target's context and its drafter's.
-pub struct ContextOptions {
+pub struct ContextOptions<'a> {
     pub cache_type_k: String,
     pub cache_type_v: String,
-    /// The most logits that one batch may ask for. It sizes the compute buffer, and more aborts.
-    pub outputs: u32,
-    /// The user's RoPE settings describe the target model alone.
-    pub is_target: bool,
+    pub role: Role<'a>,
+}
+
+pub enum Role<'a> {
+    Target {
+        /// The most logits that one batch may ask for. It sizes the compute buffer, and more aborts.
+        outputs: u32,
+        /// How many tokens of the last batch a recurrent state can go back by itself.
+        state_snapshots: u32,
+    },
+    /// It may borrow from `target`, which must outlive it.
+    Drafter { target: &'a Context, kind: Drafter },
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -48,10 +61,15 @@ pub struct Snapshot(Vec<u8>);
 
 impl Context {
     pub fn new(model: Rc<Model>, settings: &Settings, options: &ContextOptions) -> Result<Self> {
-        // SAFETY: the context keeps the model alive, and `params` holds no pointers.
+        // SAFETY: the context keeps the model alive, and `Drafting` drops a drafter before its target.
         let raw = unsafe { sys::llama_init_from_model(model.raw.as_ptr(), params(settings, options)?) };
         let raw = NonNull::new(raw).ok_or_else(|| Error::broke("llama.cpp could not create the context"))?;
-        Ok(Self { raw, model })
+        // SAFETY: the context is live.
+        let has_own_snapshots = unsafe { sys::llama_n_rs_seq(raw.as_ptr()) } > 0;
+        // MTP layers are plain attention, also in a hybrid model.
+        let is_mtp = matches!(options.role, Role::Drafter { kind: Drafter::Mtp, .. });
+        let needs_snapshots = model.has_recurrent_state() && !is_mtp && !has_own_snapshots;
+        Ok(Self { raw, model, needs_snapshots })
     }
 
     pub fn capacity(&self) -> usize {
@@ -127,7 +145,7 @@ impl Context {
     pub fn snapshot(&self) -> Option<Snapshot> {
         let (context, flags) = (self.raw.as_ptr(), sys::LLAMA_STATE_SEQ_FLAGS_PARTIAL_ONLY);
         // SAFETY: the buffer has the size that llama.cpp asked for.
-        self.model.has_recurrent_state().then(|| unsafe {
+        self.needs_snapshots.then(|| unsafe {
             let mut state = vec![0; sys::llama_state_seq_get_size_ext(context, SEQUENCE, flags)];
             sys::llama_state_seq_get_data_ext(context, state.as_mut_ptr(), state.len(), SEQUENCE, flags);
             Snapshot(state)
@@ -147,8 +165,8 @@ impl Context {
         Err(Error::broke("a rejected draft could not be taken out of the cache"))
     }
 
-    /// The model's and the context's buffers, from llama.cpp's allocator.
-    pub fn allocation(&self) -> Allocation {
+    /// The model's and the context's buffers, by device.
+    pub fn allocations(&self, devices: &Devices) -> Vec<Allocation> {
         const MAX_BUFFER_TYPES: usize = 64;
         let empty =
             sys::llama_memory_breakdown_entry { buft_name: [0; 128], model: 0, context: 0, compute: 0 };
@@ -157,17 +175,20 @@ impl Context {
         let count = unsafe {
             sys::llama_memory_breakdown_collect(self.raw.as_ptr(), entries.as_mut_ptr(), entries.len())
         };
-        entries.truncate(count);
-        let sum = |part: fn(&sys::llama_memory_breakdown_entry) -> usize| {
-            entries.iter().map(part).sum::<usize>() as u64
-        };
-        Allocation {
-            device: CPU.into(),
-            weights_bytes: sum(|entry| entry.model),
-            cache_bytes: sum(|entry| entry.context),
-            compute_bytes: sum(|entry| entry.compute),
-            draft_bytes: 0,
+        let mut by_device = BTreeMap::<&str, Allocation>::new();
+        for entry in entries.iter().take(count) {
+            // SAFETY: llama.cpp ends the name with a NUL.
+            let buffer_type = unsafe { owned_text(entry.buft_name.as_ptr()) };
+            let name = devices.owner_of(&buffer_type);
+            let held = by_device.entry(name).or_insert_with(|| Allocation::on(&[], name));
+            held.weights_bytes += entry.model as u64;
+            held.cache_bytes += entry.context as u64;
+            held.compute_bytes += entry.compute as u64;
+            if name == CPU && self.model.is_mapped && !["CPU_REPACK", "AMX"].contains(&buffer_type.as_str()) {
+                held.mapped_bytes += entry.model as u64;
+            }
         }
+        by_device.into_values().collect()
     }
 }
 
@@ -191,11 +212,23 @@ fn params(settings: &Settings, options: &ContextOptions) -> Result<sys::llama_co
     };
     // SAFETY: returns a plain struct.
     let mut params = unsafe { sys::llama_context_default_params() };
-    params.n_ctx = tokens;
+    // llama.cpp pads the cache too, but would cap the batch at the unpadded size.
+    params.n_ctx = tokens.next_multiple_of(CONTEXT_STEP);
     params.n_batch = settings.get(&keys::BATCH_SIZE);
     params.n_ubatch = settings.get(&keys::UBATCH_SIZE);
-    params.n_outputs_max = options.outputs;
-    params.n_outputs_max_per_seq = options.outputs;
+    match options.role {
+        Role::Target { outputs, state_snapshots } => {
+            (params.n_outputs_max, params.n_rs_seq) = (outputs, state_snapshots)
+        }
+        Role::Drafter { target, kind } => {
+            (params.n_outputs_max, params.ctx_other) = (1, target.raw.as_ptr());
+            if kind == Drafter::Mtp {
+                params.ctx_type = sys::LLAMA_CONTEXT_TYPE_MTP;
+            }
+        }
+    }
+    params.n_outputs_max_per_seq = params.n_outputs_max;
+    params.offload_kqv = settings.get(&keys::KV_OFFLOAD);
     params.n_threads = threads as i32;
     params.n_threads_batch = batch_threads as i32;
     params.type_k = cache_type(&options.cache_type_k);
@@ -206,7 +239,8 @@ fn params(settings: &Settings, options: &ContextOptions) -> Result<sys::llama_co
         "off" => sys::LLAMA_FLASH_ATTN_TYPE_DISABLED,
         _ => sys::LLAMA_FLASH_ATTN_TYPE_AUTO,
     };
-    if options.is_target {
+    // The user's RoPE settings describe the target, which a separate small model knows nothing of.
+    if !matches!(options.role, Role::Drafter { kind: Drafter::Simple, .. }) {
         params.rope_freq_base = settings.get(&keys::ROPE_FREQ_BASE).unwrap_or(0.0);
         params.rope_freq_scale = settings.get(&keys::ROPE_FREQ_SCALE).unwrap_or(0.0);
         params.rope_scaling_type = match settings.get(&keys::ROPE_SCALING).as_str() {

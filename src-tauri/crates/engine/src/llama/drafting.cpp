@@ -1,6 +1,7 @@
 // A C face for llama.cpp's common_speculative, which chains every kind of drafter.
 // The crate's own sessions take one kind each. No exception may cross into Rust.
 
+#include "llama-context.h"
 #include "speculative.h"
 
 #include <algorithm>
@@ -42,11 +43,20 @@ plimsoll_drafting * plimsoll_drafting_new(const plimsoll_drafting_params * given
         params.draft.ctx_dft       = given->drafter;
         params.draft.n_max         = given->longest;
         params.draft.p_min         = given->min_probability;
+        // Sampling on the device would add buffers that depend on the backend.
+        params.draft.backend_sampling = false;
         params.ngram_simple.size_n = given->lookup_length;
         // It never offers a draft that is shorter than its lookup.
         params.ngram_simple.size_m = std::max(given->longest, given->lookup_length);
         drafting->batch            = common_batch(given->target);
         drafting->speculative.reset(common_speculative_init(params, 1));
+        // A drafter that reads hidden states has just changed both graphs. llama.cpp would size their
+        // buffers again at the next decode, which a dry run never makes.
+        for (llama_context * context : { given->target, given->drafter }) {
+            if (context) {
+                context->sched_reserve();
+            }
+        }
         return drafting->speculative != nullptr;
     });
     return started ? drafting.release() : nullptr;

@@ -50,10 +50,15 @@ pub struct Drafting {
 }
 
 impl Drafting {
+    /// Drafts nothing.
+    pub fn idle(target: Context, drafter: Option<Context>) -> Self {
+        Self { handle: ptr::null_mut(), drafter, target }
+    }
+
     pub fn new(target: Context, drafter: Option<Context>, settings: &Settings) -> Result<Self> {
         let kinds = settings.get(&keys::SPEC_TYPE);
         if kinds == "none" {
-            return Ok(Self { handle: ptr::null_mut(), drafter, target });
+            return Ok(Self::idle(target, drafter));
         }
         let kinds = c_string(&kinds)?;
         let params = Params {

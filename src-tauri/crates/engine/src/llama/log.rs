@@ -10,17 +10,17 @@ use llama_cpp_sys_4 as sys;
 static IN_DEBUG_LINE: AtomicBool = AtomicBool::new(false);
 static CAPTURED: Mutex<Option<String>> = Mutex::new(None);
 
-pub fn install() {
+pub(super) fn install() {
     // SAFETY: `write` ignores its user data, and is valid for the life of the process.
     unsafe { sys::llama_log_set(Some(write), std::ptr::null_mut()) };
 }
 
-/// What llama.cpp logs during `work`.
-pub fn capture(work: impl FnOnce()) -> String {
+/// What llama.cpp logs during `work`, which is kept out of the engine's log.
+pub fn capture<T>(work: impl FnOnce() -> T) -> (T, Vec<String>) {
     let swap = |next| CAPTURED.lock().ok().and_then(|mut captured| std::mem::replace(&mut *captured, next));
-    swap(Some(String::new()));
-    work();
-    swap(None).unwrap_or_default()
+    let outer = swap(Some(String::new()));
+    let result = work();
+    (result, swap(outer).unwrap_or_default().lines().map(str::to_owned).collect())
 }
 
 unsafe extern "C" fn write(level: sys::ggml_log_level, text: *const c_char, _: *mut c_void) {
@@ -32,8 +32,8 @@ unsafe extern "C" fn write(level: sys::ggml_log_level, text: *const c_char, _: *
     }
     // SAFETY: llama.cpp passes a C string that lives for the call.
     let text = unsafe { CStr::from_ptr(text) };
-    let _ = std::io::stderr().write_all(text.to_bytes());
-    if let Ok(Some(captured)) = CAPTURED.lock().as_deref_mut() {
-        *captured += &text.to_string_lossy();
+    match CAPTURED.lock().as_deref_mut() {
+        Ok(Some(captured)) => *captured += &text.to_string_lossy(),
+        _ => drop(std::io::stderr().write_all(text.to_bytes())),
     }
 }

@@ -3,6 +3,7 @@
 
 mod backend;
 mod context;
+mod devices;
 mod drafting;
 mod log;
 mod model;
@@ -11,9 +12,11 @@ mod sampler;
 use std::ffi::{CStr, CString, c_char};
 
 pub use backend::Backend;
-pub use context::{Context, ContextOptions, Decoded, Outputs};
+pub use context::{Context, ContextOptions, Decoded, Outputs, Role};
+pub use devices::Devices;
 pub use drafting::Drafting;
-pub use model::Model;
+pub use log::capture as capture_log;
+pub use model::{Loading, Model, Placement};
 pub use sampler::Sampler;
 
 use crate::error::{Error, Result};

@@ -1,45 +1,98 @@
 //! Loads a model through the C API, and hands it to the crate's safe type.
 
-use std::ffi::c_void;
+use std::ffi::{c_char, c_void};
 use std::ops::Deref;
-use std::path::Path;
-use std::ptr::NonNull;
+use std::path::PathBuf;
+use std::ptr::{self, NonNull};
 
 use llama_cpp_4::model::LlamaModel;
 use llama_cpp_4::token::LlamaToken;
 use llama_cpp_sys_4 as sys;
+use plimsoll_core::settings::{Layers, lists};
 use plimsoll_core::{Settings, keys};
+use plimsoll_protocol::Outline;
 
-use super::{Backend, Token, c_string};
+use super::devices::Handle;
+use super::{Token, c_string};
 use crate::error::{Error, Result};
 
 pub struct Model {
     safe: LlamaModel,
     pub(super) raw: NonNull<sys::llama_model>,
+    /// Whether its plain weights in RAM are pages of the file, which the system may drop.
+    pub(super) is_mapped: bool,
+    /// llama.cpp keeps its pointer to the shares.
+    _shares: Vec<f32>,
+}
+
+/// A file, and where its tensors go.
+pub struct Placement<'a> {
+    pub path: PathBuf,
+    pub devices: Vec<&'a Handle>,
+    pub layers: Layers,
+    pub shares: Vec<f32>,
+    /// The one device to use, by its place in `devices`.
+    pub only: Option<u32>,
+    /// Patterns of tensors' names. The first that matches wins.
+    pub overrides: Vec<(String, &'a Handle)>,
+    pub with_mtp_layers: bool,
+}
+
+pub enum Loading<'a> {
+    Real(Progress<'a>),
+    /// Sizes every buffer and allocates none.
+    Dry(&'a Outline),
 }
 
 type Progress<'a> = &'a mut dyn FnMut(f32);
 
 impl Model {
-    pub fn load(_: &Backend, path: &Path, settings: &Settings, mut progress: Progress) -> Result<Self> {
-        let path = c_string(&path.to_string_lossy())?;
+    pub fn load(placement: &Placement, settings: &Settings, mut loading: Loading) -> Result<Self> {
+        let path = c_string(&placement.path.to_string_lossy())?;
+        let mut devices: Vec<_> =
+            placement.devices.iter().map(|device| device.raw).chain([ptr::null_mut()]).collect();
+        let mut shares = placement.shares.clone();
+        shares.resize(lists::MAX_DEVICES, 0.0);
+        let patterns =
+            placement.overrides.iter().map(|(pattern, _)| c_string(pattern)).collect::<Result<Vec<_>>>()?;
+        let targets = placement.overrides.iter().map(|(_, device)| device.buffer_type());
+        let overrides: Vec<_> = (patterns.iter().map(|pattern| pattern.as_ptr()).zip(targets))
+            .chain([(ptr::null(), ptr::null_mut())])
+            .map(|(pattern, buft)| sys::llama_model_tensor_buft_override { pattern, buft })
+            .collect();
+
         // SAFETY: returns a plain struct.
         let mut params = unsafe { sys::llama_model_default_params() };
-        params.load_mode = match settings.get(&keys::LOAD_MODE).as_str() {
-            "none" => sys::LLAMA_LOAD_MODE_NONE,
-            "mmap" => sys::LLAMA_LOAD_MODE_MMAP,
-            "mlock" => sys::LLAMA_LOAD_MODE_MLOCK,
-            "mmap+mlock" => sys::LLAMA_LOAD_MODE_MMAP_MLOCK,
-            "dio" => sys::LLAMA_LOAD_MODE_DIRECT_IO,
-            _ => sys::LLAMA_LOAD_MODE_AUTO,
-        };
-        params.progress_callback = Some(report_progress);
-        params.progress_callback_user_data = (&raw mut progress).cast();
-        // SAFETY: the path and the callback's data outlive the call, which alone uses them.
+        params.devices = devices.as_mut_ptr();
+        params.tensor_split = shares.as_ptr();
+        params.tensor_buft_overrides = if patterns.is_empty() { ptr::null() } else { overrides.as_ptr() };
+        params.n_gpu_layers = if let Layers::Count(count) = placement.layers { count as i32 } else { -1 };
+        if let Some(main) = placement.only {
+            (params.split_mode, params.main_gpu) = (sys::LLAMA_SPLIT_MODE_NONE, main as i32);
+        }
+        params.use_extra_bufts = settings.get(&keys::REPACK) != "off";
+        params.load_mtp = placement.with_mtp_layers;
+        params.load_mode = load_mode(settings, &placement.devices);
+        let is_mapped = params.load_mode == sys::LLAMA_LOAD_MODE_MMAP;
+
+        let skip_vocabulary;
+        match &mut loading {
+            Loading::Real(progress) => {
+                params.progress_callback = Some(report_progress);
+                params.progress_callback_user_data = ptr::from_mut::<Progress>(progress).cast();
+            }
+            Loading::Dry(outline) => {
+                (params.no_alloc, params.load_mode) = (true, sys::LLAMA_LOAD_MODE_NONE);
+                skip_vocabulary = without_vocabulary(outline);
+                params.kv_overrides = skip_vocabulary.as_ptr();
+            }
+        }
+        // SAFETY: everything that `params` points to outlives the call, and the shares outlive the model.
         let raw = unsafe { sys::llama_model_load_from_file(path.as_ptr(), params) };
         let raw = NonNull::new(raw).ok_or_else(|| Error::broke("llama.cpp could not load the model"))?;
         // SAFETY: `LlamaModel` is `repr(transparent)` over this pointer, and frees it when dropped.
-        Ok(Self { safe: unsafe { std::mem::transmute::<NonNull<sys::llama_model>, LlamaModel>(raw) }, raw })
+        let safe = unsafe { std::mem::transmute::<NonNull<sys::llama_model>, LlamaModel>(raw) };
+        Ok(Self { safe, raw, is_mapped, _shares: shares })
     }
 
     pub fn ends_turn(&self, token: Token) -> bool {
@@ -58,6 +111,35 @@ impl Deref for Model {
     fn deref(&self) -> &LlamaModel {
         &self.safe
     }
+}
+
+fn load_mode(settings: &Settings, devices: &[&Handle]) -> sys::llama_load_mode {
+    match settings.get(&keys::LOAD_MODE).as_str() {
+        "mmap" => sys::LLAMA_LOAD_MODE_MMAP,
+        "mlock" => sys::LLAMA_LOAD_MODE_MLOCK,
+        "mmap+mlock" => sys::LLAMA_LOAD_MODE_MMAP_MLOCK,
+        "dio" => sys::LLAMA_LOAD_MODE_DIRECT_IO,
+        "auto" if devices.iter().all(|device| device.properties().caps.mmap_support) => {
+            sys::LLAMA_LOAD_MODE_MMAP
+        }
+        _ => sys::LLAMA_LOAD_MODE_NONE,
+    }
+}
+
+/// Building a tokenizer takes most of a dry run's time, and only its size matters to the buffers.
+fn without_vocabulary(outline: &Outline) -> [sys::llama_model_kv_override; 3] {
+    fn c_array(text: &str) -> [c_char; 128] {
+        let bytes = &text.as_bytes()[..text.len().min(127)];
+        std::array::from_fn(|index| bytes.get(index).map_or(0, |byte| *byte as c_char))
+    }
+    // SAFETY: all zeros is a valid value of this plain struct, and ends the list.
+    let [mut kind, mut size, end] = [unsafe { std::mem::zeroed::<sys::llama_model_kv_override>() }; 3];
+    (kind.tag, kind.key) = (sys::LLAMA_KV_OVERRIDE_TYPE_STR, c_array("tokenizer.ggml.model"));
+    kind.__bindgen_anon_1.val_str = c_array("none");
+    (size.tag, size.key) =
+        (sys::LLAMA_KV_OVERRIDE_TYPE_INT, c_array(&format!("{}.vocab_size", outline.architecture)));
+    size.__bindgen_anon_1.val_i64 = outline.vocabulary_size.into();
+    if outline.vocabulary_size == 0 { [end; 3] } else { [kind, size, end] }
 }
 
 unsafe extern "C" fn report_progress(fraction: f32, progress: *mut c_void) -> bool {

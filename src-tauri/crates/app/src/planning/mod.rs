@@ -1,0 +1,34 @@
+//! Gathers what a plan needs: the files' headers, the devices with their free memory, and dry runs.
+
+mod free_memory;
+mod proposal;
+mod scout;
+mod unusable;
+
+use std::sync::Arc;
+
+use plimsoll_core::memory::{Allocation, Device};
+use plimsoll_supervisor::Engine;
+use serde::Serialize;
+
+pub(crate) use free_memory::reading_of;
+pub use proposal::Proposal;
+pub(crate) use proposal::fit_key;
+pub use scout::Scout;
+
+/// The devices, with the memory that will be free for a new load.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, ts_rs::TS)]
+pub struct Survey {
+    pub devices: Vec<Device>,
+    /// Why a GPU that is in the machine cannot be used.
+    pub warnings: Vec<String>,
+}
+
+/// The engine that a new load would replace.
+pub struct Occupant {
+    pub engine: Arc<Engine>,
+    /// The RPC servers that it is connected to. They answer no one else meanwhile.
+    pub servers: Vec<String>,
+    /// What it is about to release, by device.
+    pub holdings: Vec<(Device, Allocation)>,
+}

@@ -1,0 +1,130 @@
+//! Settings on their way to a load: with their files read and the devices surveyed, ready to be planned.
+
+use plimsoll_core::plan::{Curve, Estimator, Outcome, Plan, Planner};
+use plimsoll_core::rules::{self, Models};
+use plimsoll_core::{Code, Failure, Result, Settings, keys};
+use plimsoll_store::Measurements;
+
+use super::{Occupant, Scout, Survey};
+use crate::Launch;
+
+pub struct Proposal<'a> {
+    pub survey: Survey,
+    asked: Settings,
+    models: Models,
+    scout: &'a mut Scout,
+    occupant: Option<&'a Occupant>,
+    /// Checked before each dry run.
+    cancelled: &'a dyn Fn() -> bool,
+}
+
+impl<'a> Proposal<'a> {
+    pub fn open(
+        scout: &'a mut Scout,
+        asked: &Settings,
+        occupant: Option<&'a Occupant>,
+        cancelled: &'a dyn Fn() -> bool,
+    ) -> Result<Self> {
+        let models = inspect_models(asked)?;
+        rules::check(asked, &models)?;
+        let survey = scout.survey(asked, occupant)?;
+        Ok(Self { survey, asked: asked.clone(), models, scout, occupant, cancelled })
+    }
+
+    fn with_planner<T>(&mut self, work: impl FnOnce(&mut Planner, &Settings) -> Result<T>) -> Result<T> {
+        let Self { survey, asked, models, scout, occupant, cancelled } = self;
+        let mut measure = |settings: &Settings| {
+            if cancelled() {
+                return Err(Failure::cancelled());
+            }
+            scout.measure(&with_paths(settings.clone(), models), models, *occupant)
+        };
+        let physical_cores = plimsoll_telemetry::physical_cores();
+        work(&mut Planner { models, devices: &survey.devices, physical_cores, measure: &mut measure }, asked)
+    }
+
+    pub fn plan(&mut self) -> Result<Plan> {
+        let plan = self.with_planner(|planner, asked| planner.plan(asked));
+        // A device that was asked for may be missing for the reason that the survey found.
+        let mut plan = plan.map_err(|failure| match failure.code {
+            Code::BackendUnavailable => failure.with_evidence(self.survey.warnings.clone()),
+            _ => failure,
+        })?;
+        plan.settings = with_paths(plan.settings, &self.models);
+        let measurements = Measurements::load(&self.scout.home);
+        let earlier = measurements
+            .last_fit(&fit_key(&self.asked))
+            .and_then(|fit| serde_json::from_value::<Outcome>(fit.clone()).ok());
+        plan.warnings.extend(earlier.and_then(|earlier| plan.outcome().decline_since(&earlier)));
+        if self.asked.get(&keys::DEVICE) != "none" {
+            plan.warnings.splice(0..0, self.survey.warnings.clone());
+        }
+        Ok(plan)
+    }
+
+    /// As [`plan`](Self::plan), but a user who said to load anyway is not stopped by a failed dry run.
+    pub fn plan_for_load(&mut self, anyway: bool) -> Result<Plan> {
+        match self.plan() {
+            Err(failure) if anyway && Self::can_be_overruled(&failure) => {
+                let plan = self.with_planner(|planner, asked| planner.unmeasured_plan(asked))?;
+                Ok(Plan { settings: with_paths(plan.settings, &self.models), ..plan })
+            }
+            plan => plan,
+        }
+    }
+
+    /// Whether a real load might work where the plan failed so.
+    pub fn can_be_overruled(failure: &Failure) -> bool {
+        matches!(failure.code, Code::OutOfMemory | Code::EngineCrashed | Code::EngineStalled | Code::Unknown)
+    }
+
+    pub fn with_fixes(&mut self, plan: Plan) -> Result<Plan> {
+        let fixes = if plan.fits {
+            Vec::new()
+        } else {
+            self.with_planner(|planner, asked| planner.fixes(asked, &plan))?
+        };
+        Ok(Plan { fixes, ..plan })
+    }
+
+    pub fn estimator(&mut self, plan: &Plan) -> Result<Estimator> {
+        self.with_planner(|planner, asked| planner.estimator(asked, plan))
+    }
+
+    pub fn curves(&mut self, plan: &Plan) -> Result<Vec<Curve>> {
+        self.with_planner(|planner, _| planner.curves(plan))
+    }
+
+    /// Refuses a plan that does not fit, unless the user said to load it anyway.
+    pub fn launch(mut self, plan: Plan, anyway: bool) -> Result<Launch> {
+        if !plan.fits && !anyway {
+            return Err(self.with_fixes(plan)?.refusal().unwrap_or_else(Failure::cancelled));
+        }
+        self.scout.rest();
+        Launch::new(self.asked, self.models.target, plan, self.survey.devices, self.scout)
+    }
+}
+
+pub(crate) fn fit_key(asked: &Settings) -> String {
+    serde_json::json!(asked.for_loading()).to_string()
+}
+
+/// The paths that the headers were read from: absolute, and of the first shard.
+fn with_paths(settings: Settings, models: &Models) -> Settings {
+    let settings = settings.with(&keys::MODEL, &*models.target.path.to_string_lossy());
+    match &models.drafter {
+        Some(drafter) => settings.with(&keys::SPEC_DRAFT_MODEL, &*drafter.path.to_string_lossy()),
+        None => settings,
+    }
+}
+
+fn inspect_models(settings: &Settings) -> Result<Models> {
+    let path = settings.get(&keys::MODEL).ok_or(Failure::new(Code::ModelMissing, "No model is chosen."))?;
+    let target = plimsoll_library::inspect_target(&path)?;
+    let drafter = rules::draft_model_path(settings).map(|path| plimsoll_library::inspect(&path)).transpose();
+    let drafter = drafter.map_err(|failure| {
+        let message = format!("The draft model cannot be used. {}", failure.message);
+        Failure { message, ..failure }.with_fix(rules::speculation_off())
+    })?;
+    Ok(Models { target, drafter })
+}

@@ -1,0 +1,115 @@
+//! Sets a dry run's buffers against each device's budget, with what lies outside the buffers.
+
+use super::DevicePlan;
+use crate::memory::{Allocation, CPU, Device, DeviceKind};
+use crate::rules::{Drafter, Models, is_quantized};
+use crate::settings::{ContextSize, lists};
+use crate::units::MIB;
+use crate::{Settings, keys};
+
+/// Until a load has measured it. Users' logs show 70 to 220 MiB beyond all buffers.
+const DRIVER_ALLOWANCE: u64 = 220 * MIB;
+/// A server's own driver is already left out of the free memory that it reports.
+const SERVER_ALLOWANCE: u64 = 64 * MIB;
+/// The engine process with no model in it, and what each entry of a vocabulary adds.
+const PROCESS_BYTES: u64 = 24 * MIB;
+const BYTES_PER_VOCABULARY_ENTRY: u64 = 380;
+
+/// The device's entry in `memory-budget`.
+pub fn cap_bytes(settings: &Settings, device: &str) -> Option<u64> {
+    let caps = settings.get(&keys::MEMORY_BUDGET);
+    lists::budgets(&caps)?.iter().rfind(|(name, _)| name.eq_ignore_ascii_case(device)).map(|(_, cap)| *cap)
+}
+
+/// `devices` are the CPU and then those in use.
+pub(super) fn weigh(
+    settings: &Settings,
+    models: &Models,
+    devices: &[&Device],
+    allocations: &[Allocation],
+) -> Vec<DevicePlan> {
+    let margin = u64::from(settings.get(&keys::FIT_TARGET)) * MIB;
+    let budget = |device: &Device, free: Option<u64>| {
+        let cap = cap_bytes(settings, &device.name);
+        [free, cap].into_iter().flatten().min().map(|least| least.saturating_sub(margin))
+    };
+    let weigh = |device: &Device, free: Option<u64>| {
+        let allocation = Allocation::on(allocations, &device.name);
+        let scratch_bytes =
+            if allocation.cache_bytes > 0 { attention_scratch(settings, models, device) } else { 0 };
+        let overhead_bytes = scratch_bytes
+            + device.overhead_bytes.unwrap_or_else(|| match device.kind {
+                DeviceKind::Cpu => process_overhead(settings, models),
+                DeviceKind::Remote => SERVER_ALLOWANCE,
+                _ => DRIVER_ALLOWANCE,
+            });
+        DevicePlan {
+            description: device.description.clone(),
+            free_bytes: device.free_bytes,
+            budget_bytes: budget(device, free),
+            overhead_bytes,
+            scratch_bytes,
+            overhead_is_measured: device.overhead_bytes.is_some(),
+            total_bytes: allocation.buffer_bytes() + overhead_bytes,
+            allocation,
+        }
+    };
+
+    // An integrated GPU and the CPU draw on one RAM. The GPU may have what the CPU's own buffers
+    // leave, and what it then takes beyond its carve-out is no longer free for the CPU.
+    let cpu = devices.iter().find(|device| device.name == CPU).expect("the CPU is always in use");
+    let on_cpu = weigh(cpu, None);
+    let mut ram_left =
+        cpu.free_bytes.map(|free| free.saturating_sub(on_cpu.total_bytes - on_cpu.allocation.mapped_bytes));
+    let mut borrowed = 0;
+    let mut plans = Vec::new();
+    for device in devices.iter().filter(|device| device.name != CPU) {
+        if !matches!(device.kind, DeviceKind::Integrated | DeviceKind::Software) {
+            plans.push(weigh(device, device.free_bytes));
+            continue;
+        }
+        let carve_out = device.free_carve_out_bytes.unwrap_or(0);
+        let plan = weigh(
+            device,
+            [device.free_bytes, ram_left.map(|ram| carve_out + ram)].into_iter().flatten().min(),
+        );
+        let from_ram = plan.total_bytes.saturating_sub(carve_out);
+        ram_left = ram_left.map(|ram| ram.saturating_sub(from_ram));
+        borrowed += from_ram;
+        plans.push(plan);
+    }
+    plans.insert(0, weigh(cpu, cpu.free_bytes.map(|free| free.saturating_sub(borrowed))));
+    plans
+}
+
+/// Vulkan's flash attention works on an f16 copy of one layer's cache, if that is quantized or the
+/// card is AMD's. The copy grows as the context fills, outside every buffer.
+fn attention_scratch(settings: &Settings, models: &Models, device: &Device) -> u64 {
+    let ContextSize::Tokens(tokens) = settings.get(&keys::CTX_SIZE) else { return 0 };
+    let is_amd = ["AMD", "Radeon"].iter().any(|maker| device.description.contains(maker));
+    let is_copied = is_amd
+        || [&keys::CACHE_TYPE_K, &keys::CACHE_TYPE_V].iter().all(|key| is_quantized(&settings.get(key)));
+    if device.backend == "vulkan" && is_copied && settings.get(&keys::FLASH_ATTN) != "off" {
+        2 * u64::from(tokens) * u64::from(models.target.attention_width)
+    } else {
+        0
+    }
+}
+
+/// The allocator does not report these: the program, its vocabularies, and the rows that it hands back.
+fn process_overhead(settings: &Settings, models: &Models) -> u64 {
+    const FLOAT: u64 = 4;
+    let vocabularies =
+        models.drafter.iter().chain([&models.target]).map(|model| u64::from(model.vocabulary.size));
+    let logit_rows = 1 + u64::from(settings.get(&keys::SPEC_DRAFT_N_MAX).unwrap_or(0));
+    // Each tapped layer's states for a whole batch, and the drafter's copies of them.
+    let state_rows = match Drafter::of(settings) {
+        Some(Drafter::Mtp) => 3,
+        Some(Drafter::Eagle3) => 9,
+        _ => 0,
+    } * u64::from(settings.get(&keys::BATCH_SIZE));
+    PROCESS_BYTES
+        + vocabularies.sum::<u64>() * BYTES_PER_VOCABULARY_ENTRY
+        + FLOAT * logit_rows * u64::from(models.target.vocabulary.size)
+        + FLOAT * state_rows * u64::from(models.target.hidden_size)
+}

@@ -1,0 +1,115 @@
+//! How a plan changes along one setting: for the chart, and for following a slider between dry runs.
+
+use super::placement::gpu_layers;
+use super::{CONTEXT_STEP, DevicePlan, Plan, Planner};
+use crate::settings::Spec;
+use crate::{Code, Result, Settings, Value, keys, rules};
+
+/// The cache types of different sizes: bf16 takes as much as f16, and iq4_nl as q4_0.
+const CHARTED_TYPES: [&str; 7] = ["f32", "f16", "q8_0", "q5_1", "q5_0", "q4_1", "q4_0"];
+
+pub struct Curve {
+    pub cache_type: &'static str,
+    /// Tokens of context, and what each device then takes.
+    pub points: Vec<(u32, Vec<DevicePlan>)>,
+}
+
+/// A plan, with a second dry run along each slider to draw a straight line through.
+pub struct Estimator {
+    asked: Settings,
+    plan: Plan,
+    lines: Vec<Line>,
+}
+
+struct Line {
+    spec: &'static Spec,
+    from: u32,
+    to: u32,
+    /// Values above this change nothing more.
+    most: u32,
+    devices: Vec<DevicePlan>,
+}
+
+impl Planner<'_> {
+    /// Memory against context, on the placement of `plan`.
+    pub fn curves(&mut self, plan: &Plan) -> Result<Vec<Curve>> {
+        let longest = self
+            .models
+            .target
+            .trained_context
+            .unwrap_or(0)
+            .max(plan.context_tokens())
+            .min(keys::MAX_CONTEXT as u32);
+        // A sliding window stops growing early, so the line bends once, before the middle point.
+        let contexts =
+            [CONTEXT_STEP, (longest / 2).min(4096), longest].map(|tokens| tokens.max(CONTEXT_STEP));
+        let mut curves = Vec::new();
+        for cache_type in CHARTED_TYPES {
+            let settings = plan
+                .settings
+                .clone()
+                .with(&keys::CACHE_TYPE_K, cache_type)
+                .with(&keys::CACHE_TYPE_V, cache_type);
+            let is_allowed = rules::check(&settings, self.models);
+            let point =
+                |tokens| Ok((tokens, self.weigh(settings.clone().with(&keys::CTX_SIZE, tokens))?.devices));
+            match is_allowed.and_then(|()| contexts.map(point).into_iter().collect()) {
+                Ok(points) => curves.push(Curve { cache_type, points }),
+                Err(failure) if failure.code == Code::CacheTypeUnsupported => {}
+                Err(failure) => return Err(failure),
+            }
+        }
+        Ok(curves)
+    }
+
+    pub fn estimator(&mut self, asked: &Settings, plan: &Plan) -> Result<Estimator> {
+        let (context, slots) = (plan.context_tokens(), self.models.target.layers + 1);
+        let other_context = if context > 16_384 { context / 2 } else { context + 8192 };
+        let layers = gpu_layers(&plan.settings, &self.models.target);
+        let other_layers = if layers * 2 > slots { slots / 4 + 1 } else { slots };
+        let mut sliders = vec![(&keys::CTX_SIZE.spec, context, other_context, u32::MAX)];
+        if plan.devices.len() > 1 && other_layers != layers {
+            sliders.push((&keys::N_GPU_LAYERS.spec, layers, other_layers, slots));
+        }
+        let mut lines = Vec::new();
+        for (spec, from, to, most) in sliders {
+            let mut settings = plan.settings.clone();
+            settings.set(spec.key, to.into())?;
+            lines.push(Line { spec, from, to, most, devices: self.weigh(settings)?.devices });
+        }
+        Ok(Estimator { asked: asked.clone(), plan: plan.clone(), lines })
+    }
+}
+
+impl Estimator {
+    /// A rough plan for `asked`, if it differs from the measured one by a slider's number alone.
+    pub fn estimate(&self, asked: &Settings) -> Option<Plan> {
+        let changed: Vec<_> = self.asked.differences(asked).filter(|spec| spec.needs_reload).collect();
+        let [spec] = changed[..] else { return None };
+        let line = self.lines.iter().find(|line| line.spec.key == spec.key)?;
+        let value @ Value::Integer(number) = &asked.effective(spec) else { return None };
+        let (from, to) = (f64::from(line.from), f64::from(line.to));
+        let share = ((*number as f64).min(line.most.into()) - from) / (to - from);
+        let between = |near: &DevicePlan| {
+            let far =
+                line.devices.iter().find(|far| far.allocation.name == near.allocation.name).unwrap_or(near);
+            let mut device = near.clone();
+            let (ours, far_overhead, far) = (&mut device.allocation, far.overhead_bytes, &far.allocation);
+            for (part, far) in [
+                (&mut device.overhead_bytes, far_overhead),
+                (&mut ours.weights_bytes, far.weights_bytes),
+                (&mut ours.mapped_bytes, far.mapped_bytes),
+                (&mut ours.cache_bytes, far.cache_bytes),
+                (&mut ours.compute_bytes, far.compute_bytes),
+                (&mut ours.draft_bytes, far.draft_bytes),
+                (&mut ours.draft_cache_bytes, far.draft_cache_bytes),
+            ] {
+                *part = (*part as f64 + share * (far as f64 - *part as f64)) as u64;
+            }
+            DevicePlan { total_bytes: device.allocation.buffer_bytes() + device.overhead_bytes, ..device }
+        };
+        let mut settings = self.plan.settings.clone();
+        settings.set(spec.key, value.clone()).ok()?;
+        Some(Plan::new(settings, self.plan.devices.iter().map(between).collect(), Vec::new(), Vec::new()))
+    }
+}

@@ -1,0 +1,128 @@
+//! Changes that make a plan fit. Each is planned before it is offered.
+
+use super::placement::gpu_layers;
+use super::{Plan, Planner};
+use crate::rules::{self, Drafter};
+use crate::units::grouped;
+use crate::{Code, Fix, Result, Settings, keys};
+
+/// The least context that a fix will suggest.
+const SMALLEST_CONTEXT: u32 = 1024;
+
+impl Planner<'_> {
+    /// The cheapest first.
+    pub fn fixes(&mut self, asked: &Settings, plan: &Plan) -> Result<Vec<Fix>> {
+        let context = self.smaller_context(asked, plan)?;
+        // Losing over half the context costs more than a little speed or precision.
+        let (slight_cut, deep_cut) = match context {
+            Some((tokens, fix)) if tokens * 2 >= plan.context_tokens() => (Some(fix), None),
+            other => (None, other.map(|(_, fix)| fix)),
+        };
+        let ranked = [
+            self.smaller_micro_batch(asked)?,
+            self.smaller_cache(asked, "q8_0", "Almost no loss of accuracy.")?,
+            slight_cut,
+            self.no_drafter(asked)?,
+            self.experts_on_cpu(asked)?,
+            deep_cut,
+            self.smaller_cache(asked, "q4_0", "Some loss of accuracy, more so in long chats.")?,
+            self.fewer_layers(asked, plan)?,
+        ];
+        let fixes: Vec<_> = ranked.into_iter().flatten().collect();
+        if fixes.is_empty() { Ok(self.everything_auto(asked)?.into_iter().collect()) } else { Ok(fixes) }
+    }
+
+    /// The plan for `asked` with `change`, if it fits. A change that the rules refuse does not.
+    fn fitting(&mut self, asked: &Settings, change: &Settings) -> Result<Option<Plan>> {
+        match self.plan(&asked.merged(change)) {
+            Err(failure) if matches!(failure.code, Code::CacheTypeUnsupported | Code::InvalidSetting) => {
+                Ok(None)
+            }
+            plan => plan.map(|plan| plan.fits.then_some(plan)),
+        }
+    }
+
+    fn confirmed(&mut self, asked: &Settings, fix: Fix) -> Result<Option<Fix>> {
+        Ok(self.fitting(asked, &fix.set)?.map(|plan| match plan.devices[0].excess() {
+            1.. => Fix {
+                cost: Some(format!(
+                    "{} Weights are read from disk, which is very slow.",
+                    fix.cost.unwrap_or_default()
+                )),
+                ..fix
+            },
+            _ => fix,
+        }))
+    }
+
+    fn smaller_context(&mut self, asked: &Settings, plan: &Plan) -> Result<Option<(u32, Fix)>> {
+        let search = Settings::default().with(&keys::CTX_SIZE, "max").with(&keys::FIT_CTX, SMALLEST_CONTEXT);
+        let Some(tokens) = self.fitting(asked, &search)?.map(|plan| plan.context_tokens()) else {
+            return Ok(None);
+        };
+        let fix = Fix::new(format!("Use a context of {}", grouped(tokens)), &keys::CTX_SIZE, tokens).costing(
+            format!("The model sees {} fewer tokens.", grouped(plan.context_tokens().saturating_sub(tokens))),
+        );
+        Ok(self.confirmed(asked, fix)?.map(|fix| (tokens, fix)))
+    }
+
+    fn smaller_micro_batch(&mut self, asked: &Settings) -> Result<Option<Fix>> {
+        for size in [512, 256, 128].into_iter().filter(|size| *size < asked.get(&keys::UBATCH_SIZE)) {
+            let fix = Fix::new(format!("Use a micro-batch of {size}"), &keys::UBATCH_SIZE, size);
+            if let Some(fix) = self.confirmed(asked, fix.costing("Long prompts are read more slowly."))? {
+                return Ok(Some(fix));
+            }
+        }
+        Ok(None)
+    }
+
+    fn smaller_cache(&mut self, asked: &Settings, cache_type: &str, cost: &str) -> Result<Option<Fix>> {
+        let fix = Fix::new(format!("Use a {cache_type} cache"), &keys::CACHE_TYPE_K, cache_type);
+        self.confirmed(asked, fix.and(&keys::CACHE_TYPE_V, cache_type).costing(cost))
+    }
+
+    fn no_drafter(&mut self, asked: &Settings) -> Result<Option<Fix>> {
+        let Some(_) = Drafter::of(asked) else { return Ok(None) };
+        self.confirmed(asked, rules::speculation_off().costing("Replies lose the drafter's gain in speed."))
+    }
+
+    fn experts_on_cpu(&mut self, asked: &Settings) -> Result<Option<Fix>> {
+        let search = Settings::default().with(&keys::N_GPU_LAYERS, "auto").with(&keys::N_CPU_MOE, "auto");
+        let found = if self.models.target.has_experts { self.fitting(asked, &search)? } else { None };
+        let Some(count @ 1..) = found.and_then(|plan| plan.settings.get(&keys::N_CPU_MOE)) else {
+            return Ok(None);
+        };
+        let fix = Fix::new(format!("Keep the experts of {count} layers on the CPU"), &keys::N_CPU_MOE, count);
+        self.confirmed(asked, fix.costing("Replies are somewhat slower."))
+    }
+
+    fn fewer_layers(&mut self, asked: &Settings, plan: &Plan) -> Result<Option<Fix>> {
+        let experts = asked.get(&keys::N_CPU_MOE).unwrap_or(0);
+        let search = Settings::default().with(&keys::N_GPU_LAYERS, "auto").with(&keys::N_CPU_MOE, experts);
+        let Some(found) = self.fitting(asked, &search)? else { return Ok(None) };
+        let [now, count] = [plan, &found].map(|plan| gpu_layers(&plan.settings, &self.models.target));
+        if count >= now {
+            return Ok(None);
+        }
+        let fix = Fix::new(format!("Put {count} layers on the GPU"), &keys::N_GPU_LAYERS, count);
+        self.confirmed(
+            asked,
+            fix.costing(format!("{} more run on the CPU, so replies are much slower.", now - count)),
+        )
+    }
+
+    /// For when no one change is enough.
+    fn everything_auto(&mut self, asked: &Settings) -> Result<Option<Fix>> {
+        let fix = Fix::new("Choose the context and the placement for me", &keys::CTX_SIZE, "auto")
+            .and(&keys::FIT_CTX, SMALLEST_CONTEXT)
+            .and(&keys::DEVICE, "auto")
+            .and(&keys::N_GPU_LAYERS, "auto")
+            .and(&keys::TENSOR_SPLIT, "")
+            .and(&keys::REPACK, "auto")
+            .and(&keys::LOAD_MODE, "auto");
+        let Some(plan) = self.fitting(asked, &fix.set)? else { return Ok(None) };
+        let (layers, context) =
+            (gpu_layers(&plan.settings, &self.models.target), grouped(plan.context_tokens()));
+        self.confirmed(asked, fix.costing(format!("A context of {context}, with {layers} layers on a GPU.")))
+    }
+}

@@ -1,0 +1,193 @@
+//! The memory plan: what given settings will take on each device, and what `auto` and `max` should
+//! be. Every size comes from the engine's allocator through [`Measure`]; this module only decides.
+
+mod budget;
+mod curves;
+mod fit;
+mod fixes;
+mod placement;
+mod search;
+mod selection;
+
+use serde::{Deserialize, Serialize};
+
+pub use budget::cap_bytes;
+pub use curves::{Curve, Estimator};
+pub use selection::pin_devices;
+
+use crate::memory::{Allocation, CPU, Device};
+use crate::rules::Models;
+use crate::settings::{ContextSize, Layers};
+use crate::units::bytes;
+use crate::{Code, Failure, Fix, Result, Settings, keys};
+
+/// The engine allocates its cache in steps of this many tokens.
+pub const CONTEXT_STEP: u32 = 256;
+
+/// A dry run of settings that hold no `auto`.
+pub type Measure<'a> = &'a mut dyn FnMut(&Settings) -> Result<Vec<Allocation>>;
+
+pub struct Planner<'a> {
+    pub models: &'a Models,
+    /// Every device, the CPU included, with the memory that will be free for this load.
+    pub devices: &'a [Device],
+    pub physical_cores: u32,
+    pub measure: Measure<'a>,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize)]
+#[cfg_attr(feature = "ts", derive(ts_rs::TS))]
+pub struct Plan {
+    pub fits: bool,
+    /// With `auto` and `max` resolved.
+    pub settings: Settings,
+    /// The CPU, and then each device in use.
+    pub devices: Vec<DevicePlan>,
+    /// What was chosen for the user, a sentence each.
+    pub notes: Vec<String>,
+    /// What will make it slow, or could not be checked.
+    pub warnings: Vec<String>,
+    /// If it does not fit: by how much, and where.
+    pub shortfall: Option<String>,
+    /// Ranked by cost, and each planned to fit. [`Planner::fixes`] finds them.
+    pub fixes: Vec<Fix>,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize)]
+#[cfg_attr(feature = "ts", derive(ts_rs::TS))]
+pub struct DevicePlan {
+    #[serde(flatten)]
+    pub allocation: Allocation,
+    pub description: String,
+    pub free_bytes: Option<u64>,
+    /// The lesser of free memory and `memory-budget`, less `fit-target`.
+    pub budget_bytes: Option<u64>,
+    /// What the driver or the process takes beyond the buffers.
+    pub overhead_bytes: u64,
+    /// The part of `overhead_bytes` that is taken only as the context fills.
+    pub scratch_bytes: u64,
+    /// If not, it is an allowance.
+    pub overhead_is_measured: bool,
+    pub total_bytes: u64,
+}
+
+impl DevicePlan {
+    /// Negative where there is room to spare. An unknown budget stands in nobody's way.
+    fn excess(&self) -> i64 {
+        self.budget_bytes.map_or(i64::MIN / 2, |budget| self.total_bytes as i64 - budget as i64)
+    }
+
+    /// As [`excess`](Self::excess), without the weights that can be read from disk as they are needed.
+    fn hard_excess(&self) -> i64 {
+        self.excess() - self.allocation.mapped_bytes as i64
+    }
+}
+
+impl Plan {
+    fn new(
+        settings: Settings,
+        devices: Vec<DevicePlan>,
+        notes: Vec<String>,
+        mut warnings: Vec<String>,
+    ) -> Self {
+        let mut shortfalls = Vec::new();
+        for device in &devices {
+            let name = if device.allocation.name == CPU { "RAM" } else { &device.allocation.name };
+            let Some(budget) = device.budget_bytes else {
+                warnings
+                    .push(format!("{name} does not report its memory. Set memory-budget to plan for it."));
+                continue;
+            };
+            if device.hard_excess() > 0 {
+                let [over, needed, budget] = [
+                    device.hard_excess() as u64,
+                    device.total_bytes - device.allocation.mapped_bytes,
+                    budget,
+                ]
+                .map(bytes);
+                shortfalls.push(format!(
+                    "{name} is {over} short: this needs {needed}, and its budget is {budget}."
+                ));
+            } else if device.excess() > 0 {
+                let over = bytes(device.excess() as u64);
+                warnings.push(format!(
+                    "RAM is {over} short of holding the weights. Reading them from disk is very slow."
+                ));
+            }
+        }
+        let shortfall = (!shortfalls.is_empty()).then(|| shortfalls.join(" "));
+        Self { fits: shortfall.is_none(), settings, devices, notes, warnings, shortfall, fixes: Vec::new() }
+    }
+
+    pub fn context_tokens(&self) -> u32 {
+        match self.settings.get(&keys::CTX_SIZE) {
+            ContextSize::Tokens(tokens) => tokens,
+            ContextSize::Auto | ContextSize::Max => unreachable!("a plan's context is resolved"),
+        }
+    }
+
+    /// The refusal of a plan that does not fit.
+    pub fn refusal(&self) -> Option<Failure> {
+        Some(Failure {
+            fixes: self.fixes.clone(),
+            ..Failure::new(Code::OutOfMemory, self.shortfall.as_ref()?)
+        })
+    }
+
+    pub fn outcome(&self) -> Outcome {
+        Outcome {
+            context_tokens: self.context_tokens(),
+            gpu_layers: match self.settings.get(&keys::N_GPU_LAYERS) {
+                Layers::Count(count) => count,
+                Layers::Auto | Layers::All => u32::MAX,
+            },
+            layers_with_cpu_experts: self.settings.get(&keys::N_CPU_MOE).unwrap_or(0),
+            free: self
+                .devices
+                .iter()
+                .filter_map(|device| Some((device.allocation.name.clone(), device.free_bytes?)))
+                .collect(),
+        }
+    }
+}
+
+/// What `auto` came to, kept from one load for comparing with the next of the same settings.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Outcome {
+    context_tokens: u32,
+    gpu_layers: u32,
+    layers_with_cpu_experts: u32,
+    free: Vec<(String, u64)>,
+}
+
+impl Outcome {
+    /// A sentence, if this is less than `earlier` because less memory is free.
+    pub fn decline_since(&self, earlier: &Self) -> Option<String> {
+        let lost = if self.gpu_layers < earlier.gpu_layers {
+            format!("{} layers on the GPU instead of {}", self.gpu_layers, earlier.gpu_layers)
+        } else if self.layers_with_cpu_experts > earlier.layers_with_cpu_experts {
+            format!(
+                "{} layers' experts on the CPU instead of {}",
+                self.layers_with_cpu_experts, earlier.layers_with_cpu_experts
+            )
+        } else if self.context_tokens < earlier.context_tokens {
+            let [now, then] = [self.context_tokens, earlier.context_tokens].map(crate::units::grouped);
+            format!("a context of {now} instead of {then}")
+        } else {
+            return None;
+        };
+        let taken = self.free.iter().filter_map(|(name, now)| {
+            let (_, then) = earlier.free.iter().find(|(other, _)| other == name)?;
+            Some((then.checked_sub(*now).filter(|taken| *taken > 0)?, name))
+        });
+        // RAM drifts all the time, so a GPU that lost memory is the likelier cause.
+        let (taken, name) = taken.max_by_key(|(taken, name)| (*name != CPU, *taken))?;
+        Some(format!(
+            "Other programs hold {} more of {name} than last time, so auto chose {lost}.",
+            bytes(taken)
+        ))
+    }
+}
+
+#[cfg(test)]
+mod tests;

@@ -1,0 +1,118 @@
+<!-- The plan by device and part and, for a loaded model, what was measured beside it. -->
+<script lang="ts">
+  import { app } from '../../bridge/app.svelte';
+  import type { Plan } from '../../bridge/types';
+  import { bytes } from '../../components/format';
+  import { deviceName } from './verdict';
+
+  const PARTS = [
+    { label: 'Weights', id: 'weights' },
+    { label: 'KV cache', id: 'cache' },
+    { label: 'Compute', id: 'compute' },
+    { label: 'Draft', id: 'draft' },
+    { label: 'Overhead', id: 'overhead' },
+  ] as const;
+
+  const { plan, isLoaded }: { plan: Plan; isLoaded: boolean } = $props();
+  const size = (count: number | null | undefined) => (count === 0 ? 'none' : bytes(count ?? null));
+</script>
+
+<section class="card" data-testid="plan-table">
+  <div class="scroller">
+    <table class="selectable">
+      <thead>
+        <tr>
+          <th scope="col">Device</th>
+          {#each PARTS as { label, id } (id)}
+            <th scope="col"><span class="swatch" style:background="var(--part-{id})"></span> {label}</th>
+          {/each}
+          <th scope="col">Total</th>
+          <th scope="col">Budget</th>
+        </tr>
+      </thead>
+      {#each plan.devices as device (device.name)}
+        {const bar = $derived(app.live.bars.find(({ name }) => name === device.name))}
+        {const isOver = $derived(device.total_bytes > (device.budget_bytes ?? Infinity))}
+        <tbody data-device={device.name}>
+          <tr data-testid="planned">
+            <th scope="row" title={device.description}>{deviceName(device)}</th>
+            {#each PARTS as { id } (id)}
+              <td>
+                {id === 'overhead' && !device.overhead_is_measured ? '~' : ''}{size(device[`${id}_bytes`])}
+              </td>
+            {/each}
+            <td class={['total', { over: isOver }]}>{bytes(device.total_bytes)}</td>
+            <td>{bytes(device.budget_bytes)}</td>
+          </tr>
+          {#if isLoaded}
+            <tr class="measured muted" data-testid="measured">
+              <th scope="row">measured</th>
+              {#each PARTS as { id } (id)}<td>{size(bar?.[`${id}_bytes`])}</td>{/each}
+              <td>{size(bar?.measured_bytes)}</td>
+              <td></td>
+            </tr>
+          {/if}
+        </tbody>
+      {/each}
+    </table>
+  </div>
+  <p class="muted">
+    A budget is the free memory less the margin. ~ marks an allowance for what the driver or the engine takes
+    beyond its buffers.
+  </p>
+</section>
+
+<style>
+  .scroller {
+    overflow-x: auto;
+  }
+
+  table {
+    width: 100%;
+    border-collapse: collapse;
+    white-space: nowrap;
+  }
+
+  th,
+  td {
+    padding: var(--space-2) 0 var(--space-2) var(--space-2);
+    font-weight: 400;
+    text-align: right;
+  }
+
+  th:first-child {
+    padding-left: 0;
+    text-align: left;
+  }
+
+  thead {
+    color: var(--muted);
+  }
+
+  thead,
+  .measured,
+  p {
+    font-size: var(--text-sm);
+  }
+
+  tbody {
+    border-top: 1px solid var(--line);
+  }
+
+  .measured > * {
+    padding-top: 0;
+  }
+
+  tr:first-child > [scope='row'],
+  .total {
+    font-weight: 600;
+  }
+
+  .over {
+    color: var(--bad);
+  }
+
+  p {
+    margin-top: var(--space-2);
+  }
+</style>
