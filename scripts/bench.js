@@ -2,26 +2,36 @@
 
 import { cpus } from 'node:os';
 import { footprint } from './bench/footprint.js';
+import { planAccuracy, planSpeed } from './bench/plan.js';
 import { printResults } from './bench/results.js';
 import { engineSpeed, windowSpeed } from './bench/speed.js';
 import { build } from './lib/cargo.js';
 import { setUp } from './lib/setup.js';
-import { fail } from './lib/shell.js';
+import { fail, hideGpus } from './lib/shell.js';
 
 /** @type {Record<string, () => Promise<import('./bench/results.js').Result[]>>} */
-const BENCHMARKS = { engine: engineSpeed, window: windowSpeed, footprint };
+const BENCHMARKS = {
+  engine: engineSpeed,
+  window: windowSpeed,
+  footprint,
+  plan: planSpeed,
+  peak: planAccuracy,
+};
 
 const names = process.argv.length > 2 ? process.argv.slice(2) : Object.keys(BENCHMARKS);
 if (!names.every((name) => name in BENCHMARKS))
   fail(`The benchmarks are: ${Object.keys(BENCHMARKS).join(', ')}`);
 
+hideGpus();
 setUp({ testing: true });
 build(['--examples']);
 
 const results = [];
 for (const name of names) {
   console.log(`\nMeasuring: ${name}`);
-  results.push(...(await BENCHMARKS[name]()));
+  const measured = await BENCHMARKS[name]();
+  printResults(measured);
+  results.push(...measured);
 }
 console.log(`\n${cpus()[0].model}, ${cpus().length} logical cores. Medians, with the lowest and highest.\n`);
 if (!printResults(results)) fail('A target was missed.');

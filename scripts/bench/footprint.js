@@ -59,6 +59,7 @@ async function memoryWithoutEngine(program, home, engines) {
     const others = children.filter(({ name }) => name !== 'plimsoll-engine');
     if (children.length - others.length !== engines)
       throw new Error(`${program} should have ${engines} engines`);
+    if (!others.some(({ name }) => name.startsWith('WebKitWeb'))) throw new Error(`${program} shows no page`);
     return sum([pid, ...others.map((child) => child.pid)].map(pssMiB));
   } finally {
     await endAll([pid, ...children.map((child) => child.pid)]);

@@ -56,7 +56,9 @@ export function printResults(results) {
     const ratios = peer?.map((sample, index) => ours[index] / sample);
     const figure = median(ratios ?? ours);
     const met = figure >= (atLeast ?? -Infinity) && figure <= (atMost ?? Infinity);
-    const bound = atLeast === undefined ? atMost && `at most ${atMost}` : `at least ${atLeast}`;
+    const bound = [atLeast && `at least ${atLeast}`, atMost && `at most ${atMost}`]
+      .filter(Boolean)
+      .join(', ');
     const target = bound ? `${bound}: ${met ? 'met' : 'MISSED'}` : '';
     const cells = [
       `${name}, ${unit}`,
