@@ -125,6 +125,8 @@ export class Window {
 
   /** @param {string} file */
   async screenshot(file) {
+    // The driver waits for the next frame, and an idle page draws none.
+    await this.run('setTimeout(() => document.body.animate({ opacity: [1, 0.999] }, 200), 50)');
     writeFileSync(file, Buffer.from(await this.#send('GET', '/screenshot'), 'base64'));
   }
 

@@ -44,6 +44,11 @@
     grid-template-columns: fit-content(60%) minmax(0, 1fr);
   }
 
+  .fixes :global(p) {
+    font-size: var(--text-sm);
+    line-height: var(--space-4);
+  }
+
   .fixes :global(.button) {
     grid-column: 1;
     max-width: 100%;

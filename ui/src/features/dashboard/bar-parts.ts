@@ -24,10 +24,8 @@ export function parts(bar: Bar): Part[] {
     },
   ];
   const help = 'Other programs, the system and this window';
-  return [
-    ...ours.filter(({ bytes }) => bytes),
-    { id: 'others', label: 'Others', help, bytes: bar.others_bytes },
-  ];
+  const others: Part = { id: 'others', label: 'Others', help, bytes: bar.others_bytes };
+  return [...ours.filter(({ bytes }) => bytes), ...(others.bytes === 0 ? [] : [others])];
 }
 
 const STEPS_PER_PERCENT = 4;

@@ -23,11 +23,11 @@
       <thead>
         <tr>
           <th scope="col">Device</th>
+          <th scope="col">Budget</th>
+          <th scope="col">Total</th>
           {#each PARTS as { label, id } (id)}
             <th scope="col"><span class="swatch" style:background="var(--part-{id})"></span> {label}</th>
           {/each}
-          <th scope="col">Total</th>
-          <th scope="col">Budget</th>
         </tr>
       </thead>
       {#each plan.devices as device (device.name)}
@@ -36,20 +36,20 @@
         <tbody data-device={device.name}>
           <tr data-testid="planned">
             <th scope="row" title={device.description}>{deviceName(device)}</th>
+            <td>{bytes(device.budget_bytes)}</td>
+            <td class={['total', { over: isOver }]}>{bytes(device.total_bytes)}</td>
             {#each PARTS as { id } (id)}
               <td>
                 {id === 'overhead' && !device.overhead_is_measured ? '~' : ''}{size(device[`${id}_bytes`])}
               </td>
             {/each}
-            <td class={['total', { over: isOver }]}>{bytes(device.total_bytes)}</td>
-            <td>{bytes(device.budget_bytes)}</td>
           </tr>
           {#if isLoaded}
             <tr class="measured muted" data-testid="measured">
               <th scope="row">measured</th>
-              {#each PARTS as { id } (id)}<td>{size(bar?.[`${id}_bytes`])}</td>{/each}
-              <td>{size(bar?.measured_bytes)}</td>
               <td></td>
+              <td>{size(bar?.measured_bytes)}</td>
+              {#each PARTS as { id } (id)}<td>{size(bar?.[`${id}_bytes`])}</td>{/each}
             </tr>
           {/if}
         </tbody>

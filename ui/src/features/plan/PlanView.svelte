@@ -69,7 +69,6 @@
 
   h2 {
     font-size: var(--text-lg);
-    line-height: var(--control);
   }
 
   li {

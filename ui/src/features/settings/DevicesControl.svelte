@@ -9,7 +9,9 @@
   const control: Control = $props();
   const { spec, value, attributes, commit } = $derived(control);
   const devices = $derived(app.state.survey?.devices ?? []);
-  const chosen = $derived(chosenDevices(String(value), devices));
+  // Under auto the switches show what the plan took, and flipping one starts from there.
+  const resolved = $derived(value === 'auto' ? (app.planning.plan?.settings[spec.key] ?? value) : value);
+  const chosen = $derived(chosenDevices(String(resolved), devices));
   const isListed = $derived(
     spec.words.includes(String(value)) || chosen.length === String(value).split(',').length,
   );

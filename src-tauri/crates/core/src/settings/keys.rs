@@ -53,44 +53,6 @@ declare! {
             .words(AUTO).synonyms(NOT_POSITIVE_IS_AUTO).flags(&["-tb"])
             .help("CPU threads for reading a prompt. Auto is the same as for generating.");
     }
-    Devices {
-        DEVICE: String = setting("device", "Devices", Kind::Devices, "auto")
-            .words(&["auto", "none"]).flags(&["-dev"]).basic()
-            .help("Where the model runs. Auto prefers a graphics card; none is the CPU alone.");
-        N_GPU_LAYERS: Layers = setting("n-gpu-layers", "GPU layers", integer(0, 100_000), "auto")
-            .words(LAYER_WORDS).synonyms(LAYER_SYNONYMS).flags(&["-ngl", "--gpu-layers"])
-            .slider(0.0, 100.0, 1.0).basic()
-            .help("How much of the model goes on the GPU. Auto is as much as fits.");
-        N_CPU_MOE: Option<u32> = setting("n-cpu-moe", "Experts on the CPU", integer(0, 1024), "auto")
-            .words(AUTO).unit("layers").flags(&["-ncmoe"])
-            .help("Keeps the experts of the first layers in RAM. Auto does so before it gives up GPU layers.");
-        CPU_MOE: bool = setting("cpu-moe", "All experts on the CPU", Kind::Flag, "false")
-            .flags(&["-cmoe"])
-            .help("Keeps every layer's experts in RAM.");
-        SPLIT_MODE: String = setting("split-mode", "Split mode", Kind::Choice, "layer")
-            .words(&["layer", "none"]).flags(&["-sm"])
-            .help("Layer shares the layers among the devices; none uses the main GPU alone.");
-        TENSOR_SPLIT: String = setting("tensor-split", "Shares per device", SHARES, "")
-            .flags(&["-ts"])
-            .help("Each device's share of the layers. Empty splits them to fit.");
-        MAIN_GPU: u32 = setting("main-gpu", "Main GPU", integer(0, lists::MAX_DEVICES as i64 - 1), "0")
-            .flags(&["-mg"])
-            .help("Which of the devices, counted from 0, takes the model when it is not split.");
-        OVERRIDE_TENSOR: String = setting("override-tensor", "Tensor overrides", OVERRIDES, "")
-            .flags(&["-ot"])
-            .help("Puts the tensors whose names match a regular expression on a given device.");
-        KV_OFFLOAD: bool = setting("kv-offload", "KV cache on the GPU", Kind::Flag, "true")
-            .flags(&["-kvo", "-nkvo", "--no-kv-offload"])
-            .help("Off keeps the cache in RAM, which frees VRAM and is slower.");
-        RPC: String = setting("rpc", "RPC servers", SERVERS, "")
-            .help("llama.cpp's ggml-rpc-server on other machines. It has no authentication or encryption: use it only on a network that you trust.");
-        FIT_TARGET: u32 = setting("fit-target", "Margin", integer(0, 1 << 24), "1024")
-            .unit("MiB").flags(&["-fitt"])
-            .help("Memory to leave free on each device. It sets the load line.");
-        MEMORY_BUDGET: String = setting("memory-budget", "Memory budget", BUDGETS, "")
-            .unit("MiB")
-            .help("The most that Plimsoll may use of a device, margin included.");
-    }
     Context {
         CTX_SIZE: ContextSize = setting("ctx-size", "Context size", integer(1, MAX_CONTEXT), "auto")
             .words(&["auto", "max"]).synonyms(&[("0", "max")]).unit("tokens").flags(&["-c"])
@@ -128,6 +90,44 @@ declare! {
         CACHE_TYPE_V: String = setting("cache-type-v", "V cache", Kind::Choice, "f16")
             .words(CACHE_TYPES).flags(&["-ctv"]).basic()
             .help("Precision of the cached values. Lower takes less memory and loses some accuracy.");
+    }
+    Devices {
+        DEVICE: String = setting("device", "Devices", Kind::Devices, "auto")
+            .words(&["auto", "none"]).flags(&["-dev"]).basic()
+            .help("Where the model runs. Auto prefers a graphics card; none is the CPU alone.");
+        N_GPU_LAYERS: Layers = setting("n-gpu-layers", "GPU layers", integer(0, 100_000), "auto")
+            .words(LAYER_WORDS).synonyms(LAYER_SYNONYMS).flags(&["-ngl", "--gpu-layers"])
+            .slider(0.0, 100.0, 1.0).basic()
+            .help("How much of the model goes on the GPU. Auto is as much as fits.");
+        N_CPU_MOE: Option<u32> = setting("n-cpu-moe", "Experts on the CPU", integer(0, 1024), "auto")
+            .words(AUTO).unit("layers").flags(&["-ncmoe"])
+            .help("Keeps the experts of the first layers in RAM. Auto does so before it gives up GPU layers.");
+        CPU_MOE: bool = setting("cpu-moe", "All experts on the CPU", Kind::Flag, "false")
+            .flags(&["-cmoe"])
+            .help("Keeps every layer's experts in RAM.");
+        SPLIT_MODE: String = setting("split-mode", "Split mode", Kind::Choice, "layer")
+            .words(&["layer", "none"]).flags(&["-sm"])
+            .help("Layer shares the layers among the devices; none uses the main GPU alone.");
+        TENSOR_SPLIT: String = setting("tensor-split", "Shares per device", SHARES, "")
+            .flags(&["-ts"])
+            .help("Each device's share of the layers. Empty splits them to fit.");
+        MAIN_GPU: u32 = setting("main-gpu", "Main GPU", integer(0, lists::MAX_DEVICES as i64 - 1), "0")
+            .flags(&["-mg"])
+            .help("Which of the devices, counted from 0, takes the model when it is not split.");
+        OVERRIDE_TENSOR: String = setting("override-tensor", "Tensor overrides", OVERRIDES, "")
+            .flags(&["-ot"])
+            .help("Puts the tensors whose names match a regular expression on a given device.");
+        KV_OFFLOAD: bool = setting("kv-offload", "KV cache on the GPU", Kind::Flag, "true")
+            .flags(&["-kvo", "-nkvo", "--no-kv-offload"])
+            .help("Off keeps the cache in RAM, which frees VRAM and is slower.");
+        RPC: String = setting("rpc", "RPC servers", SERVERS, "")
+            .help("llama.cpp's ggml-rpc-server on other machines. It has no authentication or encryption: use it only on a network that you trust.");
+        FIT_TARGET: u32 = setting("fit-target", "Margin", integer(0, 1 << 24), "1024")
+            .unit("MiB").flags(&["-fitt"])
+            .help("Memory to leave free on each device. It sets the load line.");
+        MEMORY_BUDGET: String = setting("memory-budget", "Memory budget", BUDGETS, "")
+            .unit("MiB")
+            .help("The most that Plimsoll may use of a device, margin included.");
     }
     Speculation {
         SPEC_TYPE: String = setting("spec-type", "Speculation", Kind::Choice, "none")
