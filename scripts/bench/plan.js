@@ -1,14 +1,11 @@
 // How fast the plan comes, and how near it is to what the engine's process really takes.
 
-import { spawn } from 'node:child_process';
 import { readFileSync } from 'node:fs';
-import { text } from 'node:stream/consumers';
 import { Window } from '../../ui/e2e/driver.js';
-import { descendants, until } from '../../ui/e2e/processes.js';
+import { descendants } from '../../ui/e2e/processes.js';
 import { byId, chooseSetting } from '../../ui/e2e/steps.js';
-import { fixture, plimsoll, scratchFolder, setFlags } from '../lib/programs.js';
+import { fixture, openChat, plimsoll, scratchFolder, setFlags } from '../lib/programs.js';
 import { startRpcServer } from '../lib/rpc-server.js';
-import { built } from '../lib/shell.js';
 import { interleave } from './results.js';
 
 const ROUNDS = 7;
@@ -86,19 +83,12 @@ export async function planSpeed() {
 
 export async function planAccuracy() {
   const settings = { device: 'none', 'ctx-size': 8192, 'ignore-eos': true };
-  const args = ['chat', '--json', '--model', fixture('smol-360m'), ...setFlags(settings)];
-  const env = { ...process.env, PLIMSOLL_HOME: scratchFolder() };
-  // Interactive, so that the engine is still there to be read after its reply.
-  const chat = spawn(built('plimsoll'), args, { env, stdio: ['pipe', 'pipe', 'ignore'] });
-  let hasReplied = false;
-  const output = text(chat.stdout.once('readable', () => (hasReplied = true)));
-  chat.stdin.write(`${'The tide came in. '.repeat(1620)}\n`);
-  await until('the reply', () => hasReplied, { seconds: 1800, every: 1000 });
-  const [engine] = descendants(chat.pid ?? NaN);
+  const chat = openChat(fixture('smol-360m'), settings);
+  const reply = await chat.ask('The tide came in. '.repeat(1620));
+  const [engine] = descendants(chat.pid);
   const peak =
     Number(/^VmHWM:\s+(\d+)/m.exec(readFileSync(`/proc/${engine.pid}/status`, 'utf8'))?.[1]) / 1024;
-  chat.stdin.end();
-  const reply = JSON.parse(await output);
+  chat.close();
   if (reply.prompt_tokens + reply.generated_tokens !== settings['ctx-size'])
     throw new Error('The context was not filled');
   const name = 'Plan against the peak memory of the engine, context full';

@@ -29,7 +29,8 @@ function spread(samples, digits) {
 }
 
 /**
- * Runs each measurement once a round, starting with another each time so that drift favours none.
+ * Runs each measurement once a round, in reverse every other round so that drift favours none. Put the
+ * peer in the middle, next to both of its partners.
  * @template {string} Name
  * @param {number} rounds
  * @param {Record<Name, () => number | Promise<number>>} measurements
@@ -38,8 +39,7 @@ export async function interleave(rounds, measurements) {
   const names = /** @type {Name[]} */ (Object.keys(measurements));
   const samples = /** @type {Record<Name, number[]>} */ ({});
   for (let round = 0; round < rounds; round++) {
-    for (const turn of names.keys()) {
-      const name = names[(round + turn) % names.length];
+    for (const name of round % 2 === 0 ? names : names.toReversed()) {
       (samples[name] ??= []).push(await measurements[name]());
     }
   }

@@ -3,66 +3,71 @@
 import { Window } from '../../ui/e2e/driver.js';
 import { until } from '../../ui/e2e/processes.js';
 import { REPLY, chooseSetting, lastReplyStats, sendMessage, waitUntilReady } from '../../ui/e2e/steps.js';
-import { fixture, generationSpeed, llamaBench, plimsoll, scratchFolder, setFlags } from '../lib/programs.js';
+import { fixture, generationSpeed, llamaBench, openChat, scratchFolder } from '../lib/programs.js';
 import { interleave } from './results.js';
 
-// Many short rounds: on a shared machine the speed drifts within seconds, and a pair should see the same drift.
-const WRITING_ROUNDS = 31;
-const READING_ROUNDS = 15;
-const WINDOW_ROUNDS = 15;
-const REPLY_TOKENS = 100;
-// Long enough for the charts to be drawn several times.
-const WINDOW_REPLY_TOKENS = 200;
-const QUESTION = 'Write a long story about a lighthouse keeper.';
-const LONG_PROMPT =
-  'The harbour master wrote the tide, the wind and the name of each ship in a grey book. '.repeat(24);
+// Many short rounds: on a shared machine the speed drifts within seconds, and a pair must see the same drift.
+const WRITING = { rounds: 41, tokens: 25 };
+const READING_ROUNDS = 25;
+const IN_WINDOW = { rounds: 21, tokens: 120 };
+const FILLER = 'The harbour master wrote the tide, the wind and the name of each ship in a grey book. ';
 // The default samplers, since their cost is part of what users get.
-const SETTINGS = { 'n-predict': REPLY_TOKENS, 'ignore-eos': true, seed: 1 };
+const SETTINGS = { 'ignore-eos': true, seed: 1 };
+
+let prompts = 0;
 
 /**
- * @param {string} home
- * @param {string} prompt
+ * Each starts differently, so that the cache holds none of it.
+ * @param {number} sentences
  */
-const chat = (home, prompt, overrides = {}) =>
-  plimsoll(home, [
-    'chat',
-    prompt,
-    '--model',
-    fixture('smol-360m'),
-    ...setFlags({ ...SETTINGS, ...overrides }),
-  ]);
+const newPrompt = (sentences) => `${++prompts % 10}. ${FILLER.repeat(sentences)}Go on.`;
 
 export async function engineSpeed() {
-  const [home, model] = [scratchFolder(), fixture('smol-360m')];
-  const read = (/** @type {string} */ prompt) => chat(home, prompt, { 'n-predict': 1 });
-  const [depth, length] = [QUESTION, LONG_PROMPT].map((prompt) => read(prompt).prompt_tokens);
-  const writing = await interleave(WRITING_ROUNDS, {
-    ours: () => generationSpeed(chat(home, QUESTION)),
-    peer: () => llamaBench(model, ['-p', 0, '-n', REPLY_TOKENS - 1, '-d', depth]),
+  const model = fixture('smol-360m');
+  const settings = { ...SETTINGS, 'n-predict': WRITING.tokens };
+  const [usual, mapped] = [openChat(model, settings), openChat(model, { ...settings, 'load-mode': 'mmap' })];
+  const question = 'Write a long story about a lighthouse keeper.';
+  const [{ prompt_tokens: depth }] = [await usual.ask(question), await mapped.ask(question)];
+  const { ours, peer, whenMapped } = await interleave(WRITING.rounds, {
+    ours: async () => generationSpeed(await usual.ask(question)),
+    peer: () => llamaBench(model, ['-p', 0, '-n', WRITING.tokens - 1, '-d', depth]),
+    whenMapped: async () => generationSpeed(await mapped.ask(question)),
   });
+  [usual, mapped].forEach((chat) => chat.close());
+
+  const reader = openChat(model, { ...SETTINGS, 'n-predict': 1 });
+  await reader.ask(newPrompt(12));
+  const { prompt_tokens, reused_tokens } = await reader.ask(newPrompt(12));
+  const length = prompt_tokens - reused_tokens;
   const reading = await interleave(READING_ROUNDS, {
-    ours: () => length / read(LONG_PROMPT).prompt_seconds,
-    peer: () => llamaBench(model, ['-p', length, '-n', 0]),
+    ours: async () => {
+      const reply = await reader.ask(newPrompt(12));
+      return (reply.prompt_tokens - reply.reused_tokens) / reply.prompt_seconds;
+    },
+    peer: () => llamaBench(model, ['-p', length, '-n', 0, '-d', reused_tokens]),
   });
+  reader.close();
   return [
-    { name: 'Generation against llama-bench', unit: 'tok/s', ...writing, atLeast: 0.97 },
+    { name: 'Generation against llama-bench', unit: 'tok/s', ours, peer, atLeast: 0.97 },
+    { name: 'The same with the file mapped, as llama-bench has it', unit: 'tok/s', ours: whenMapped, peer },
     { name: `Reading ${length} tokens against llama-bench`, unit: 'tok/s', ...reading, atLeast: 0.97 },
   ];
 }
 
 /**
+ * The view changes while the prompt is read, so that only its steady cost falls on the reply.
  * @param {Window} window
  * @param {'Chat' | 'Dashboard'} view
  */
 async function speedInWindow(window, view) {
   await window.click('[aria-label="New chat"]');
   await until('an empty chat', async () => (await window.texts(REPLY)).length === 0);
-  await sendMessage(window, QUESTION);
+  await sendMessage(window, newPrompt(4));
   await window.click('nav button', view);
   // Asked seldom, as the driver competes for the same cores.
   const isDone = async () =>
     (await window.attribute('[data-testid=engine-status]', 'data-replying')) === 'false';
-  await until('the reply', isDone, { every: 1500 });
+  await until('the reply', isDone, { every: 1300 });
   await window.click('nav button', 'Chat');
   return generationSpeed(await lastReplyStats(window));
 }
@@ -70,49 +75,48 @@ async function speedInWindow(window, view) {
 /**
  * Stops the window's processes meanwhile, or even its idling would count against the peer.
  * @param {Window} window
- * @param {string} home
+ * @param {ReturnType<typeof openChat>} chat
  */
-function speedOnCommandLine(window, home) {
+async function speedOnCommandLine(window, chat) {
   const pids = window.processes().map(({ pid }) => pid);
   pids.forEach((pid) => process.kill(pid, 'SIGSTOP'));
   try {
-    return generationSpeed(chat(home, QUESTION, { 'n-predict': WINDOW_REPLY_TOKENS }));
+    return generationSpeed(await chat.ask(newPrompt(4)));
   } finally {
     pids.forEach((pid) => process.kill(pid, 'SIGCONT'));
   }
 }
 
 export async function windowSpeed() {
-  const home = scratchFolder();
-  const window = await Window.open({ home, args: [fixture('smol-360m')] });
-  let samples;
+  const [model, settings] = [fixture('smol-360m'), { ...SETTINGS, 'n-predict': IN_WINDOW.tokens }];
+  const window = await Window.open({ home: scratchFolder(), args: [model] });
+  const chat = openChat(model, settings);
   try {
     await waitUntilReady(window);
-    const settings = { ...SETTINGS, 'n-predict': WINDOW_REPLY_TOKENS };
     for (const [key, value] of Object.entries(settings)) await chooseSetting(window, key, value);
-    samples = await interleave(WINDOW_ROUNDS, {
+    const { inChat, onDashboard, peer } = await interleave(IN_WINDOW.rounds, {
       inChat: () => speedInWindow(window, 'Chat'),
-      peer: () => speedOnCommandLine(window, home),
+      peer: () => speedOnCommandLine(window, chat),
       onDashboard: () => speedInWindow(window, 'Dashboard'),
     });
+    return [
+      {
+        name: 'Window, text streaming, against the command line',
+        unit: 'tok/s',
+        ours: inChat,
+        peer,
+        atLeast: 0.9,
+      },
+      {
+        name: 'Window, charts running, against the command line',
+        unit: 'tok/s',
+        ours: onDashboard,
+        peer,
+        atLeast: 0.9,
+      },
+    ];
   } finally {
+    chat.close();
     await window.close();
   }
-  const { inChat, onDashboard, peer } = samples;
-  return [
-    {
-      name: 'Window, text streaming, against the command line',
-      unit: 'tok/s',
-      ours: inChat,
-      peer,
-      atLeast: 0.9,
-    },
-    {
-      name: 'Window, charts running, against the command line',
-      unit: 'tok/s',
-      ours: onDashboard,
-      peer,
-      atLeast: 0.9,
-    },
-  ];
 }

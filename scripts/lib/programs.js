@@ -1,9 +1,10 @@
 // Our command line, and the tools that llama.cpp's build leaves beside its libraries.
 
-import { execFileSync, spawnSync } from 'node:child_process';
+import { execFileSync, spawn, spawnSync } from 'node:child_process';
 import { existsSync, mkdtempSync, readFileSync, readdirSync, rmSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import path from 'node:path';
+import { createInterface } from 'node:readline';
 import { built, isWindows, targetDir } from './shell.js';
 
 /** A folder that is removed when the script ends. */
@@ -86,3 +87,26 @@ export function llamaBench(model, args) {
  * @param {{ generated_tokens: number, generation_seconds: number }} reply
  */
 export const generationSpeed = (reply) => (reply.generated_tokens - 1) / reply.generation_seconds;
+
+/**
+ * An interactive `plimsoll chat`, so that the model stays loaded between replies.
+ * @param {string} model
+ * @param {Record<string, string | number | boolean>} settings
+ */
+export function openChat(model, settings) {
+  const env = { ...process.env, PLIMSOLL_HOME: scratchFolder() };
+  const args = ['chat', '--json', '--model', model, ...setFlags(settings)];
+  const chat = spawn(built('plimsoll'), args, { env, stdio: ['pipe', 'pipe', 'ignore'] });
+  const replies = createInterface(chat.stdout)[Symbol.asyncIterator]();
+  return {
+    pid: chat.pid ?? NaN,
+    /** @param {string} prompt The first message of a new chat, on one line. */
+    async ask(prompt) {
+      chat.stdin.write(`/new\n${prompt}\n`);
+      const reply = JSON.parse((await replies.next()).value);
+      if (reply.error) throw new Error(reply.error.message);
+      return reply;
+    },
+    close: () => chat.stdin.end(),
+  };
+}

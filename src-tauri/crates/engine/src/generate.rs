@@ -17,6 +17,9 @@ use crate::session::Session;
 /// Batches of a prompt grow while they take less than this, so that a slow machine still shows progress.
 const QUICK_BATCH: Duration = Duration::from_millis(500);
 
+/// Each delta wakes the app, which takes a core from the decode that follows.
+const DELTA_INTERVAL: Duration = Duration::from_millis(50);
+
 pub fn reply(
     session: &mut Session,
     turns: &[Turn],
@@ -112,13 +115,17 @@ fn write(
     sequence.begin_reply()?;
     let first = sampler.pick(sequence.target(), -1)?;
     let mut next = deliver(first, text, usage)?.then_some(first);
+    let mut sent = None;
     loop {
-        let Parts { text: new_text, reasoning } = text.take_new();
         usage.generation_seconds = started.elapsed().as_secs_f64();
-        let cached_tokens = sequence.len() as u32;
-        link.send(&Event::Delta(Delta { text: new_text, reasoning, usage: usage.clone(), cached_tokens }));
+        let is_last = next.is_none() || link.is_cancelled();
+        if is_last || sent.is_none_or(|sent: Instant| sent.elapsed() >= DELTA_INTERVAL) {
+            sent = Some(Instant::now());
+            let (Parts { text, reasoning }, cached_tokens) = (text.take_new(), sequence.len() as u32);
+            link.send(&Event::Delta(Delta { text, reasoning, usage: usage.clone(), cached_tokens }));
+        }
         let Some(last) = next else { return Ok(finish_reason) };
-        if link.is_cancelled() {
+        if is_last {
             return Ok(FinishReason::Cancelled);
         }
         between_decodes();

@@ -38,6 +38,9 @@ impl Process {
         command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
         // Otherwise an abort starts a debugger, whose output buries the cause.
         command.env("GGML_NO_BACKTRACE", "1");
+        // glibc then asks for huge pages for large buffers. The user's own tunables come last, and so win.
+        let tunables = std::env::var("GLIBC_TUNABLES").unwrap_or_default();
+        command.env("GLIBC_TUNABLES", format!("glibc.malloc.hugetlb=1:{tunables}").trim_end_matches(':'));
         detach_from_console(&mut command);
         let (event_sender, events) = mpsc::channel();
         let (answer_sender, answers) = mpsc::channel();

@@ -12,4 +12,4 @@ mod sensors;
 pub use charts::{Chart, ContextLine, Legend, context_chart};
 pub use history::{History, Sample};
 pub use readings::{GpuReading, Hardware, RamReading, Readings};
-pub use sensors::{Sensors, physical_cores};
+pub use sensors::{Sensors, has_huge_pages, physical_cores};

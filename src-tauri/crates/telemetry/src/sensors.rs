@@ -22,6 +22,12 @@ pub fn physical_cores() -> u32 {
     known.filter(|count| *count > 0).min().unwrap_or(1) as u32
 }
 
+/// Linux's transparent huge pages. Windows gives large pages only to privileged programs.
+pub fn has_huge_pages() -> bool {
+    std::fs::read_to_string("/sys/kernel/mm/transparent_hugepage/enabled")
+        .is_ok_and(|modes| !modes.contains("[never]"))
+}
+
 impl Sensors {
     pub fn new() -> Self {
         Self::at(Path::new("/"))

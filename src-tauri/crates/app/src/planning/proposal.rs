@@ -39,8 +39,18 @@ impl<'a> Proposal<'a> {
             }
             scout.measure(&with_paths(settings.clone(), models), models, *occupant)
         };
-        let physical_cores = plimsoll_telemetry::physical_cores();
-        work(&mut Planner { models, devices: &survey.devices, physical_cores, measure: &mut measure }, asked)
+        let (physical_cores, has_huge_pages) =
+            (plimsoll_telemetry::physical_cores(), plimsoll_telemetry::has_huge_pages());
+        work(
+            &mut Planner {
+                models,
+                devices: &survey.devices,
+                physical_cores,
+                has_huge_pages,
+                measure: &mut measure,
+            },
+            asked,
+        )
     }
 
     pub fn plan(&mut self) -> Result<Plan> {

@@ -55,13 +55,14 @@ impl Planner<'_> {
             rules::resolve(&selection.settings, model, self.physical_cores, &mut other_notes);
 
         let contexts = Contexts::new(asked, model);
-        let Trial { settings, devices } = match self.all_on_one_device(&selection, &contexts)? {
+        let fitted = match self.all_on_one_device(&selection, &contexts)? {
             Some(trial) => trial,
             None => {
                 let (settings, gpus) = self.fastest_placement(&selection, contexts.least)?;
                 self.largest_context(settings, &gpus, &contexts)?
             }
         };
+        let Trial { settings, devices } = self.in_huge_pages(fitted, &mut other_notes)?;
         let mut plan = Plan::new(settings, devices, Vec::new(), Vec::new());
         describe_placement(&plan, asked, model, &selection.gpus, &mut notes, &mut warnings);
         describe_context(&plan, asked, model, &contexts, &mut notes);
@@ -79,6 +80,18 @@ impl Planner<'_> {
             .with(&keys::DEVICE, names(&selection.gpus).as_str());
         let warning = "The memory could not be planned, so this load may run out of it.".to_owned();
         Ok(Plan::new(Ladder::new(asked, model).at(0, settings), Vec::new(), notes, vec![warning]))
+    }
+
+    /// A CPU reads weights about a tenth faster from huge pages, which a mapped file does not get. The
+    /// copy cannot be dropped when RAM runs short, so it is made only if there is room for two.
+    fn in_huge_pages(&mut self, trial: Trial, notes: &mut Vec<String>) -> Result<Trial> {
+        let has_room = trial.cpu().excess() + trial.cpu().allocation.weights_bytes as i64 <= 0;
+        let is_ours_to_choose = trial.settings.get(&keys::LOAD_MODE) == "auto" && trial.devices.len() == 1;
+        if !(self.has_huge_pages && has_room && is_ours_to_choose) {
+            return Ok(trial);
+        }
+        notes.push("The weights are copied into RAM and not mapped, which is faster here.".into());
+        self.weigh(trial.settings.with(&keys::LOAD_MODE, "none"))
     }
 
     /// A split costs transfers, so the best device alone is tried first. A local one beats a server.

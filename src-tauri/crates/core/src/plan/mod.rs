@@ -32,6 +32,8 @@ pub struct Planner<'a> {
     /// Every device, the CPU included, with the memory that will be free for this load.
     pub devices: &'a [Device],
     pub physical_cores: u32,
+    /// Whether the system gives huge pages to a process's own memory.
+    pub has_huge_pages: bool,
     pub measure: Measure<'a>,
 }
 

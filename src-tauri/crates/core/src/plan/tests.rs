@@ -76,7 +76,13 @@ fn on<T>(gpus: &[Device], ram: u64, has_experts: bool, work: impl FnOnce(&mut Pl
     let devices = [&[device(CPU, DeviceKind::Cpu, "", ram)], gpus].concat();
     let mut measure = |settings: &Settings| Ok(allocate(settings, &target));
     let models = Models { target: target.clone(), drafter: None };
-    work(&mut Planner { models: &models, devices: &devices, physical_cores: 8, measure: &mut measure })
+    work(&mut Planner {
+        models: &models,
+        devices: &devices,
+        physical_cores: 8,
+        has_huge_pages: true,
+        measure: &mut measure,
+    })
 }
 
 fn plan(gpus: &[Device], pairs: &str) -> Plan {
@@ -249,4 +255,16 @@ fn a_load_with_no_dry_run_has_settings_and_no_figures() {
         (chosen(&plan), plan.devices.len(), plan.warnings.len()),
         (("CUDA0".into(), LAYERS + 1, 4096), 0, 1)
     );
+}
+
+#[test]
+fn weights_are_copied_only_on_the_cpu_alone_with_room_to_spare_and_when_left_to_us() {
+    let mode = |gpus: &[Device], ram, pairs| {
+        on(gpus, ram, false, |planner| planner.plan(&settings(pairs)).unwrap().settings.get(&keys::LOAD_MODE))
+    };
+    assert_eq!(
+        [mode(&[], 64_000, ""), mode(&[], 30_000, ""), mode(&[], 64_000, "load-mode=mmap")],
+        ["none", "auto", "mmap"]
+    );
+    assert_eq!(mode(&[card("CUDA0", "a", 12_000)], 64_000, ""), "auto");
 }

@@ -123,8 +123,9 @@ impl Context {
     }
 
     pub fn clear(&mut self) {
+        // Without zeroing the buffers, which takes seconds for a large cache: no one reads an empty cell.
         // SAFETY: the memory belongs to the live context.
-        unsafe { sys::llama_memory_clear(self.memory(), true) }
+        unsafe { sys::llama_memory_clear(self.memory(), false) }
     }
 
     /// Keeps the first `length` tokens, if the cache still holds what the next token will need.
