@@ -64,6 +64,16 @@ pub fn from_newer_version(path: &Path, found: impl Display, known: impl Display)
     failed("use", path, cause)
 }
 
+/// For a JSON file. One that cannot be read is not newer.
+pub fn newer_format(path: &Path, known: u64) -> Option<Failure> {
+    let file: serde_json::Value = serde_json::from_slice(without_bom(&read(path).ok()??)).ok()?;
+    file["format"].as_u64().filter(|found| *found > known).map(|found| from_newer_version(path, found, known))
+}
+
+pub fn without_bom(bytes: &[u8]) -> &[u8] {
+    bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(bytes)
+}
+
 /// `None` when there is no such file.
 pub fn read(path: &Path) -> Result<Option<Vec<u8>>> {
     let attempt = || {

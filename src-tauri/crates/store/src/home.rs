@@ -58,6 +58,10 @@ impl Home {
         self.0.join("window.json")
     }
 
+    pub(crate) fn backups_dir(&self) -> PathBuf {
+        self.0.join("backups")
+    }
+
     pub(crate) fn chats_file(&self) -> PathBuf {
         self.0.join("chats.sqlite")
     }

@@ -15,14 +15,14 @@ mod tool_servers;
 
 pub use chats::{
     AttachedFile, Attachment, Call, CallResult, CallStatus, Chat, ChatHit, ChatSummary, Chats, Draft,
-    MAX_TITLE_CHARS, Message, ReplyState,
+    MOST_CHAT_HITS, Message, ReplyState, UpgradeBackup, newer_data,
 };
 pub use holdings::{Holding, HoldingGuard};
 pub use home::Home;
 pub use library::LibraryRecord;
 pub use log::{EngineLog, LogLines, LogWriter};
 pub use measurements::Measurements;
-pub use preferences::{ApiSettings, Preferences};
+pub use preferences::{ApiSettings, Preferences, ZOOM_PERCENTS};
 pub use presets::{MAX_NAME_CHARS, Preset, Presets, Problem};
 pub use record::Record;
 pub use tool_servers::{ToolServer, ToolServers};

@@ -12,7 +12,7 @@ use serde_json::{Map, Value as Json, json};
 use crate::lock::Lock;
 use crate::{Home, files};
 
-const FORMAT: u64 = 1;
+pub const ZOOM_PERCENTS: [u32; 8] = [80, 90, 100, 110, 125, 150, 175, 200];
 
 #[derive(Debug, Default, Clone, PartialEq)]
 pub struct Preferences {
@@ -30,6 +30,8 @@ pub struct Preferences {
     /// The model is unloaded after so long without use.
     pub idle_seconds: Option<u32>,
     pub api: ApiSettings,
+    /// One of [`ZOOM_PERCENTS`]. None is 100.
+    pub zoom_percent: Option<u32>,
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, ts_rs::TS)]
@@ -61,6 +63,8 @@ impl Default for ApiSettings {
 }
 
 impl Preferences {
+    pub(crate) const FORMAT: u64 = 1;
+
     /// Never fails: what cannot be read takes its default, and a notice says so.
     pub fn load(home: &Home) -> (Self, Vec<String>) {
         let path = home.preferences_file();
@@ -90,7 +94,7 @@ impl Preferences {
         // A path that is not Unicode cannot be a setting either, so it could never be reopened.
         let recent_models: Vec<_> = self.recent_models.iter().filter_map(|path| path.to_str()).collect();
         let mut file = json!({
-            "format": FORMAT,
+            "format": Self::FORMAT,
             "settings": settings,
             "preset": self.preset,
             "preset_version": self.preset_version,
@@ -100,7 +104,7 @@ impl Preferences {
             "load_on_start": self.load_on_start,
             "read_ahead_off": self.read_ahead_off,
         "idle_seconds": self.idle_seconds,
-        "api": self.api,
+        "api": self.api, "zoom_percent": self.zoom_percent,
         });
         for (name, value) in stored.unknown_fields {
             file[name] = value;
@@ -123,7 +127,7 @@ impl Stored {
     fn read(path: &Path) -> Result<Self> {
         let mut stored = Self::default();
         let Some(bytes) = files::read(path)? else { return Ok(stored) };
-        match serde_json::from_slice(bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&bytes)) {
+        match serde_json::from_slice(files::without_bom(&bytes)) {
             Ok(fields) => stored.unknown_fields = fields,
             Err(error) => {
                 stored.notices.push(format!("The preferences were damaged and are reset: {error}."))
@@ -132,8 +136,8 @@ impl Stored {
         stored.bytes = bytes;
 
         let format: u64 = stored.take("format");
-        if format > FORMAT {
-            return Err(files::from_newer_version(path, format, FORMAT));
+        if format > Preferences::FORMAT {
+            return Err(files::from_newer_version(path, format, Preferences::FORMAT));
         }
         stored.preferences = Preferences {
             settings: stored.take_settings(),
@@ -150,12 +154,24 @@ impl Stored {
             read_ahead_off: stored.take("read_ahead_off"),
             idle_seconds: stored.take("idle_seconds"),
             api: stored.take("api"),
+            zoom_percent: stored.take_zoom(),
         };
         Ok(stored)
     }
 
     fn take<T: DeserializeOwned + Default>(&mut self, field: &str) -> T {
         self.unknown_fields.remove(field).and_then(|value| self.convert(field, value)).unwrap_or_default()
+    }
+
+    fn take_zoom(&mut self) -> Option<u32> {
+        let percent = self.take::<Option<u32>>("zoom_percent")?;
+        if !ZOOM_PERCENTS.contains(&percent) {
+            self.notices.push(format!(
+                "In the preferences, zoom_percent is not one of {ZOOM_PERCENTS:?}, and is reset."
+            ));
+            return None;
+        }
+        Some(percent)
     }
 
     fn take_settings(&mut self) -> Settings {

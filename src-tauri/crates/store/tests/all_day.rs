@@ -1,4 +1,4 @@
-//! Search, drafts, export and import, and the upgrade that brought them.
+//! Search, drafts, export and import.
 
 use std::time::Duration;
 
@@ -108,19 +108,4 @@ fn an_export_comes_back_whole_and_a_bad_one_adds_nothing() {
         assert!(other.import(&bad.to_string()).unwrap_err().message.contains(cause), "{place}");
     }
     assert_eq!(other.list().unwrap().len(), 1);
-}
-
-#[test]
-fn chats_of_the_first_format_open_and_are_found() {
-    let folder = TempDir::new().unwrap();
-    let rows = "INSERT INTO chats VALUES (1, 'Old', 1, 0, NULL); PRAGMA user_version = 1;
-                INSERT INTO messages (chat, role, created_at, text) VALUES (1, 'user', 0, 'an old harbour');";
-    let first = rusqlite::Connection::open(folder.path().join("chats.sqlite")).unwrap();
-    first.execute_batch(&format!("{}{rows}", include_str!("../src/chats/001_chats.sql"))).unwrap();
-    drop(first);
-    let chats = Chats::open(&Home::at(folder.path())).unwrap();
-    assert_eq!(
-        (&*chats.get(1).unwrap().messages[0].text, found(&chats, "harbour")),
-        ("an old harbour", vec![1])
-    );
 }

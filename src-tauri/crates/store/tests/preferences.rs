@@ -25,6 +25,7 @@ fn a_first_run_has_defaults_and_a_save_comes_back() {
     assert!(!home.root().exists());
     let preferences = Preferences {
         idle_seconds: Some(300),
+        zoom_percent: Some(125),
         api: plimsoll_store::ApiSettings {
             is_on: true,
             origins: vec!["http://localhost:3000".into()],

@@ -66,18 +66,12 @@ impl Chats {
     /// Adds all of them as new chats, or none. Returns their ids.
     pub fn import(&self, text: &str) -> Result<Vec<i64>> {
         let refuse = |reason: String| {
-            Failure::new(
-                Code::InvalidRequest,
-                format!("This is not an export of Plimsoll's chats: {reason}."),
-            )
+            Failure::invalid(format!("This is not an export of Plimsoll's chats: {reason}."))
         };
         let outline: Archive<serde::de::IgnoredAny> =
             serde_json::from_str(text).map_err(|error| refuse(error.to_string()))?;
         if outline.plimsoll_chats > FORMAT {
-            return Err(Failure::new(
-                Code::InvalidRequest,
-                "These chats are from a newer Plimsoll. Update it to import them.",
-            ));
+            return Err(Failure::invalid("These chats are from a newer Plimsoll. Update it to import them."));
         }
         let archive: Archive<Vec<ArchivedChat>> =
             serde_json::from_str(text).map_err(|error| refuse(error.to_string()))?;

@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 
 use chrono::{DateTime, NaiveDateTime, TimeDelta, Utc};
 
+use super::UpgradeBackup;
 use super::abort::{Abort, Outcome};
 use super::connection::{self, companion};
 use super::workspace::Workspace;
@@ -13,9 +14,10 @@ use crate::{Home, files};
 
 pub const INTERVAL: TimeDelta = TimeDelta::minutes(10);
 const KEPT: usize = 3;
-const TIME_IN_NAME: &str = "%Y%m%dT%H%M%SZ";
+pub const TIME_IN_NAME: &str = "%Y%m%dT%H%M%SZ";
 
 pub struct Backups {
+    home: Home,
     folder: PathBuf,
     pub lock: Lock,
 }
@@ -34,16 +36,16 @@ impl Backup {
         let time = NaiveDateTime::parse_from_str(time, TIME_IN_NAME).ok()?.and_utc();
         Some(Self { number: number.parse().ok()?, time, path })
     }
+}
 
-    fn remove(&self) -> Outcome<()> {
-        fs::remove_file(companion(&self.path, "-journal")).ok();
-        Ok(fs::remove_file(&self.path).map_err(|error| files::io_failed("delete", &self.path, &error))?)
-    }
+fn remove(backup: &Path) -> Outcome<()> {
+    fs::remove_file(companion(backup, "-journal")).ok();
+    Ok(fs::remove_file(backup).map_err(|error| files::io_failed("delete", backup, &error))?)
 }
 
 impl Backups {
     pub fn new(home: &Home) -> Self {
-        Self { folder: home.root().join("backups"), lock: Lock::new(home, "backups") }
+        Self { home: home.clone(), folder: home.backups_dir(), lock: Lock::new(home, "backups") }
     }
 
     pub fn newest_first(&self) -> Vec<Backup> {
@@ -76,14 +78,17 @@ impl Backups {
         let number = older.first().map_or(1, |newest| newest.number.saturating_add(1));
         let name = format!("chats-{number}-{}.sqlite", time.format(TIME_IN_NAME));
         workspace.install_draft(&self.folder.join(name))?;
-        older.iter().skip(KEPT - 1).try_for_each(Backup::remove)
+        older.iter().skip(KEPT - 1).try_for_each(|backup| remove(&backup.path))
     }
 
     /// A backup too damaged to erase them from is deleted.
     pub fn erase(&self, chats_as_json: &str) -> Outcome<()> {
         fs::remove_dir_all(self.unfinished()).ok();
-        for backup in self.newest_first() {
-            let erased = connection::open_existing(&backup.path).and_then(|db| {
+        let before_upgrades =
+            UpgradeBackup::all(&self.home).into_iter().map(|backup| backup.home.chats_file());
+        let rolling = self.newest_first().into_iter().map(|backup| backup.path);
+        for path in rolling.chain(before_upgrades.filter(|path| path.exists())) {
+            let erased = connection::open_existing(&path).and_then(|db| {
                 db.execute_batch("PRAGMA foreign_keys = ON; PRAGMA secure_delete = ON")?;
                 Ok(db.execute(
                     "DELETE FROM chats WHERE id IN (SELECT value FROM json_each(?))",
@@ -92,10 +97,10 @@ impl Backups {
             });
             match erased {
                 Ok(_) => {}
-                Err(abort) if matches!(abort, Abort::Damaged(_)) || files::length(&backup.path) == 0 => {
-                    backup.remove()?;
+                Err(abort) if matches!(abort, Abort::Damaged(_)) || files::length(&path) == 0 => {
+                    remove(&path)?
                 }
-                Err(abort) => return Err(abort.explain("write", &backup.path).into()),
+                Err(abort) => return Err(abort.explain("write", &path).into()),
             }
         }
         Ok(())

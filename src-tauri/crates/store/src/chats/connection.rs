@@ -5,6 +5,7 @@ use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
+use plimsoll_core::Failure;
 use rusqlite::backup::Backup;
 use rusqlite::config::DbConfig;
 use rusqlite::{Connection, ErrorCode, MAIN_DB, OpenFlags};
@@ -14,6 +15,7 @@ use super::abort::{Abort, Outcome};
 use crate::{files, lock};
 
 const MIGRATIONS: &[M] = &[M::up(include_str!("001_chats.sql")), M::up(include_str!("002_all_day.sql"))];
+pub const FORMAT: usize = MIGRATIONS.len();
 const OPEN_ATTEMPTS: u32 = 10;
 
 /// The file that SQLite keeps beside a database, such as its `-wal`.
@@ -23,15 +25,15 @@ pub fn companion(path: &Path, suffix: &str) -> PathBuf {
     name.into()
 }
 
-/// Creates the file if need be, and brings it up to date.
-pub fn open_for_use(path: &Path) -> Outcome<Connection> {
+/// Creates the file if need be. An older format is brought up to date, once `back_up` has succeeded.
+pub fn open_for_use(path: &Path, back_up: &dyn Fn(&Connection) -> Outcome<()>) -> Outcome<Connection> {
     if let Some(folder) = path.parent() {
         fs::create_dir_all(folder).map_err(|error| files::io_failed("create", folder, &error))?;
     }
     // When two processes set up a new file at once, one fails without waiting for the other.
     let (mut attempt, started) = (1, std::time::Instant::now());
     loop {
-        match connect(path) {
+        match connect(path, back_up) {
             Err(Abort::Sqlite(error))
                 if attempt < OPEN_ATTEMPTS && may_be_a_race(&error) && started.elapsed() < lock::PATIENCE =>
             {
@@ -43,14 +45,16 @@ pub fn open_for_use(path: &Path) -> Outcome<Connection> {
     }
 }
 
-fn connect(path: &Path) -> Outcome<Connection> {
+fn connect(path: &Path, back_up: &dyn Fn(&Connection) -> Outcome<()>) -> Outcome<Connection> {
     let mut connection = Connection::open(path)?;
     if connection.is_readonly(MAIN_DB)? {
         return Err(files::io_failed("write", path, &ErrorKind::ReadOnlyFilesystem.into()).into());
     }
     connection.busy_timeout(lock::PATIENCE)?;
     leave_untouched_on_close(&connection, true)?;
-    format_of(&connection, path)?;
+    if (1..FORMAT).contains(&format_of(&connection, path)?) {
+        back_up(&connection)?;
+    }
     connection
         .execute_batch("PRAGMA journal_mode = WAL; PRAGMA foreign_keys = ON; PRAGMA secure_delete = ON")?;
     migrate(&mut connection, path)?;
@@ -76,39 +80,51 @@ pub fn migrate(connection: &mut Connection, path: &Path) -> Outcome<()> {
 }
 
 /// Zero for a file that was never set up. A newer format is refused.
-fn format_of(connection: &Connection, path: &Path) -> Outcome<i64> {
+pub fn format_of(connection: &Connection, path: &Path) -> Outcome<usize> {
     let format: i64 = connection.pragma_query_value(None, "user_version", |row| row.get(0))?;
-    if format > MIGRATIONS.len() as i64 {
-        return Err(files::from_newer_version(path, format, MIGRATIONS.len()).into());
+    match usize::try_from(format).unwrap_or(0) {
+        newer if newer > FORMAT => Err(files::from_newer_version(path, newer, FORMAT).into()),
+        format => Ok(format),
     }
-    Ok(format)
 }
 
-/// For one read where nothing can be written. It takes no locks, so another process's write may fail it.
+pub fn newer_format(path: &Path) -> Option<Failure> {
+    match format_of(&open_unwritable(path).ok()?, path) {
+        Err(Abort::Refused(newer)) => Some(newer),
+        _ => None,
+    }
+}
+
+/// For one read where nothing can be written. An older format is upgraded in memory.
 pub fn open_to_look(path: &Path) -> Outcome<Connection> {
     let mut upgraded = Connection::open_in_memory()?;
-    let has_log = files::length(&companion(path, "-wal")) > 0;
     if files::length(path) > 0 {
-        let flags = OpenFlags::SQLITE_OPEN_READ_ONLY | OpenFlags::SQLITE_OPEN_URI;
-        // An immutable file's log is ignored. In exclusive mode a log is read, with its index in memory.
-        let options = match has_log {
-            false => "immutable=1",
-            true if cfg!(windows) => "vfs=win32-none",
-            true => "vfs=unix-none",
-        };
-        let escaped: String =
-            path.as_os_str().as_encoded_bytes().iter().map(|byte| format!("%{byte:02X}")).collect();
-        let connection = Connection::open_with_flags(format!("file:{escaped}?{options}"), flags)?;
-        leave_untouched_on_close(&connection, true)?;
-        connection.execute_batch("PRAGMA locking_mode = EXCLUSIVE")?;
-        match format_of(&connection, path)? as usize {
+        let connection = open_unwritable(path)?;
+        match format_of(&connection, path)? {
             0 => {}
-            format if format == MIGRATIONS.len() => return Ok(connection),
+            FORMAT => return Ok(connection),
             _ => Backup::new(&connection, &mut upgraded)?.step(-1).map(drop)?,
         }
     }
     migrate(&mut upgraded, path)?;
     Ok(upgraded)
+}
+
+/// It takes no locks, so another process's write may fail a read.
+fn open_unwritable(path: &Path) -> rusqlite::Result<Connection> {
+    let flags = OpenFlags::SQLITE_OPEN_READ_ONLY | OpenFlags::SQLITE_OPEN_URI;
+    // An immutable file's log is ignored. In exclusive mode a log is read, with its index in memory.
+    let options = match files::length(&companion(path, "-wal")) > 0 {
+        false => "immutable=1",
+        true if cfg!(windows) => "vfs=win32-none",
+        true => "vfs=unix-none",
+    };
+    let escaped: String =
+        path.as_os_str().as_encoded_bytes().iter().map(|byte| format!("%{byte:02X}")).collect();
+    let connection = Connection::open_with_flags(format!("file:{escaped}?{options}"), flags)?;
+    leave_untouched_on_close(&connection, true)?;
+    connection.execute_batch("PRAGMA locking_mode = EXCLUSIVE")?;
+    Ok(connection)
 }
 
 /// Never creates the file, and leaves its log as it is.

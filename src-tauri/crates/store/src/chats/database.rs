@@ -6,13 +6,13 @@ use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
 use parking_lot::Mutex;
-use plimsoll_core::{Code, Result};
+use plimsoll_core::{Code, Failure, Result};
 use rusqlite::{Connection, Transaction, TransactionBehavior};
 
 use super::abort::{Abort, Outcome};
 use super::backups::{self, Backups};
 use super::connection::{self, companion};
-use super::{recovery, wal};
+use super::{UpgradeBackup, recovery, wal};
 use crate::lock::Lock;
 use crate::{Home, files};
 
@@ -25,12 +25,15 @@ pub enum Survives {
 }
 
 pub struct Database {
+    home: Home,
     path: PathBuf,
     lock: Lock,
     backups: Backups,
     link: Mutex<Link>,
     notices: Mutex<Vec<String>>,
     backup_failed_at: Mutex<Option<Instant>>,
+    /// Only a write tries again, as each attempt copies the whole database.
+    upgrade_failure: Mutex<Option<Failure>>,
 }
 
 #[derive(Default)]
@@ -51,16 +54,18 @@ impl Database {
     /// Fails only for a newer format. Any other obstacle is a notice, and is tried again at each use.
     pub fn open(home: &Home) -> Result<Self> {
         let database = Self {
+            home: home.clone(),
             path: home.chats_file(),
             lock: Lock::new(home, "chats"),
             backups: Backups::new(home),
             link: Mutex::default(),
             notices: Mutex::default(),
             backup_failed_at: Mutex::default(),
+            upgrade_failure: Mutex::default(),
         };
         let opened = database.run(&mut database.link.lock(), &|_| Ok(()));
         if let Err(abort) = opened {
-            if let Err(Abort::Refused(newer)) = connection::open_to_look(&database.path) {
+            if let Some(newer) = connection::newer_format(&database.path) {
                 return Err(newer);
             }
             database.notices.lock().push(abort.explain("write", &database.path).message);
@@ -87,6 +92,7 @@ impl Database {
     }
 
     pub fn write<T>(&self, survives: Survives, work: impl Fn(&Transaction) -> Outcome<T>) -> Result<T> {
+        *self.upgrade_failure.lock() = None;
         let outcome = self.run(&mut self.link.lock(), &|connection| {
             let level = match survives {
                 Survives::AppCrash => "NORMAL",
@@ -115,6 +121,10 @@ impl Database {
             Ok(db.execute(erase, [&chats])?)
         })?;
         // The write-ahead log still holds their text.
+        self.empty_log()
+    }
+
+    pub fn empty_log(&self) -> Result<()> {
         self.run(&mut self.link.lock(), &|db| Ok(db.execute_batch("PRAGMA wal_checkpoint(TRUNCATE)")?))
             .map_err(|abort| abort.explain("write", &self.path))
     }
@@ -195,7 +205,15 @@ impl Database {
         if wal::is_damaged(&companion(&self.path, "-wal")) {
             return Err(Abort::Damaged("its log of recent changes is corrupt".into()));
         }
-        connection::open_for_use(&self.path)
+        if let Some(failure) = self.upgrade_failure.lock().clone() {
+            return Err(failure.into());
+        }
+        connection::open_for_use(&self.path, &|chats| match UpgradeBackup::make(&self.home, chats) {
+            Err(abort) if !matches!(abort, Abort::Damaged(_)) => {
+                Err(self.upgrade_failure.lock().insert(abort.explain("back up", &self.path)).clone().into())
+            }
+            outcome => outcome,
+        })
     }
 
     /// The length comes last, since another process may be setting the file up.

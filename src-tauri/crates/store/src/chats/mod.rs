@@ -11,13 +11,14 @@ mod message;
 mod recovery;
 mod salvage;
 mod search;
+mod upgrades;
 mod wal;
 mod workspace;
 
 use std::time::{Duration, SystemTime, UNIX_EPOCH};
 
 use plimsoll_core::chat::{FinishReason, Usage};
-use plimsoll_core::{Code, Failure, Result};
+use plimsoll_core::{Failure, Result};
 use rusqlite::{Connection, OptionalExtension, params};
 use serde::Serialize;
 
@@ -27,9 +28,10 @@ pub use attachments::{AttachedFile, Attachment};
 use database::{Database, Survives};
 pub use drafts::Draft;
 pub use message::{Call, CallResult, CallStatus, Message};
-pub use search::ChatHit;
+pub use search::{ChatHit, MOST_CHAT_HITS};
+pub use upgrades::{UpgradeBackup, newer_data};
 
-pub const MAX_TITLE_CHARS: usize = 200;
+const MAX_TITLE_CHARS: usize = 200;
 const AUTOMATIC_TITLE_CHARS: usize = 60;
 
 #[derive(Debug, Clone, PartialEq, Serialize, ts_rs::TS)]
@@ -77,6 +79,11 @@ impl Chats {
     /// After a failure it rests until the next backup would be due.
     pub fn maintain(&self) -> Result<()> {
         self.0.maintain()
+    }
+
+    /// Moves the newest changes into the database, so that this one file holds everything.
+    pub fn empty_log(&self) -> Result<()> {
+        self.0.empty_log()
     }
 
     pub fn list(&self) -> Result<Vec<ChatSummary>> {
@@ -247,7 +254,7 @@ json(&Some(&reply.calls)),
         let title = title.trim();
         if !(1..=MAX_TITLE_CHARS).contains(&title.chars().count()) {
             let message = format!("A chat's title must have 1 to {MAX_TITLE_CHARS} characters.");
-            return Err(Failure::new(Code::InvalidRequest, message));
+            return Err(Failure::invalid(message));
         }
         self.update(chat, "UPDATE chats SET title = ?2 WHERE id = ?1 AND deleted_at IS NULL", title)
     }
@@ -325,7 +332,7 @@ fn no_chat(chat: i64) -> Abort {
 }
 
 fn refusal(message: String) -> Abort {
-    Abort::Refused(Failure::new(Code::InvalidRequest, message))
+    Abort::Refused(Failure::invalid(message))
 }
 
 fn now() -> i64 {

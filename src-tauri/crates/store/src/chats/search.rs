@@ -1,12 +1,12 @@
 //! Finds chats by the words of their titles and messages.
 
-use plimsoll_core::{Code, Failure, Result};
+use plimsoll_core::{Failure, Result};
 use rusqlite::{Connection, Row, params_from_iter};
 use serde::Serialize;
 
 use super::{Chats, message};
 
-const MOST_HITS: usize = 50;
+pub const MOST_CHAT_HITS: usize = 50;
 const MOST_WORDS: usize = 32;
 const CHARS_BEFORE: usize = 20;
 const EXCERPT_CHARS: usize = 120;
@@ -30,10 +30,7 @@ impl Chats {
             .filter(|word| !word.is_empty())
             .collect();
         if words.len() > MOST_WORDS || query.len() > 1000 {
-            return Err(Failure::new(
-                Code::InvalidRequest,
-                format!("A search may have {MOST_WORDS} words, and 1,000 bytes."),
-            ));
+            return Err(Failure::invalid(format!("A search may have {MOST_WORDS} words, and 1,000 bytes.")));
         }
         let Some(first) = words.first() else { return Ok(Vec::new()) };
         let patterns: Vec<_> = words
@@ -92,7 +89,7 @@ fn collect(
     let mut query = db.prepare_cached(query)?;
     let mut rows = query.query(params_from_iter(values))?;
     let text = |row: &Row, column| message::text(row, column).unwrap_or_default();
-    while hits.len() < MOST_HITS
+    while hits.len() < MOST_CHAT_HITS
         && let Some(row) = rows.next()?
     {
         let chat = row.get(0)?;

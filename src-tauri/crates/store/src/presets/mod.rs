@@ -208,10 +208,7 @@ impl Presets {
             name::same(&slot.name, name) && leaving.is_none_or(|leaving| leaving.path != slot.path)
         };
         match self.slots()?.into_iter().find(is_in_the_way) {
-            Some(slot) => Err(Failure::new(
-                Code::InvalidRequest,
-                format!("There is already a preset \"{}\".", slot.name),
-            )),
+            Some(slot) => Err(Failure::invalid(format!("There is already a preset \"{}\".", slot.name))),
             None => Ok(Slot { name: name.to_owned(), path: self.folder.join(name::to_file_name(name)) }),
         }
     }

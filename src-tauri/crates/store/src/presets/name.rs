@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use plimsoll_core::{Code, Failure, Result};
+use plimsoll_core::{Failure, Result};
 
 /// At 4 bytes each, this leaves room for an extension within a 255-byte file name.
 pub const MAX_NAME_CHARS: usize = 60;
@@ -14,7 +14,7 @@ pub fn checked(name: &str) -> Result<&str> {
         1..=MAX_NAME_CHARS => return Ok(name),
         count => format!("A preset's name can have up to {MAX_NAME_CHARS} characters, and this has {count}."),
     };
-    Err(Failure::new(Code::InvalidRequest, message))
+    Err(Failure::invalid(message))
 }
 
 pub fn same(a: &str, b: &str) -> bool {
