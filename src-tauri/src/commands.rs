@@ -21,11 +21,19 @@ pub async fn call(app: State<'_, Arc<App>>, command: Command) -> Result<serde_js
 }
 
 #[tauri::command]
-pub async fn subscribe(app: State<'_, Arc<App>>, events: Channel<Event>) -> Result<()> {
+pub async fn subscribe(
+    app: State<'_, Arc<App>>,
+    window: WebviewWindow,
+    events: Channel<Event>,
+) -> Result<()> {
     let app = Arc::clone(&app);
     off_thread(move || {
-        // A send fails only when the page is gone.
-        app.subscribe(move |event| drop(events.send(event)));
+        let mut follow = crate::window::follower(window);
+        app.subscribe(move |event| {
+            follow(&event);
+            // A send fails only when the page is gone.
+            let _ = events.send(event);
+        });
         Ok(())
     })
     .await
@@ -80,9 +88,7 @@ pub async fn save_text(window: WebviewWindow, name: String, text: String) -> Res
 #[tauri::command]
 pub async fn open_link(url: String) -> Result<()> {
     off_thread(move || {
-        let refuse = |reason: String| {
-            Failure::new(Code::InvalidRequest, format!("The link was not opened: {reason}."))
-        };
+        let refuse = |reason: String| Failure::invalid(format!("The link was not opened: {reason}."));
         let url = Url::parse(&url).map_err(|error| refuse(error.to_string()))?;
         if !matches!(url.scheme(), "http" | "https" | "mailto") {
             return Err(refuse("only web and mail links are".into()));

@@ -4,21 +4,22 @@
 
 mod commands;
 mod second_launch;
+mod start;
+mod tray;
+mod window;
 
-use std::path::PathBuf;
 use std::sync::Arc;
 
 use plimsoll_app::window::App;
 use plimsoll_store::Home;
-use tauri::{DragDropEvent, Manager, RunEvent, Url, WebviewUrl, WebviewWindowBuilder, WindowEvent};
-use tauri_plugin_dialog::{DialogExt, MessageDialogKind};
+use tauri::{Manager, RunEvent};
 use tauri_plugin_window_state::StateFlags;
 
 fn main() {
     plimsoll_app::attachments::pdf::serve_if_asked();
     prefer_plain_rendering();
     let (mut shell, mut context) = (tauri::Builder::default(), tauri::generate_context!());
-    // With no data folder, `open` says why.
+    // With no data folder, `start` says why.
     if let Ok(home) = Home::locate() {
         let remembered = StateFlags::SIZE | StateFlags::POSITION | StateFlags::MAXIMIZED;
         let place = tauri_plugin_window_state::Builder::new().with_state_flags(remembered);
@@ -36,10 +37,10 @@ fn main() {
             commands::save_text,
             commands::open_link
         ])
+        .on_menu_event(tray::on_menu)
+        .on_tray_icon_event(tray::on_click)
         .setup(|shell| {
-            if let Err(error) = open(shell) {
-                explain_and_exit(shell, &error.to_string());
-            }
+            start::start(shell.handle());
             Ok(())
         })
         .build(context)
@@ -49,43 +50,6 @@ fn main() {
                 app.close();
             }
         });
-}
-
-fn open(shell: &tauri::App) -> Result<(), Box<dyn std::error::Error>> {
-    tauri::webview_version().map_err(|_| {
-        "Microsoft's WebView2 Runtime is missing, and the window needs it. It is free, at \
-         https://developer.microsoft.com/microsoft-edge/webview2/"
-    })?;
-    let home = Home::locate()?;
-    let model = std::env::args_os().nth(1).map(PathBuf::from);
-    let app = App::open(home.clone(), plimsoll_supervisor::installed_engine(), model, plimsoll_api::start)?;
-    shell.manage(Arc::clone(&app));
-    let window = WebviewWindowBuilder::new(shell, "main", WebviewUrl::default())
-        .title("Plimsoll")
-        .inner_size(1280.0, 820.0)
-        .min_inner_size(900.0, 600.0)
-        .prevent_overflow()
-        .data_directory(home.webview_dir())
-        .on_navigation(is_own_page)
-        .build()?;
-    window.on_window_event(move |event| {
-        if let WindowEvent::DragDrop(DragDropEvent::Drop { paths, .. }) = event {
-            let (app, paths) = (Arc::clone(&app), paths.clone());
-            std::thread::spawn(move || paths.into_iter().for_each(|path| app.open_dropped(path)));
-        }
-    });
-    Ok(())
-}
-
-fn is_own_page(url: &Url) -> bool {
-    url.scheme() == "tauri" || url.host_str() == Some("tauri.localhost")
-}
-
-fn explain_and_exit(shell: &tauri::App, message: &str) {
-    eprintln!("{message}");
-    let handle = shell.handle().clone();
-    let dialog = shell.dialog().message(message).title("Plimsoll cannot start");
-    dialog.kind(MessageDialogKind::Error).show(move |_| handle.exit(1));
 }
 
 /// WebKitGTK's GPU renderer leaves the window blank on NVIDIA's driver, and takes VRAM from the model.

@@ -21,10 +21,7 @@ pub fn plugin(home: &Home, context: &mut Context) -> TauriPlugin<Wry> {
 }
 
 fn take_over(shell: &AppHandle, arguments: Vec<String>, folder: String) {
-    if let Some(window) = shell.get_webview_window("main") {
-        // A desktop may refuse either, and then marks the window in its own way.
-        let _ = (window.unminimize(), window.set_focus());
-    }
+    crate::window::raise(shell);
     if let (Some(file), Some(app)) = (arguments.get(1), shell.try_state::<Arc<App>>()) {
         let (app, file) = (Arc::clone(&app), Path::new(&folder).join(file));
         std::thread::spawn(move || app.open_model(file));

@@ -6,11 +6,12 @@
 
   interface Props {
     title: string;
-    confirm: string;
+    /** Without it the dialog only tells, and has one button. */
+    confirm?: string;
     isDangerous?: boolean;
     isWide?: boolean;
     canConfirm?: boolean;
-    onconfirm: () => Promise<unknown>;
+    onconfirm?: () => Promise<unknown>;
     onclose: () => void;
     children: Snippet;
   }
@@ -39,7 +40,7 @@
     if (isBusy || !canConfirm) return;
     isBusy = true;
     try {
-      await onconfirm();
+      await onconfirm?.();
       dialog.close();
     } catch (failure) {
       error = asFailure(failure).message;
@@ -54,14 +55,16 @@
     {@render children()}
     {#if error}<p class="error-text" role="alert">{error}</p>{/if}
     <div class="row">
-      <button type="button" class="button" onclick={() => dialog.close()}>Cancel</button>
-      <button
-        class={['button', isDangerous ? 'danger' : 'primary']}
-        data-testid="confirm"
-        disabled={!canConfirm}
-      >
-        {confirm}
-      </button>
+      <button type="button" class="button" onclick={() => dialog.close()}>
+        {confirm ? 'Cancel' : 'Close'}
+      </button>{#if confirm}
+        <button
+          class={['button', isDangerous ? 'danger' : 'primary']}
+          data-testid="confirm"
+          disabled={!canConfirm}
+        >
+          {confirm}
+        </button>{/if}
     </div>
   </form>
 </dialog>

@@ -121,4 +121,13 @@
     border: 0;
     border-top: 1px solid var(--line);
   }
+
+  @media (width < 760px) {
+    .panel {
+      position: fixed;
+      inset: 40px var(--space-2) auto 56px;
+      width: auto;
+      max-height: calc(100vh - 48px);
+    }
+  }
 </style>

@@ -14,9 +14,14 @@
   }
 
   const { fixes, retry, children }: Props = $props();
+
+  /** Said once, where several fixes have the same. */
+  const sharedCost = $derived(
+    fixes.length > 1 && new Set(fixes.map(({ cost }) => cost)).size === 1 ? fixes[0]?.cost : null,
+  );
 </script>
 
-<div class={['fixes', { ranked: fixes.some(({ cost }) => cost !== null) }]}>
+<div class={['fixes', { ranked: !sharedCost && fixes.some(({ cost }) => cost !== null) }]}>
   {#each fixes as fix, index (index)}
     <button
       class={['button', { primary: index === 0 && !(children && isRestart(fix)) }]}
@@ -25,8 +30,9 @@
     >
       {fixLabel(fix, retry)}
     </button>
-    {#if fix.cost !== null}<p class="muted">{fix.cost}</p>{/if}
+    {#if fix.cost !== null && !sharedCost}<p class="muted">{fix.cost}</p>{/if}
   {/each}
+  {#if sharedCost}<p class="shared muted">{sharedCost}</p>{/if}
   {@render children?.()}
 </div>
 
@@ -37,6 +43,10 @@
     align-items: center;
     gap: var(--space-2) var(--space-3);
     margin: var(--space-2) 0 var(--space-1);
+  }
+
+  .shared {
+    width: 100%;
   }
 
   .ranked {

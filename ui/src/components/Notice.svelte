@@ -1,5 +1,6 @@
-<!-- A warning across the top of the view. -->
+<!-- A warning, or a plain remark, across the top of the view. -->
 <script lang="ts">
+  import Info from '@lucide/svelte/icons/info';
   import TriangleAlert from '@lucide/svelte/icons/triangle-alert';
   import X from '@lucide/svelte/icons/x';
   import type { Snippet } from 'svelte';
@@ -9,16 +10,17 @@
   interface Props {
     id: string;
     text: string;
+    isRemark?: boolean;
     ondismiss?: () => void;
     /** A button that answers it. */
     children?: Snippet;
   }
 
-  const { id, text, ondismiss, children }: Props = $props();
+  const { id, text, isRemark = false, ondismiss, children }: Props = $props();
 </script>
 
-<div class="row selectable" role="status" data-testid={id}>
-  <TriangleAlert color="var(--warn)" />
+<div class={['row selectable', { remark: isRemark }]} role="status" data-testid={id}>
+  {#if isRemark}<Info color="var(--accent)" />{:else}<TriangleAlert color="var(--warn)" />{/if}
   <p class="grow">{text}</p>
   {@render children?.()}
   {#if ondismiss}<IconButton small icon={X} label="Dismiss" onclick={ondismiss} />{/if}
@@ -32,5 +34,9 @@
     background: var(--warn-soft);
     font-size: var(--text-sm);
     overflow-wrap: anywhere;
+  }
+
+  .remark {
+    background: var(--accent-soft);
   }
 </style>

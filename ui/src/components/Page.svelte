@@ -12,7 +12,8 @@
   const { title, lead, isWide = false, children }: Props = $props();
 </script>
 
-<div class="scroller">
+<!-- svelte-ignore a11y_no_noninteractive_tabindex (WebKit scrolls by keyboard only what can take the focus) -->
+<section class="scroller" aria-label={title} tabindex="0">
   <div class={['page', { wide: isWide }]}>
     <header>
       <h1>{title}</h1>
@@ -20,12 +21,13 @@
     </header>
     {@render children()}
   </div>
-</div>
+</section>
 
 <style>
   .scroller {
     flex: 1;
     overflow-y: auto;
+    outline-offset: -2px;
     contain: strict;
   }
 

@@ -1,5 +1,7 @@
 <!-- Failures that belong to no one reply, above whichever view is open. -->
 <script lang="ts">
+  import { untrack } from 'svelte';
+
   import { app } from '../bridge/app.svelte';
   import { attempt } from '../components/toasts.svelte';
   import { endedWithEngine } from '../features/chat/replies';
@@ -12,6 +14,12 @@
     layout.view === 'chat' && endedWithEngine(app.chat?.messages.at(-1), engine),
   );
   const engineFailure = $derived(engine.status === 'failed' && !isShownInChat ? engine.failure : undefined);
+
+  // Zoomed in, a panel may have taken the view's place, and must give way to a new failure.
+  const message = $derived((problem ?? engineFailure)?.message);
+  $effect(() => {
+    if (message !== undefined) untrack(() => layout.show(layout.view));
+  });
 </script>
 
 {#snippet loadAnyway()}<LoadAnyway />{/snippet}

@@ -19,6 +19,7 @@
   import PreferencesView from '../features/preferences/PreferencesView.svelte';
   import PresetDialog from '../features/presets/PresetDialog.svelte';
   import SettingsPanel from '../features/settings/SettingsPanel.svelte';
+  import Shortcuts from '../features/shortcuts/Shortcuts.svelte';
   import ToolsView from '../features/tools/ToolsView.svelte';
   import ExportDialog from '../features/transfer/ExportDialog.svelte';
   import ImportDialog from '../features/transfer/ImportDialog.svelte';
@@ -50,16 +51,12 @@
 <svelte:window {oncontextmenu} />
 
 {#if app.isConnected}
-  {const hasModel = $derived(app.modelPath !== undefined)}
-  {const showsSettings = $derived(layout.showsSettings(hasModel))}
   <div class="window">
     <Rail />
-    <Header {showsSettings} />
+    <Header />
     <div class="panes">
-      {#if layout.view === 'chat' && layout.showsChats && (hasModel || app.chats.length > 0)}
-        <ChatList />
-      {/if}
-      <main>
+      {#if layout.showsChats}<ChatList />{/if}
+      <main hidden={!layout.showsView}>
         {#if app.isTuning && layout.view !== 'tune'}<TuneNotice />{/if}
         <BorrowedNotice />
         <Warnings />
@@ -80,15 +77,16 @@
           <LogView />
         {:else if layout.view === 'preferences'}
           <PreferencesView />
-        {:else if hasModel || app.chat}
+        {:else if app.modelPath ?? app.chat}
           <ChatView />
         {:else}
           <Welcome />
         {/if}
       </main>
-      {#if showsSettings}<SettingsPanel />{/if}
+      {#if layout.showsSettings}<SettingsPanel />{/if}
     </div>
   </div>
+  <Shortcuts />
   <PresetDialog />
   {#if transfer.importing}{#key transfer.importing}<ImportDialog {...transfer.importing} />{/key}{/if}
   {#if transfer.exporting}<ExportDialog {...transfer.exporting} />{/if}
@@ -104,6 +102,14 @@
     height: 100%;
   }
 
+  /* Zoomed in, the header can be scrolled away. */
+  @media (height < 480px) {
+    .window {
+      grid-template-rows: auto 100%;
+      overflow-y: auto;
+    }
+  }
+
   .panes {
     display: flex;
   }
@@ -113,5 +119,13 @@
     flex: 1;
     flex-direction: column;
     min-width: 0;
+  }
+
+  main[hidden] {
+    display: none;
+  }
+
+  .panes:has(> [hidden]) > :global(aside) {
+    flex: 1;
   }
 </style>

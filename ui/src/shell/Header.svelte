@@ -12,14 +12,16 @@
   import TuneStatus from '../features/tune/TuneStatus.svelte';
   import { layout } from './layout.svelte';
 
-  const { showsSettings }: { showsSettings: boolean } = $props();
+  const { showsSettings } = $derived(layout);
 </script>
 
 <header>
   <div class="row">
-    {#if layout.view === 'chat' && (app.modelPath ?? app.chats.length > 0)}
+    {#if app.modelPath ?? app.chats.length > 0}
+      <!-- In every view, so that the menus keep their place. -->
       <IconButton
         icon={PanelLeft}
+        disabled={!layout.hasChats}
         label={layout.showsChats ? 'Hide the chat list' : 'Show the chat list'}
         onclick={() => layout.showChats(!layout.showsChats)}
       />
@@ -31,7 +33,7 @@
       class="button"
       aria-label="Settings"
       aria-pressed={showsSettings}
-      title="Settings"
+      title="Settings (Ctrl+,)"
       onclick={() => layout.showSettings(!showsSettings)}
     >
       <SlidersHorizontal />
@@ -61,6 +63,15 @@
   @media (max-width: 1100px) {
     .word {
       display: none;
+    }
+  }
+
+  @media (width < 760px) {
+    .row {
+      flex-wrap: wrap;
+    }
+    header {
+      padding: var(--space-2) var(--space-2) 0;
     }
   }
 </style>

@@ -1,43 +1,22 @@
 <!-- The navigation rail. -->
 <script lang="ts">
-  import type { LucideIcon } from '@lucide/svelte';
-  import Box from '@lucide/svelte/icons/box';
-  import Gauge from '@lucide/svelte/icons/gauge';
-  import MessageSquare from '@lucide/svelte/icons/message-square';
-  import Plug from '@lucide/svelte/icons/plug';
-  import Ruler from '@lucide/svelte/icons/ruler';
-  import ScrollText from '@lucide/svelte/icons/scroll-text';
-  import Settings from '@lucide/svelte/icons/settings';
-  import Timer from '@lucide/svelte/icons/timer';
-  import Wrench from '@lucide/svelte/icons/wrench';
-
   import { app } from '../bridge/app.svelte';
   import Logo from '../components/Logo.svelte';
-  import { layout, type View } from './layout.svelte';
-
-  const VIEWS: { view: View; label: string; icon: LucideIcon }[] = [
-    { view: 'chat', label: 'Chat', icon: MessageSquare },
-    { view: 'models', label: 'Models', icon: Box },
-    { view: 'plan', label: 'Plan', icon: Ruler },
-    { view: 'dashboard', label: 'Dashboard', icon: Gauge },
-    { view: 'tune', label: 'Tune', icon: Timer },
-    { view: 'tools', label: 'Tools', icon: Wrench },
-    { view: 'api', label: 'API', icon: Plug },
-    { view: 'log', label: 'Log', icon: ScrollText },
-    { view: 'preferences', label: 'Preferences', icon: Settings },
-  ];
+  import { layout } from './layout.svelte';
+  import { VIEWS } from './views';
 </script>
 
 <nav aria-label="Views">
   <Logo size={36} />
-  {#each VIEWS as { view, label, icon: Icon } (view)}
+  {#each VIEWS as { view, label, icon: Icon }, index (view)}
     <button
       aria-label={label}
+      title="{label} (Ctrl+{index + 1})"
+      aria-keyshortcuts="Control+{index + 1}"
       aria-current={layout.view === view ? 'page' : undefined}
-      onclick={() => (layout.view = view)}
+      onclick={() => layout.show(view)}
     >
-      <Icon />
-      {label}
+      <Icon /><span>{label}</span>{#if view === 'api' && app.api?.url}<i title="The API is on"></i>{/if}
     </button>
   {/each}
   <p title="Plimsoll {app.constants.version}">v{app.constants.version}</p>
@@ -52,6 +31,7 @@
     gap: var(--space-1);
     width: 80px;
     padding: var(--space-2) var(--space-1) var(--space-3);
+    overflow: hidden auto;
     background: var(--rail);
     color: var(--rail-text);
     font-size: var(--text-xs);
@@ -62,6 +42,7 @@
   }
 
   button {
+    position: relative;
     display: grid;
     justify-items: center;
     gap: var(--space-1);
@@ -90,6 +71,16 @@
     margin-top: auto;
   }
 
+  i {
+    position: absolute;
+    top: 6px;
+    left: calc(50% + 10px);
+    width: 7px;
+    height: 7px;
+    border-radius: 50%;
+    background: var(--rail-on);
+  }
+
   @media (height < 700px) {
     nav {
       gap: 0;
@@ -97,6 +88,22 @@
 
     nav :global(img) {
       margin-bottom: var(--space-1);
+    }
+  }
+
+  /* Zoomed in. */
+  @media (height < 590px), (width < 760px) {
+    nav {
+      width: 48px;
+      padding-block: var(--space-1);
+    }
+    button {
+      padding: 6px 0;
+    }
+    span,
+    p,
+    nav :global(img) {
+      display: none;
     }
   }
 </style>

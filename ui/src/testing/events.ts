@@ -81,6 +81,7 @@ export function state(changes: Partial<State> = {}): State {
     check: null,
     reads_ahead: true,
     idle_seconds: null,
+    zoom_percent: 100,
     is_dozing: false,
     is_form_borrowed: false,
     ...changes,

@@ -22,7 +22,7 @@ use tokio::sync::mpsc::{UnboundedReceiver, UnboundedSender, unbounded_channel};
 use tokio::time::timeout;
 
 use crate::errors::{Dialect, status_of};
-use crate::reading::{excerpt, invalid};
+use crate::reading::excerpt;
 
 const MAX_BODY_BYTES: u64 = 32 * MIB;
 /// Also how long a stream's status is held back, so that an early failure can be one.
@@ -84,7 +84,7 @@ impl Call {
         work: impl FnOnce(&[u8], &mut Job) -> Result<Option<Value>> + Send + 'static,
     ) -> Response {
         let Ok(body) = to_bytes(body, MAX_BODY_BYTES as usize).await else {
-            let failure = invalid(format!(
+            let failure = Failure::invalid(format!(
                 "The request was cut short, or is over the limit of {}.",
                 bytes(MAX_BODY_BYTES)
             ));

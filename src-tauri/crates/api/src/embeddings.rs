@@ -4,12 +4,12 @@ use axum::body::Body;
 use axum::response::Response;
 use base64::Engine;
 use base64::prelude::BASE64_STANDARD;
-use plimsoll_core::Result;
+use plimsoll_core::{Failure, Result};
 use serde::Deserialize;
 use serde_json::{Value, json};
 
 use crate::call::{Call, Job};
-use crate::reading::{invalid, parse};
+use crate::reading::parse;
 
 /// As with OpenAI.
 const MOST_INPUTS: usize = 2048;
@@ -37,14 +37,14 @@ fn answer(body: &[u8], job: &mut Job) -> Result<Option<Value>> {
     let inputs = fields["input"].as_array().map_or(std::slice::from_ref(&fields["input"]), Vec::as_slice);
     let texts: Option<Vec<_>> = inputs.iter().map(|input| input.as_str().map(str::to_owned)).collect();
     let texts = texts.filter(|texts| (1..=MOST_INPUTS).contains(&texts.len())).ok_or_else(|| {
-        invalid(format!("input must be a text, or a list of 1 to {MOST_INPUTS} texts. OpenAI's token numbers mean nothing to this model."))
+        Failure::invalid(format!("input must be a text, or a list of 1 to {MOST_INPUTS} texts. OpenAI's token numbers mean nothing to this model."))
     })?;
     let (model, embeddings) = job.ticket.embed(&request.model.unwrap_or_default(), texts)?;
     (job.log.model, job.log.prompt_tokens) = (Some(model.clone()), Some(embeddings.tokens));
     let width = embeddings.vectors.first().map_or(0, Vec::len);
     // Only a model that was trained for it keeps its meaning when it is cut short, and its file does not say.
     if request.dimensions.is_some_and(|wanted| wanted != width) {
-        return Err(invalid(format!("{model} gives {width} dimensions, and no other number.")));
+        return Err(Failure::invalid(format!("{model} gives {width} dimensions, and no other number.")));
     }
     let encode = |vector: &Vec<f32>| match request.encoding_format {
         Some(Encoding::Base64) => json!(

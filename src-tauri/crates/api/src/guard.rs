@@ -14,7 +14,7 @@ use plimsoll_store::ApiSettings;
 use subtle::ConstantTimeEq;
 
 use crate::call::Call;
-use crate::reading::{excerpt, invalid};
+use crate::reading::excerpt;
 
 pub struct Rules {
     is_loopback: bool,
@@ -26,22 +26,24 @@ impl Rules {
     pub fn new(settings: &ApiSettings, is_loopback: bool) -> Result<Self> {
         let key = settings.key.trim().to_owned();
         if key.is_empty() && !is_loopback {
-            return Err(invalid(format!(
+            return Err(Failure::invalid(format!(
                 "To listen on {}, where other machines can reach it, the API needs a key.",
                 settings.host
             )));
         }
         if !key.chars().all(|letter| letter.is_ascii_graphic()) {
-            return Err(invalid("A key may have letters, digits and signs of ASCII, and no spaces."));
+            return Err(Failure::invalid(
+                "A key may have letters, digits and signs of ASCII, and no spaces.",
+            ));
         }
         let origin = |given: &String| {
             let origin = given.trim().trim_end_matches('/').to_lowercase();
             let is_origin = origin
                 .parse::<Uri>()
                 .is_ok_and(|uri| uri.scheme().is_some() && uri.path() == "/" && !origin.contains(['*', '?']));
-            is_origin
-                .then_some(origin)
-                .ok_or_else(|| invalid(format!("{given} is not an origin, such as http://localhost:3000.")))
+            is_origin.then_some(origin).ok_or_else(|| {
+                Failure::invalid(format!("{given} is not an origin, such as http://localhost:3000."))
+            })
         };
         Ok(Self { is_loopback, key, origins: settings.origins.iter().map(origin).collect::<Result<_>>()? })
     }

@@ -5,7 +5,7 @@ use base64::prelude::BASE64_STANDARD;
 use plimsoll_app::attachments::{self, images};
 use plimsoll_core::chat::{Conversation, Role, Turn};
 use plimsoll_core::tools::{Tool, ToolChoice};
-use plimsoll_core::{Code, Failure, Result, Settings, keys};
+use plimsoll_core::{Failure, Result, Settings, keys};
 use serde::de::DeserializeOwned;
 use serde_json::Value;
 use serde_json::value::RawValue;
@@ -30,11 +30,6 @@ const SAMPLING: [(&str, &str); 14] = [
     ("chat_template_kwargs", "chat-template-kwargs"),
 ];
 
-pub fn invalid(message: impl Into<String>) -> Failure {
-    Failure::new(Code::InvalidRequest, message)
-}
-
-/// Of a client's text, for a message or the log.
 pub fn excerpt(text: &str) -> String {
     text.char_indices().nth(100).map_or_else(|| text.to_owned(), |(end, _)| format!("{}…", &text[..end]))
 }
@@ -42,12 +37,12 @@ pub fn excerpt(text: &str) -> String {
 /// Also as loose fields. Reading those refuses nesting past 128 levels, which raw values would let through.
 pub fn parse<T: DeserializeOwned>(body: &[u8]) -> Result<(T, Value)> {
     let refuse = |error: serde_json::Error| {
-        invalid(format!("The request cannot be read: {}.", excerpt(&error.to_string())))
+        Failure::invalid(format!("The request cannot be read: {}.", excerpt(&error.to_string())))
     };
     let body = &without_lone_surrogates(body);
     let fields: Value = serde_json::from_slice(body).map_err(refuse)?;
     if !fields.is_object() {
-        return Err(invalid("The request must be a JSON object."));
+        return Err(Failure::invalid("The request must be a JSON object."));
     }
     Ok((serde_json::from_slice(body).map_err(refuse)?, fields))
 }
@@ -142,7 +137,7 @@ pub fn sampling(fields: &Value) -> Result<Settings> {
         };
         settings
             .set(key, text.as_str().into())
-            .map_err(|failure| invalid(format!("{field} cannot be used. {}", failure.message)))?;
+            .map_err(|failure| Failure::invalid(format!("{field} cannot be used. {}", failure.message)))?;
     }
     Ok(settings)
 }
@@ -162,7 +157,7 @@ pub fn choose_tools(conversation: &mut Conversation, choice: ToolChoice, only: O
     conversation.tool_choice = choice;
     conversation.tools.retain(|tool| only.is_none_or(|name| name == tool.name));
     if choice == ToolChoice::Required && conversation.tools.is_empty() {
-        return Err(invalid("tool_choice asks for a tool that is not in tools."));
+        return Err(Failure::invalid("tool_choice asks for a tool that is not in tools."));
     }
     Ok(())
 }

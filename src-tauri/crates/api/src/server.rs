@@ -17,7 +17,6 @@ use tokio::sync::oneshot;
 
 use crate::call::Call;
 use crate::guard::{self, Rules};
-use crate::reading::invalid;
 use crate::{anthropic, embeddings, models, openai};
 
 struct Server {
@@ -29,7 +28,7 @@ pub fn start(app: Arc<App>, settings: &ApiSettings) -> Result<Box<dyn Listening>
     let host = settings.host.trim().trim_matches(['[', ']']);
     let ip: IpAddr = if host == "localhost" { Ok(Ipv4Addr::LOCALHOST.into()) } else { host.parse() }
         .map_err(|_| {
-            invalid(format!(
+            Failure::invalid(format!(
                 "{host} is not an IP address. 127.0.0.1 is this machine alone, and 0.0.0.0 every network."
             ))
         })?;
@@ -68,7 +67,7 @@ pub fn start(app: Arc<App>, settings: &ApiSettings) -> Result<Box<dyn Listening>
 
 fn routes(app: Arc<App>, rules: Rules) -> Router {
     let absent = |status: StatusCode, what: &'static str| {
-        move |call: Call| async move { call.refuse_with(status, &invalid(what)) }
+        move |call: Call| async move { call.refuse_with(status, &Failure::invalid(what)) }
     };
     Router::new()
         .route("/health", get(|| async { Json(json!({ "status": "ok" })) }))

@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use plimsoll_core::units::bytes;
 use plimsoll_core::{Code, Failure, Phase, Result};
-use plimsoll_store::EngineLog;
+
 use plimsoll_supervisor::Engine;
 use plimsoll_telemetry::{Sensors, physical_cores};
 
@@ -30,8 +30,7 @@ impl Embedder {
             return Err(Failure::new(Code::OutOfMemory, message).during(Phase::Planning));
         }
         scout.rest();
-        let log = EngineLog::new(&scout.home).writer(&model.name);
-        let engine = Engine::start(&scout.engine_program, Box::new(move |line| log.line(line)))?;
+        let engine = scout.start_engine(&model.name)?;
         engine.load_embedder(&model.path, physical_cores())?;
         Ok(Self { path: path.to_owned(), engine })
     }

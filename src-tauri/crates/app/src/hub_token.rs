@@ -35,10 +35,7 @@ pub fn hub(home: &Home) -> Result<Hub> {
 pub fn set_hub_token(home: &Home, token: &str) -> Result<TokenKept> {
     let (token, endpoint) = (token.trim(), Hub::from_environment().endpoint);
     if token.len() > 1024 || !token.bytes().all(|byte| byte.is_ascii_graphic()) {
-        return Err(Failure::new(
-            Code::InvalidRequest,
-            "That is not a token. One starts with hf_ and has no spaces.",
-        ));
+        return Err(Failure::invalid("That is not a token. One starts with hf_ and has no spaces."));
     }
     let entry = || Entry::new(SERVICE, &endpoint);
     if token.is_empty() {

@@ -1,8 +1,9 @@
-//! The use cases. [`Proposal`], [`Launch`] and [`Running`] take settings to a plan and then to a
-//! loaded model, for every front end; [`Trial`] tries it, and [`Tune`] races settings; [`window::App`] adds what a window keeps
+//! The use cases. [`Proposal`], [`Launch`] and [`Running`] take settings to a plan and then to a loaded model,
+//! for every front end. [`Trial`] tries it, and [`Tune`] races settings. [`window::App`] adds what a window keeps
 //! between clicks.
 
 pub mod attachments;
+mod awake;
 pub mod bug_report;
 mod contexts;
 mod embedder;
@@ -14,19 +15,22 @@ mod library;
 mod limit;
 mod planning;
 mod remedies;
+mod running;
 pub mod text_file;
 mod trial;
 mod tuning;
 pub mod window;
 
+pub use awake::Awake;
 pub use contexts::SavedContexts;
 pub(crate) use embedder::Embedder;
 pub use exporting::{ExportFormat, export};
 pub use hub_token::{TokenKept, hub, set_hub_token};
 pub use importing::{import, import_file};
-pub use launch::{Launch, Running};
+pub use launch::Launch;
 pub use library::{Library, largest_context};
 pub use planning::{Occupant, Proposal, Scout, Survey};
 pub use plimsoll_library::Cancel;
+pub use running::Running;
 pub use trial::Trial;
 pub use tuning::{DEFAULT_TUNE_SECONDS, Tune, TuneProgress};

@@ -62,10 +62,7 @@ impl<'a> Library<'a> {
     pub fn remove_folder(&self, path: &Path) -> Result<()> {
         let path = std::path::absolute(path).unwrap_or_else(|_| path.to_owned());
         if !self.record.folders.contains(&path) {
-            return Err(Failure::new(
-                Code::InvalidRequest,
-                format!("{} is not a folder that you added.", path.display()),
-            ));
+            return Err(Failure::invalid(format!("{} is not a folder that you added.", path.display())));
         }
         LibraryRecord::update(self.home, |record| record.folders.retain(|other| *other != path))
     }
@@ -108,14 +105,11 @@ impl<'a> Library<'a> {
     /// `awaited`.
     pub fn delete(&self, model: &Path, all: &[Entry], awaited: &[PathBuf]) -> Result<()> {
         if awaited.iter().any(|file| file == model) {
-            return Err(Failure::new(
-                Code::InvalidRequest,
-                "This is part of an unfinished download. Cancel that first.",
-            ));
+            return Err(Failure::invalid("This is part of an unfinished download. Cancel that first."));
         }
         if !self.is_own(model) {
             let message = format!("Plimsoll did not download {}, so it does not delete it.", model.display());
-            return Err(Failure::new(Code::InvalidRequest, message));
+            return Err(Failure::invalid(message));
         }
         let companions = |is_it: bool| -> HashSet<&PathBuf> {
             let entries = all.iter().filter(|entry| (entry.path == model) == is_it);
@@ -138,5 +132,5 @@ impl<'a> Library<'a> {
 
 fn existing_folder(path: &Path) -> Result<PathBuf> {
     let absolute = std::path::absolute(path).ok().filter(|path| path.is_dir() && path.to_str().is_some());
-    absolute.ok_or_else(|| Failure::new(Code::InvalidRequest, format!("{} is not a folder.", path.display())))
+    absolute.ok_or_else(|| Failure::invalid(format!("{} is not a folder.", path.display())))
 }

@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use clap::Args;
 use plimsoll_api::conversation_from_json;
-use plimsoll_app::{Running, attachments, text_file};
+use plimsoll_app::{Awake, Running, attachments, text_file};
 use plimsoll_core::chat::{Conversation, Reading, Reply, Role, Turn};
 use plimsoll_core::memory::Allocation;
 use plimsoll_core::plan::DevicePlan;
@@ -62,7 +62,7 @@ pub fn run(arguments: Arguments, output: Output) -> Result<()> {
     let conversation = arguments.conversation()?;
     let running = arguments.loading.load(&settings)?;
     if let Some(failure) = running.remembered_trial().and_then(|report| report.error) {
-        note(&format!("Warning: these settings failed their trial. {}", failure.message));
+        note(&format!("Warning: these settings failed their check. {}", failure.message));
         failure.fixes.iter().for_each(|fix| note(&describe_fix(fix)));
     }
     running.keep_contexts()?;
@@ -92,7 +92,7 @@ impl Arguments {
             (None, Some(prompt)) => prompt.to_owned(),
         };
         if prompt.trim().is_empty() {
-            return Err(Failure::new(Code::InvalidRequest, "The prompt is empty."));
+            return Err(Failure::invalid("The prompt is empty."));
         }
         let mut turn = Turn::new(Role::User, "");
         for path in &self.attach {
@@ -118,9 +118,7 @@ fn converse(running: &Running, output: Output) -> Result<()> {
     let mut turns = Vec::new();
     invite();
     for line in io::stdin().lines() {
-        let line = line.map_err(|error| {
-            Failure::new(Code::InvalidRequest, format!("The input cannot be read: {error}."))
-        })?;
+        let line = line.map_err(|error| Failure::invalid(format!("The input cannot be read: {error}.")))?;
         let asked = match line.trim() {
             "" => None,
             "/exit" => break,
@@ -153,6 +151,7 @@ fn converse(running: &Running, output: Output) -> Result<()> {
 }
 
 fn answer(running: &Running, conversation: Conversation, output: Output) -> Result<Reply> {
+    let _awake = Awake::new("Writing a reply");
     let mut printed = String::new();
     let reply = interrupt::cancellable(|cancel| {
         running.reply(conversation, &running.launch.asked, &|| cancel.is_cancelled(), &mut |progress| {
@@ -190,12 +189,9 @@ fn answer(running: &Running, conversation: Conversation, output: Output) -> Resu
     let Running { launch, loaded, .. } = running;
     let readings = Sensors::new().read(Some(launch.engine.process_id()));
     running.learn_overheads(&readings, reply.usage.prompt_tokens);
-    let allocated = loaded.allocations.iter().map(|allocation| {
-        let device = launch.devices.iter().find(|device| device.name == allocation.name);
-        Held {
-            allocation,
-            measured_bytes: device.and_then(|device| Running::measured_bytes(device, &readings)),
-        }
+    let allocated = loaded.allocations.iter().map(|allocation| Held {
+        allocation,
+        measured_bytes: launch.measured_bytes(&allocation.name, &readings),
     });
     let report = Report {
         reply: &reply,

@@ -12,6 +12,7 @@ use crate::output::{Output, note};
 pub struct Arguments {
     /// The preset
     name: String,
+    /// A llama-server command, a section of its INI, or a file for another Plimsoll
     #[arg(long, value_enum, default_value = "command")]
     format: Format,
     /// Whose quoting a command gets

@@ -47,7 +47,7 @@ pub fn run(Arguments { file, save, force }: &Arguments, output: Output) -> Resul
                 "There is already a preset \"{}\". Nothing was saved; --force replaces it.",
                 taken.name
             );
-            return Err(Failure::new(Code::InvalidRequest, message));
+            return Err(Failure::invalid(message));
         }
         import
             .presets

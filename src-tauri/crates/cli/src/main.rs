@@ -9,7 +9,6 @@ mod export;
 mod import;
 mod interrupt;
 mod loading;
-
 mod models;
 mod output;
 mod plan;
@@ -22,6 +21,7 @@ mod tune;
 use std::process::ExitCode;
 
 use clap::{Parser, Subcommand};
+use plimsoll_app::Awake;
 use plimsoll_core::{Code, Failure};
 
 use output::Output;
@@ -78,6 +78,18 @@ enum Command {
     Models(models::Action),
 }
 
+impl Command {
+    /// A chat and the server mostly wait, so they keep the machine awake for each reply alone.
+    fn long_work(&self) -> Option<&'static str> {
+        match self {
+            Self::Check(_) => Some("Checking a model"),
+            Self::Tune(_) => Some("Tuning"),
+            Self::Models(models::Action::Get(_) | models::Action::Starter) => Some("Downloading a model"),
+            _ => None,
+        }
+    }
+}
+
 fn main() -> ExitCode {
     plimsoll_app::attachments::pdf::serve_if_asked();
     let Arguments { json, command } = match Arguments::try_parse() {
@@ -85,6 +97,7 @@ fn main() -> ExitCode {
         Err(error) => return wrong_call(&error),
     };
     let output = Output { json };
+    let _awake = command.long_work().map(Awake::new);
     let done = |()| ExitCode::SUCCESS;
     let outcome = match command {
         Command::Chat(arguments) => chat::run(arguments, output).map(done),
@@ -116,6 +129,6 @@ fn wrong_call(error: &clap::Error) -> ExitCode {
     let explanation = error.render().to_string();
     let first_paragraph = explanation.split("\n\n").next().unwrap_or_default().trim_start_matches("error: ");
     let message = first_paragraph.split_whitespace().collect::<Vec<_>>().join(" ");
-    Output { json: true }.failure(&Failure::new(Code::InvalidRequest, message));
+    Output { json: true }.failure(&Failure::invalid(message));
     WRONG_CALL.into()
 }

@@ -56,7 +56,7 @@ fn describe(plan: &Plan) -> String {
         };
     let heading = line(
         "Device",
-        ["Weights", "Cache", "Compute", "Drafter", "Overhead", "Total", "Budget"].map(String::from),
+        ["Weights", "KV cache", "Compute", "Draft", "Overhead", "Total", "Budget"].map(String::from),
     );
     let verdict = plan
         .shortfall

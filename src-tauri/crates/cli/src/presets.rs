@@ -17,9 +17,7 @@ pub enum Action {
     /// List every preset with its settings (the default)
     List,
     /// Show one preset, and the path of its file
-    Show {
-        name: String,
-    },
+    Show { name: String },
     /// Store the given settings under a name
     Save {
         name: String,
@@ -29,17 +27,12 @@ pub enum Action {
         #[command(flatten)]
         settings: SettingArgs,
     },
-    Rename {
-        name: String,
-        new_name: String,
-    },
-    Duplicate {
-        name: String,
-        new_name: Option<String>,
-    },
-    Delete {
-        name: String,
-    },
+    /// Give a preset another name
+    Rename { name: String, new_name: String },
+    /// Copy a preset, with the comments in its file
+    Duplicate { name: String, new_name: Option<String> },
+    /// Delete a preset for good
+    Delete { name: String },
 }
 
 pub fn run(action: Option<Action>, output: Output) -> Result<()> {

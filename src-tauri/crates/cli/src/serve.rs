@@ -37,7 +37,7 @@ pub struct Arguments {
     /// Unload the model after so long without a request
     #[arg(long, value_name = "SECONDS", value_parser = clap::value_parser!(u32).range(1..))]
     idle_unload: Option<u32>,
-    /// Serve without the trial, and also settings whose output it found wrong
+    /// Serve without the check, and also settings whose output it found wrong
     #[arg(long)]
     skip_check: bool,
     #[command(flatten)]
@@ -95,8 +95,8 @@ pub fn run(arguments: Arguments, output: Output) -> Result<()> {
 impl Told {
     fn tell_state(&mut self, State { engine, check, problem, .. }: State) {
         let trial = match check.map(|check| check.report.verdict) {
-            Some(Some(verdict)) => format!(" Its trial: {}.", json!(verdict).as_str().unwrap_or_default()),
-            Some(None) => " Requests wait for its trial, which --skip-check leaves out.".into(),
+            Some(Some(verdict)) => format!(" Its check: {}.", json!(verdict).as_str().unwrap_or_default()),
+            Some(None) => " Requests wait for its check, which --skip-check leaves out.".into(),
             None => String::new(),
         };
         let status = match &engine {

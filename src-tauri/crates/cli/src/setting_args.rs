@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use clap::Args;
-use plimsoll_core::{Code, Failure, Result, Settings, keys};
+use plimsoll_core::{Failure, Result, Settings, keys};
 use plimsoll_store::{Home, Presets};
 
 use crate::output::note;
@@ -51,10 +51,7 @@ impl SettingArgs {
     pub fn settings_with_model(&self) -> Result<Settings> {
         let settings = self.settings()?;
         if settings.get(&keys::MODEL).is_none() {
-            return Err(Failure::new(
-                Code::InvalidRequest,
-                "Name a model with --model FILE, or a preset that has one.",
-            ));
+            return Err(Failure::invalid("Name a model with --model FILE, or a preset that has one."));
         }
         Ok(settings)
     }

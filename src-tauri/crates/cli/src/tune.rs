@@ -70,7 +70,7 @@ pub fn run(arguments: Arguments, output: Output) -> Result<ExitCode> {
     if let Some(taken) = arguments.save.as_ref().filter(|name| !arguments.force && presets.path(name).is_ok())
     {
         let message = format!("There is already a preset named \"{taken}\". --force replaces it.");
-        return Err(Failure::new(Code::InvalidRequest, message));
+        return Err(Failure::invalid(message));
     }
     let tune = Tune {
         home,

@@ -113,6 +113,10 @@ impl Failure {
         Self { code, message: message.into(), evidence: Vec::new(), fixes: Vec::new(), phase: None }
     }
 
+    pub fn invalid(message: impl Into<String>) -> Self {
+        Self::new(Code::InvalidRequest, message)
+    }
+
     pub fn cancelled() -> Self {
         Self::new(Code::Cancelled, "Cancelled.")
     }

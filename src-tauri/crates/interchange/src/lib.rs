@@ -16,7 +16,7 @@ mod remark;
 mod shell;
 mod translate;
 
-use plimsoll_core::{Code, Failure, Result};
+use plimsoll_core::{Failure, Result};
 
 pub use export::{Exported, Target, export, resolved};
 pub use imported::{Import, Imported, Note, Outcome};
@@ -40,14 +40,10 @@ pub fn import(text: &str, origin: &Origin) -> Result<Import> {
     };
     budget.check()?;
     if drafts.is_empty() {
-        return Err(refusal(format!(
+        return Err(Failure::invalid(format!(
             "This was read as {format}, and no settings for llama.cpp were found in it. Plimsoll takes a \
              llama-server command or INI file, Compose, llama-swap, LM Studio, Ollama, Lemonade and KoboldCpp."
         )));
     }
     Ok(Import::new(format, drafts.into_iter().map(draft::Draft::finish).collect()))
-}
-
-fn refusal(message: impl Into<String>) -> Failure {
-    Failure::new(Code::InvalidRequest, message)
 }

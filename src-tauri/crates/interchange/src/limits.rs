@@ -2,10 +2,8 @@
 
 use std::cell::Cell;
 
-use plimsoll_core::Result;
 use plimsoll_core::units::{MIB, bytes};
-
-use crate::refusal;
+use plimsoll_core::{Failure, Result};
 
 pub const MAX_INPUT_BYTES: u64 = MIB;
 pub const MAX_NESTING: usize = 32;
@@ -18,7 +16,10 @@ const ITEM_BYTES: usize = 256;
 
 pub fn check_input(text: &str) -> Result<()> {
     if text.len() as u64 > MAX_INPUT_BYTES {
-        return Err(refusal(format!("The text is larger than the limit of {}.", bytes(MAX_INPUT_BYTES))));
+        return Err(Failure::invalid(format!(
+            "The text is larger than the limit of {}.",
+            bytes(MAX_INPUT_BYTES)
+        )));
     }
     Ok(())
 }
@@ -48,7 +49,9 @@ impl Budget {
     pub fn count_preset(&self) -> Result<()> {
         self.presets.set(self.presets.get() + 1);
         if self.presets.get() > MAX_PRESETS {
-            return Err(refusal(format!("The text holds more than the limit of {MAX_PRESETS} presets.")));
+            return Err(Failure::invalid(format!(
+                "The text holds more than the limit of {MAX_PRESETS} presets."
+            )));
         }
         self.check()
     }
@@ -58,6 +61,8 @@ impl Budget {
             return Ok(());
         }
         let limit = bytes(MAX_EXPANDED_BYTES as u64);
-        Err(refusal(format!("With its variables filled in, the text takes more than the limit of {limit}.")))
+        Err(Failure::invalid(format!(
+            "With its variables filled in, the text takes more than the limit of {limit}."
+        )))
     }
 }

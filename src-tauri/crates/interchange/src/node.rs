@@ -2,10 +2,8 @@
 
 use std::fmt;
 
-use plimsoll_core::Result;
+use plimsoll_core::{Failure, Result};
 use serde::de::{self, Deserialize, Deserializer, MapAccess, SeqAccess, Visitor};
-
-use crate::refusal;
 
 #[derive(Debug, Clone, PartialEq)]
 pub enum Node {
@@ -16,7 +14,8 @@ pub enum Node {
 }
 
 pub fn from_json(text: &str) -> Result<Node> {
-    serde_json::from_str(text).map_err(|error| refusal(format!("This starts as JSON, but is not: {error}.")))
+    serde_json::from_str(text)
+        .map_err(|error| Failure::invalid(format!("This starts as JSON, but is not: {error}.")))
 }
 
 pub fn from_yaml(text: &str) -> Result<Node> {
@@ -24,7 +23,7 @@ pub fn from_yaml(text: &str) -> Result<Node> {
     serde_saphyr::from_str_with_options(text, options).map_err(|error| {
         let is_too_large = error.to_string().contains("budget breached");
         let fault = if is_too_large { "is past the limit of its size or nesting" } else { "is not" };
-        refusal(format!("This starts as YAML, but {fault}: {error}."))
+        Failure::invalid(format!("This starts as YAML, but {fault}: {error}."))
     })
 }
 

@@ -3,11 +3,11 @@
 use std::collections::BTreeMap;
 
 use plimsoll_core::units::{MIB, bytes};
-use plimsoll_core::{Code, Failure, Result};
+use plimsoll_core::{Failure, Result};
 use serde::Deserialize;
 use serde_json::Value;
 
-pub const MAX_CONFIG_BYTES: u64 = MIB / 4;
+const MAX_CONFIG_BYTES: u64 = MIB / 4;
 
 #[derive(Debug, Clone, PartialEq)]
 pub enum Address {
@@ -39,8 +39,7 @@ struct Entry {
 
 /// Each entry by its name, checked. Takes the whole file, its `mcpServers` or `servers`, or an entry with its name.
 pub fn parse_servers(text: &str) -> Result<BTreeMap<String, Value>> {
-    let refuse =
-        |reason: String| Failure::new(Code::InvalidRequest, format!("No server was added: {reason}."));
+    let refuse = |reason: String| Failure::invalid(format!("No server was added: {reason}."));
     if text.len() as u64 > MAX_CONFIG_BYTES {
         return Err(refuse(format!("the text is over {}", bytes(MAX_CONFIG_BYTES))));
     }

@@ -3,5 +3,5 @@
 mod config;
 mod server;
 
-pub use config::{Address, MAX_CONFIG_BYTES, parse_servers};
+pub use config::{Address, parse_servers};
 pub use server::Server;

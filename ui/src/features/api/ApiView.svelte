@@ -6,6 +6,7 @@
   import OptionCard from '../../components/OptionCard.svelte';
   import Page from '../../components/Page.svelte';
   import { attempt } from '../../components/toasts.svelte';
+  import NoModel from '../models/NoModel.svelte';
   import IdleUnload from '../preferences/IdleUnload.svelte';
   import AccessForm from './AccessForm.svelte';
   import ClientSettings from './ClientSettings.svelte';
@@ -28,7 +29,9 @@
     <OptionCard
       title="Serve the API"
       control="api-on"
-      help={api.url ? `It listens at ${api.url}, also after a restart.` : 'It is off, and no port is open.'}
+      help={api.url
+        ? `It listens at ${api.url}, also after a restart. If your desktop has a tray, closing the window leaves it serving from there.`
+        : 'It is off, and no port is open.'}
     >
       <input
         id="api-on"
@@ -55,6 +58,9 @@
           </button>
         </OptionCard>
       {/if}
+      {#if !app.modelPath}<NoModel
+          text="No model is chosen, so a request must name one of your models or presets."
+        />{/if}
       <LargestContext />
       <ClientSettings url={api.url} apiKey={api.settings.key} model={app.state.preset ?? api.model} />
       <RequestLog log={api.log} open={api.open_requests} />

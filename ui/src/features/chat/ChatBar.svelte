@@ -23,7 +23,7 @@
 </script>
 
 <div class="bar row">
-  <h1 class="grow truncate" title={chat?.title}>{chat?.title}</h1>
+  {#if chat}<h1 class="grow truncate" title={chat.title}>{chat.title}</h1>{/if}
   <button
     class="button small quiet"
     aria-pressed={app.draft.system_prompt !== null}
@@ -68,6 +68,7 @@
   .bar {
     --panel-width: 220px;
     flex: none;
+    justify-content: end;
     gap: var(--space-1);
     height: 36px;
     padding: 0 var(--space-3) 0 var(--space-5);

@@ -7,21 +7,23 @@
   import { attempt } from '../../components/toasts.svelte';
   import { groupChats } from './chat-groups';
   import ChatRow from './ChatRow.svelte';
+  import { openChat } from './open-chat';
   import SearchResults from './SearchResults.svelte';
 
   let filter = $state('');
   const groups = $derived(groupChats(app.chats));
 
-  async function startChat() {
+  function startChat() {
     filter = '';
-    await attempt('open_chat', { id: null });
-    document.getElementById('composer')?.focus();
+    void openChat(null);
   }
 </script>
 
 <aside class="side-panel" aria-label="Chats">
   <div class="tools">
-    <button class="button" aria-label="New chat" onclick={startChat}><SquarePen /> New chat</button>
+    <button class="button" aria-label="New chat" title="Ctrl+N" onclick={startChat}>
+      <SquarePen /> New chat
+    </button>
     <SearchBox label="Search chats" bind:value={filter} />
   </div>
   <div class="list">

@@ -9,6 +9,7 @@
   import IconButton from '../../components/IconButton.svelte';
   import { focusAndSelect, isComposing } from '../../components/keyboard';
   import { attempt, toasts } from '../../components/toasts.svelte';
+  import { openChat } from './open-chat';
 
   const { chat }: { chat: ChatSummary } = $props();
   let isRenaming = $state(false);
@@ -59,7 +60,7 @@
       aria-current={isOpen}
       data-testid="chat-title"
       bind:this={opener}
-      onclick={() => attempt('open_chat', { id: chat.id })}
+      onclick={() => openChat(chat.id)}
       ondblclick={() => (isRenaming = true)}
     >
       {chat.title}

@@ -117,6 +117,7 @@
 
 <style>
   .composer {
+    container-type: inline-size;
     flex: none;
     width: calc(100% - 2 * var(--space-4));
     max-width: calc(var(--reading-width) + var(--space-4));
@@ -157,6 +158,12 @@
   .obstacle {
     color: var(--warn);
     white-space: normal;
+  }
+
+  @container (width < 480px) {
+    p:not(.obstacle) {
+      visibility: hidden;
+    }
   }
 
   .button {

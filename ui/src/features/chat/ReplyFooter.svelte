@@ -79,8 +79,9 @@
 <style>
   footer {
     display: flex;
+    flex-wrap: wrap;
     align-items: start;
-    gap: var(--space-2);
+    gap: 0 var(--space-2);
     margin: var(--space-2) 0 0 -5px;
     font-size: var(--text-sm);
   }
@@ -93,6 +94,7 @@
   }
 
   p {
+    flex: 1 1 240px;
     padding-top: 3px;
     line-height: 18px;
   }

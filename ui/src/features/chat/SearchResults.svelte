@@ -4,10 +4,8 @@
   import { app } from '../../bridge/app.svelte';
   import type { ChatHit } from '../../bridge/types';
   import { attempt } from '../../components/toasts.svelte';
+  import { layout } from '../../shell/layout.svelte';
   import { sought } from './sought.svelte';
-
-  /** As many as Rust gives. */
-  const MOST_HITS = 50;
 
   const { words }: { words: string } = $props();
   let hits = $state.raw<ChatHit[]>();
@@ -24,6 +22,7 @@
   });
 
   async function open({ chat, message }: ChatHit) {
+    layout.show('chat');
     await (message === null
       ? attempt('open_chat', { id: chat })
       : attempt('open_message', { chat, message }));
@@ -43,8 +42,8 @@
   </button>
 {/each}
 {#if hits?.length === 0}<p class="muted">{error ?? 'No chat has these words.'}</p>{/if}
-{#if hits?.length === MOST_HITS}<p class="facts">
-    These are the first {MOST_HITS}. Add a word to find others.
+{#if hits?.length === app.constants.most_chat_hits}<p class="facts">
+    These are the first {hits.length}. Add a word to find others.
   </p>{/if}
 
 <style>

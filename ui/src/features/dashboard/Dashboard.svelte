@@ -1,5 +1,7 @@
 <!-- Memory, cache and speed over time, drafts kept, and what the engine holds now. -->
 <script lang="ts">
+  import { MediaQuery } from 'svelte/reactivity';
+
   import { call } from '../../bridge';
   import { app } from '../../bridge/app.svelte';
   import type { Chart } from '../../bridge/types';
@@ -23,6 +25,7 @@
   );
 
   const isDue = chartPace();
+  const reducedMotion = new MediaQuery('prefers-reduced-motion: reduce');
   let drawnWidth = 0;
   let requests = 0;
 
@@ -35,7 +38,7 @@
 
   $effect(() => {
     if (width === 0 || visibility === 'hidden') return;
-    if (isDue(app.live) || width !== drawnWidth) redraw().catch(showError);
+    if (isDue(app.live, reducedMotion.current) || width !== drawnWidth) redraw().catch(showError);
   });
 </script>
 
@@ -72,7 +75,7 @@
   .grid {
     position: relative;
     display: grid;
-    grid-template-columns: repeat(auto-fill, minmax(max(340px, 34%), 1fr));
+    grid-template-columns: repeat(auto-fill, minmax(max(min(340px, 100%), 34%), 1fr));
     gap: var(--space-4);
   }
 

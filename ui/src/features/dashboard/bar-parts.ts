@@ -9,20 +9,18 @@ export interface Part {
   bytes: number | null;
 }
 
-/** In the order in which they are stacked. What the engine does not hold on this device is left out. */
+/** What the engine holds, in the order in which it is stacked. */
+export const ENGINE_PARTS = [
+  { id: 'weights', label: 'Weights', help: 'The model itself' },
+  { id: 'cache', label: 'KV cache', help: 'What the model remembers of a chat' },
+  { id: 'compute', label: 'Compute', help: 'Working space for the engine' },
+  { id: 'draft', label: 'Draft', help: 'What it takes to guess ahead, for speed' },
+  { id: 'overhead', label: 'Overhead', help: 'The driver and the engine itself' },
+] as const;
+
+/** What the engine does not hold on this device is left out. */
 export function parts(bar: Bar): Part[] {
-  const ours: Part[] = [
-    { id: 'weights', label: 'Weights', help: 'The model itself', bytes: bar.weights_bytes },
-    { id: 'cache', label: 'KV cache', help: 'What the model remembers of a chat', bytes: bar.cache_bytes },
-    { id: 'compute', label: 'Compute', help: 'Working space for the engine', bytes: bar.compute_bytes },
-    { id: 'draft', label: 'Draft', help: 'Everything that speculation holds', bytes: bar.draft_bytes },
-    {
-      id: 'overhead',
-      label: 'Overhead',
-      help: 'The driver and the engine itself',
-      bytes: bar.overhead_bytes,
-    },
-  ];
+  const ours = ENGINE_PARTS.map((part) => ({ ...part, bytes: bar[`${part.id}_bytes`] }));
   const help = 'Other programs, the system and this window';
   const others: Part = { id: 'others', label: 'Others', help, bytes: bar.others_bytes };
   return [...ours.filter(({ bytes }) => bytes), ...(others.bytes === 0 ? [] : [others])];

@@ -77,7 +77,7 @@
       />
       <button
         class={['button get', { primary: variant === chosen && !state }]}
-        aria-label="Download {name}"
+        aria-label="{state ? `${state}:` : 'Download'} {name}"
         disabled={state !== undefined}
         onclick={() => download(order)}
       >

@@ -64,6 +64,7 @@
     {query ? `${rows.length} of ` : ''}{counted(listing.models.length, 'model')}{is_scanning
       ? ' so far…'
       : '.'}
+    {#if listing.models.length === 0 && !is_scanning}Download one, or add the folder that holds yours.{/if}
     {#if troubled > 0}{counted(troubled, 'folder')} could not be searched whole: see Folders.{/if}
   </p>
   {#if rows.length > pages * PAGE}<button class="button" onclick={() => pages++}>Show more</button>{/if}

@@ -47,7 +47,12 @@
   {#if !problem}
     {#key key}<FitLabel {key} ask={() => call('model_fit', { path })} />{/key}
     {const isInUse = $derived('model' in engine && engine.model.path === path)}
-    <button class="button" aria-label="Load {name}" disabled={isInUse} onclick={() => loadAndChat(path)}>
+    <button
+      class="button"
+      aria-label="{isInUse ? 'In use:' : 'Load'} {name}"
+      disabled={isInUse}
+      onclick={() => loadAndChat(path)}
+    >
       {isInUse ? 'In use' : 'Load'}
     </button>
   {/if}

@@ -2,6 +2,6 @@ import { attempt } from '../../components/toasts.svelte';
 import { layout } from '../../shell/layout.svelte';
 
 export function loadAndChat(path: string): Promise<boolean> {
-  layout.view = 'chat';
+  layout.show('chat');
   return attempt('open_model', { path });
 }

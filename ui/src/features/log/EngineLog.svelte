@@ -89,6 +89,9 @@
     {/if}
   </p>
 {/if}
+{#if text.includes('ret = 2')}<p class="facts">
+    A decode that “failed” with ret = 2 was only stopped, to make way for other work.
+  </p>{/if}
 {#if found}
   <footer class="row muted">
     <span class="grow truncate selectable" title={found.file} data-testid="log-file">{found.file}</span>

@@ -31,7 +31,10 @@
 
 <style>
   .scroller {
+    display: grid;
     flex: 1;
+    grid-template: 1fr / minmax(0, 2000px);
+    justify-content: center;
     overflow-y: auto;
     contain: strict;
   }
@@ -46,9 +49,6 @@
   }
 
   .page {
-    max-width: 2000px;
-    min-height: 100%;
-    margin: 0 auto;
     padding: var(--space-5) var(--space-5) var(--space-4);
   }
 

@@ -44,8 +44,11 @@
     {#if engine.status === 'loading'}
       <Progress label="Loading the model" fraction={engine.fraction} />
       <span class="percent muted">{percent(engine.fraction)}</span>
-    {:else if tokensPerSecond !== null}
-      <span class="speed muted" data-testid="speed">{speed(tokensPerSecond)}</span>
+    {:else}
+      <!-- There even while empty, so that the first reply moves nothing. -->
+      <span class="speed muted" data-testid="speed">
+        {tokensPerSecond === null ? '' : speed(tokensPerSecond)}
+      </span>
     {/if}
     {#if activity === 'ready' || activity === 'searching' || failedItsCheck}
       <CheckMenu />
@@ -116,5 +119,17 @@
 
   .failed {
     background: var(--bad);
+  }
+
+  /* The names of the model and the preset need the room, and a reply shows its own speed. */
+  @media (width < 1000px) {
+    .engine {
+      --progress-width: 48px;
+    }
+
+    .speed,
+    .percent {
+      display: none;
+    }
   }
 </style>

@@ -19,7 +19,9 @@
 <Dropdown label="Model" testid="model-menu">
   {#snippet face()}
     <Box class="muted" />
-    <span class="truncate">{model?.name ?? fileName(app.modelPath ?? 'Choose a model')}</span>
+    <span class="truncate" title={model?.name}>
+      {model?.name ?? fileName(app.modelPath ?? 'Choose a model')}
+    </span>
     {#if model?.quantization}<span class="badge">{model.quantization}</span>{/if}
   {/snippet}
   {#snippet children(close: () => void)}
@@ -58,3 +60,11 @@
     </button>
   {/snippet}
 </Dropdown>
+
+<style>
+  @media (width < 1000px) {
+    .badge {
+      display: none;
+    }
+  }
+</style>

@@ -21,7 +21,7 @@
 <div class="offers">
   <section class="card">
     <h2 class="row"><span class="tile"><FolderOpen /></span> I have a model</h2>
-    <p class="muted">Choose a GGUF file on this computer, or drop one anywhere on this window.</p>
+    <p class="muted">A model is a file that ends in .gguf. Choose one, or drop it anywhere on this window.</p>
     <button class="button" data-testid="open-model" onclick={browseForModel}>Open a GGUF file</button>
   </section>
   <section class="card">

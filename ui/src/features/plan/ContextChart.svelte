@@ -3,6 +3,7 @@
   import { app } from '../../bridge/app.svelte';
   import { attempt } from '../../components/toasts.svelte';
   import ChartCard from '../dashboard/ChartCard.svelte';
+  import ChartFrame from '../dashboard/ChartFrame.svelte';
 
   const HEIGHT = 220;
 
@@ -14,22 +15,10 @@
   $effect(() => () => void attempt('watch_context_chart', { size: null }));
 </script>
 
-<div class="frame">
-  <div class="ruler" bind:clientWidth={width}></div>
+<ChartFrame bind:width>
   {#if app.planning.chart}
     <ChartCard chart={app.planning.chart} height={HEIGHT} hasLongLegend />
   {:else}
     <p class="card muted">Measuring each cache type…</p>
   {/if}
-</div>
-
-<style>
-  .frame {
-    position: relative;
-  }
-
-  .ruler {
-    position: absolute;
-    inset-inline: calc(var(--space-4) + 1px);
-  }
-</style>
+</ChartFrame>

@@ -3,15 +3,8 @@
   import { app } from '../../bridge/app.svelte';
   import type { Plan } from '../../bridge/types';
   import { bytes } from '../../components/format';
+  import { ENGINE_PARTS } from '../dashboard/bar-parts';
   import { deviceName } from './verdict';
-
-  const PARTS = [
-    { label: 'Weights', id: 'weights' },
-    { label: 'KV cache', id: 'cache' },
-    { label: 'Compute', id: 'compute' },
-    { label: 'Draft', id: 'draft' },
-    { label: 'Overhead', id: 'overhead' },
-  ] as const;
 
   const { plan, isLoaded }: { plan: Plan; isLoaded: boolean } = $props();
   const saved = $derived(plan.devices.reduce((sum, device) => sum + device.saved_bytes, 0));
@@ -26,8 +19,10 @@
           <th scope="col">Device</th>
           <th scope="col">Budget</th>
           <th scope="col">Total</th>
-          {#each PARTS as { label, id } (id)}
-            <th scope="col"><span class="swatch" style:background="var(--part-{id})"></span> {label}</th>
+          {#each ENGINE_PARTS as { label, id, help } (id)}<th scope="col" title={help}>
+              <span class="swatch" style:background="var(--part-{id})"></span>
+              {label}
+            </th>
           {/each}
         </tr>
       </thead>
@@ -39,7 +34,7 @@
             <th scope="row" title={device.description}>{deviceName(device)}</th>
             <td>{bytes(device.budget_bytes)}</td>
             <td class={['total', { over: isOver }]}>{bytes(device.total_bytes)}</td>
-            {#each PARTS as { id } (id)}
+            {#each ENGINE_PARTS as { id } (id)}
               <td>
                 {id === 'overhead' && !device.overhead_is_measured ? '~' : ''}{size(device[`${id}_bytes`])}
               </td>
@@ -50,7 +45,7 @@
               <th scope="row">measured</th>
               <td></td>
               <td>{size(bar?.measured_bytes)}</td>
-              {#each PARTS as { id } (id)}<td>{size(bar?.[`${id}_bytes`])}</td>{/each}
+              {#each ENGINE_PARTS as { id } (id)}<td>{size(bar?.[`${id}_bytes`])}</td>{/each}
             </tr>
           {/if}
         </tbody>

@@ -17,7 +17,7 @@
     data-testid="plan-verdict"
     data-stage={app.planning.stage}
     data-context={app.planning.plan?.settings['ctx-size']}
-    onclick={() => (layout.view = 'plan')}
+    onclick={() => layout.show('plan')}
   >
     <span class="grow truncate">{shown.text}</span>
     <ChevronRight />

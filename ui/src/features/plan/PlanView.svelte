@@ -9,6 +9,7 @@
   import Page from '../../components/Page.svelte';
   import { attempt } from '../../components/toasts.svelte';
   import LoadFailure from '../models/LoadFailure.svelte';
+  import NoModel from '../models/NoModel.svelte';
   import ContextChart from './ContextChart.svelte';
   import LoadAnyway from './LoadAnyway.svelte';
   import PlanTable from './PlanTable.svelte';
@@ -50,12 +51,9 @@
     </section>
     <PlanTable {plan} {isLoaded} />
     <ContextChart />
-  {:else}
-    <p class="card muted">
-      {app.modelPath
-        ? 'Planning…'
-        : 'Open a model under Models to see whether it fits, and with how much context.'}
-    </p>
+  {:else if app.modelPath}<p class="card muted">Planning…</p>{:else}<NoModel
+      text="Once a model is chosen, this shows whether it fits, and with how much context."
+    />
   {/if}
 </Page>
 

@@ -6,7 +6,9 @@
   import { bytes, counted } from '../../components/format';
   import OptionCard from '../../components/OptionCard.svelte';
   import Page from '../../components/Page.svelte';
+  import Select from '../../components/Select.svelte';
   import { attempt, showError } from '../../components/toasts.svelte';
+  import { layout } from '../../shell/layout.svelte';
   import { exportAllChats, importChats } from '../chat/chat-files';
   import TokenForm from '../hub/TokenForm.svelte';
   import IdleUnload from './IdleUnload.svelte';
@@ -25,6 +27,20 @@
 </script>
 
 <Page title="Preferences" lead="These hold for every model and preset.">
+  <OptionCard title="Zoom" control="zoom" help="The size of the text, and of everything around it.">
+    <Select
+      id="zoom"
+      width="140px"
+      bind:value={() => app.state.zoom_percent, (percent) => attempt('set_zoom', { percent })}
+    >
+      {#each app.constants.zoom_percents as percent (percent)}<option value={percent}>
+          {percent}%
+        </option>{/each}
+    </Select>
+  </OptionCard>
+  <OptionCard title="Keyboard shortcuts" help="F1 shows them from anywhere.">
+    <button class="button" onclick={() => (layout.showsShortcuts = true)}>Show the list</button>
+  </OptionCard>
   <OptionCard
     title="Read ahead"
     control="read-ahead"

@@ -1,35 +1,20 @@
 <!-- Asks for a preset's name, whether to delete one, or what to do about a file that has changed. -->
 <script lang="ts">
   import { call } from '../../bridge';
-  import { app } from '../../bridge/app.svelte';
   import Dialog from '../../components/Dialog.svelte';
   import PresetChanged from './PresetChanged.svelte';
   import { asking, saveOrAsk } from './presets.svelte';
+  import SaveAs from './SaveAs.svelte';
 
   const { question } = $derived(asking);
   let name = $derived(question?.kind === 'rename' ? question.name : '');
-  const taken = $derived(
-    app.presets.find((preset) => preset.name.toLowerCase() === name.trim().toLowerCase()),
-  );
   const onclose = () => (asking.question = undefined);
 </script>
 
-{#snippet nameBox()}
-  <input class="input" aria-label="Preset name" placeholder="Name" autocomplete="off" bind:value={name} />
-{/snippet}
-
 {#if question?.kind === 'save-as'}
-  <Dialog
-    title="Save as a preset"
-    confirm={taken ? 'Replace' : 'Save'}
-    isDangerous={taken !== undefined}
-    onconfirm={() => saveOrAsk(taken?.name ?? name.trim(), taken !== undefined)}
-    {onclose}
-  >
+  <SaveAs title="Save as a preset" onsave={saveOrAsk} {onclose}>
     <p class="muted">A preset keeps the model and every setting that you changed.</p>
-    {@render nameBox()}
-    {#if taken}<p class="error-text" role="status">“{taken.name}” exists. Saving replaces it.</p>{/if}
-  </Dialog>
+  </SaveAs>
 {:else if question?.kind === 'rename'}
   <Dialog
     title="Rename “{question.name}”"
@@ -37,7 +22,7 @@
     onconfirm={() => call('rename_preset', { name: question.name, new_name: name.trim() })}
     {onclose}
   >
-    {@render nameBox()}
+    <input class="input" aria-label="Preset name" autocomplete="off" bind:value={name} />
   </Dialog>
 {:else if question}
   <Dialog

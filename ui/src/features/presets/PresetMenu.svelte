@@ -28,8 +28,14 @@
 <Dropdown label="Preset" testid="preset-menu" onopen={() => attempt('refresh_presets', {})}>
   {#snippet face()}
     <span class={['muted', { spare: current !== null }]}>Preset</span>
-    <span class="truncate" data-testid="preset-name">{current ?? 'None'}</span>
-    {#if isModified}<span class="badge modified" data-testid="preset-modified">modified</span>{/if}
+    <span class="truncate" title={current} data-testid="preset-name">{current ?? 'None'}</span>
+    {#if isModified}<span
+        class="badge modified"
+        title="The settings differ from the preset"
+        data-testid="preset-modified"
+      >
+        modified
+      </span>{/if}
     {#if hasProblems}<TriangleAlert color="var(--warn)" aria-label="Its file has problems" />{/if}
   {/snippet}
   {#snippet children(close: () => void)}
@@ -100,12 +106,6 @@
     gap: 2px;
   }
 
-  @media (width < 1000px) {
-    .spare {
-      display: none;
-    }
-  }
-
   .modified {
     background: var(--warn-soft);
     color: var(--warn);
@@ -113,5 +113,20 @@
 
   p {
     padding: var(--space-2);
+  }
+
+  @media (width < 1000px) {
+    .spare {
+      display: none;
+    }
+
+    .modified {
+      width: var(--space-2);
+      height: var(--space-2);
+      padding: 0;
+      background: var(--warn);
+      border-radius: 50%;
+      font-size: 0;
+    }
   }
 </style>

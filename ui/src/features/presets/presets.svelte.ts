@@ -22,3 +22,8 @@ export async function savePreset(): Promise<void> {
   if (name === null) asking.question = { kind: 'save-as' };
   else if (await saveOrAsk(name, true).catch(showError)) toasts.show({ text: `Saved “${name}”` });
 }
+
+/** The stored name of the preset that saving under `name` would replace. */
+export function takenName(name: string): string | undefined {
+  return app.presets.find((preset) => preset.name.toLowerCase() === name.trim().toLowerCase())?.name;
+}

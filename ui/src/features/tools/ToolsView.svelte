@@ -20,7 +20,7 @@
 
 <Page
   title="Tools"
-  lead="MCP servers let the model use tools in a chat. Each call waits for your approval, unless you have allowed its tool."
+  lead="An MCP server is a program that gives the model tools in a chat, such as reading files. Each call waits for your approval, unless you have allowed its tool."
 >
   <div class="row">
     <div class="grow muted">

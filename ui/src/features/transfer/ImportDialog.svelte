@@ -3,13 +3,13 @@
   import { onMount } from 'svelte';
 
   import { asFailure, call, pickFile } from '../../bridge';
-  import { app } from '../../bridge/app.svelte';
   import type { Import, Imported } from '../../bridge/types';
   import Dialog from '../../components/Dialog.svelte';
   import { counted, fileName } from '../../components/format';
   import Select from '../../components/Select.svelte';
   import { attempt, showError, toasts } from '../../components/toasts.svelte';
   import { layout } from '../../shell/layout.svelte';
+  import { takenName } from '../presets/presets.svelte';
   import ImportedPreset from './ImportedPreset.svelte';
   import { transfer } from './transfer.svelte';
 
@@ -25,8 +25,7 @@
 
   const presets = $derived(result?.presets ?? []);
   const shown = $derived(presets[place]);
-  const isTaken = ({ name }: Imported) =>
-    app.presets.some((other) => other.name.toLowerCase() === name.trim().toLowerCase());
+  const isTaken = ({ name }: Imported) => takenName(name) !== undefined;
   const taken = $derived(presets.filter(isTaken).map(({ name }) => `“${name}”`));
   const confirm = $derived.by(() => {
     const verb = taken.length > 0 ? 'Replace' : 'Save';
@@ -80,7 +79,7 @@
       toasts.show({
         text: `Saved ${only ? `“${name}”` : counted(presets.length, 'preset')}. See the Preset menu.`,
       });
-    else if (await attempt('apply_preset', { name })) layout.view = 'chat';
+    else if (await attempt('apply_preset', { name })) layout.show('chat');
   }
 
   onMount(read);

@@ -4,6 +4,7 @@
   import type { Chart, TuneReport } from '../../bridge/types';
   import { showError } from '../../components/toasts.svelte';
   import ChartCard from '../dashboard/ChartCard.svelte';
+  import ChartFrame from '../dashboard/ChartFrame.svelte';
 
   const HEIGHT = 200;
 
@@ -23,18 +24,6 @@
   });
 </script>
 
-<div class="frame">
-  <div class="ruler" bind:clientWidth={width}></div>
+<ChartFrame bind:width>
   {#if chart}<ChartCard {chart} height={HEIGHT} />{/if}
-</div>
-
-<style>
-  .frame {
-    position: relative;
-  }
-
-  .ruler {
-    position: absolute;
-    inset-inline: calc(var(--space-4) + 1px);
-  }
-</style>
+</ChartFrame>

@@ -4,6 +4,7 @@
   import type { TuneRow } from '../../bridge/types';
   import FailureCard from '../../components/FailureCard.svelte';
   import Page from '../../components/Page.svelte';
+  import NoModel from '../models/NoModel.svelte';
   import SaveTuned from './SaveTuned.svelte';
   import TuneChart from './TuneChart.svelte';
   import TuneProgress from './TuneProgress.svelte';
@@ -25,7 +26,7 @@
   {:else if app.modelPath}
     <TuneSetup />
   {:else}
-    <p class="card muted">Open a model under Models to tune it.</p>
+    <NoModel text="There is no model to tune yet." />
   {/if}
   {#if failure}<FailureCard {failure} />{/if}
   {#if report}

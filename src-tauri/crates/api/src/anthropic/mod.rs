@@ -5,19 +5,21 @@ mod response;
 
 use axum::body::Body;
 use axum::response::Response;
+use plimsoll_core::Failure;
 use plimsoll_core::keys;
 use serde_json::json;
 
 use self::response::Message;
 use crate::call::Call;
 use crate::generation::{self, Asked};
-use crate::reading::invalid;
 
 pub async fn create(call: Call, body: Body) -> Response {
     call.serve(body, |body, job| {
         let asked = request::read(body)?;
-        let most_tokens =
-            asked.sampling.get(&keys::N_PREDICT).ok_or_else(|| invalid("max_tokens is required."))?;
+        let most_tokens = asked
+            .sampling
+            .get(&keys::N_PREDICT)
+            .ok_or_else(|| Failure::invalid("max_tokens is required."))?;
         generation::run(asked, Message::new(most_tokens), job)
     })
     .await

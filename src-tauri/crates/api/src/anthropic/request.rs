@@ -2,14 +2,14 @@
 
 use plimsoll_core::chat::{Conversation, Role, Turn};
 use plimsoll_core::tools::{Tool, ToolCall, ToolChoice};
-use plimsoll_core::{Result, Settings, keys};
+use plimsoll_core::{Failure, Result, Settings, keys};
 use serde::Deserialize;
 use serde_json::Value;
 
 use crate::generation::Asked;
 use crate::reading::{
-    self, Content, NO_ADDRESSES, Raw, add_document, add_image, choose_tools, content, excerpt, invalid,
-    parse, push_turn, with_reasoning,
+    self, Content, NO_ADDRESSES, Raw, add_document, add_image, choose_tools, content, excerpt, parse,
+    push_turn, with_reasoning,
 };
 
 type Outcome<T> = std::result::Result<T, String>;
@@ -80,7 +80,7 @@ pub fn read(body: &[u8]) -> Result<Asked> {
         (Some("any"), _) => choose_tools(&mut conversation, ToolChoice::Required, None),
         (Some("none"), _) => choose_tools(&mut conversation, ToolChoice::None, None),
         _ if choice.is_null() || choice["type"] == "auto" => Ok(()),
-        _ => Err(invalid("The type of tool_choice must be auto, any, none, or tool with a name.")),
+        _ => Err(Failure::invalid("The type of tool_choice must be auto, any, none, or tool with a name.")),
     }?;
     let sampling = with_thinking(reading::sampling(&fields)?, &fields["thinking"])?;
     Ok(Asked {
@@ -102,7 +102,7 @@ fn with_thinking(settings: Settings, thinking: &Value) -> Result<Settings> {
 
 fn tool(ToolEntry { name, description, input_schema }: ToolEntry) -> Result<Tool> {
     if input_schema.is_none() {
-        return Err(invalid(format!(
+        return Err(Failure::invalid(format!(
             "The tool {} has no input_schema. Anthropic's own tools are not available.",
             excerpt(&name)
         )));
@@ -112,14 +112,14 @@ fn tool(ToolEntry { name, description, input_schema }: ToolEntry) -> Result<Tool
 
 fn turns(system: Option<Raw>, messages: Vec<Message>) -> Result<Vec<Turn>> {
     if messages.is_empty() {
-        return Err(invalid("messages must have one message or more."));
+        return Err(Failure::invalid("messages must have one message or more."));
     }
     let mut turns = Vec::new();
     add_message(&mut turns, Role::System, system.as_ref())
-        .map_err(|reason| invalid(format!("system {reason}.")))?;
+        .map_err(|reason| Failure::invalid(format!("system {reason}.")))?;
     for (number, Message { role, content }) in (1..).zip(messages) {
         add_message(&mut turns, role, Some(&content))
-            .map_err(|reason| invalid(format!("Message {number} {reason}.")))?;
+            .map_err(|reason| Failure::invalid(format!("Message {number} {reason}.")))?;
     }
     // The reply goes on from a last message of the assistant's.
     turns

@@ -1,16 +1,16 @@
 //! OpenAI's messages, as turns.
 
-use plimsoll_core::Result;
 use plimsoll_core::chat::{Role, Turn};
 use plimsoll_core::tools::ToolCall;
+use plimsoll_core::{Failure, Result};
 use serde_json::Value;
 
-use crate::reading::{NO_ADDRESSES, add_document, add_image, excerpt, invalid, push_turn};
+use crate::reading::{NO_ADDRESSES, add_document, add_image, excerpt, push_turn};
 
 type Outcome<T> = std::result::Result<T, String>;
 
 pub fn turns(messages: &Value) -> Result<Vec<Turn>> {
-    let refuse = |reason: String| invalid(format!("The messages cannot be read: {reason}."));
+    let refuse = |reason: String| Failure::invalid(format!("The messages cannot be read: {reason}."));
     let messages = messages.as_array().filter(|array| !array.is_empty());
     let mut turns: Vec<Turn> = Vec::new();
     for (number, message) in

@@ -2,13 +2,13 @@
 
 use plimsoll_core::chat::{Conversation, Role, Turn};
 use plimsoll_core::tools::ToolChoice;
-use plimsoll_core::{Result, Settings, keys};
+use plimsoll_core::{Failure, Result, Settings, keys};
 use serde::Deserialize;
 use serde_json::{Map, Value, json};
 
 use super::messages;
 use crate::generation::Asked;
-use crate::reading::{self, Raw, choose_tools, invalid, parse, with_reasoning};
+use crate::reading::{self, Raw, choose_tools, parse, with_reasoning};
 
 const UNSUPPORTED: [&str; 10] = [
     "n",
@@ -71,7 +71,7 @@ pub fn completion(body: &[u8]) -> Result<(Asked, bool)> {
         .as_array()
         .filter(|prompts| prompts.len() == 1)
         .map_or(&fields["prompt"], |prompts| &prompts[0]);
-    let prompt = only.as_str().ok_or_else(|| invalid("prompt must be one text."))?;
+    let prompt = only.as_str().ok_or_else(|| Failure::invalid("prompt must be one text."))?;
     let conversation = Conversation { is_raw: true, ..vec![Turn::new(Role::User, prompt)].into() };
     asked(request, &fields, conversation, Settings::default().with(&keys::N_PREDICT, COMPLETION_TOKENS))
 }
@@ -100,7 +100,7 @@ fn conversation(request: &mut Request, fields: &Value) -> Result<Conversation> {
     let choice = match named {
         Some(_) => Some(ToolChoice::Required),
         None => Option::deserialize(given)
-            .map_err(|_| invalid("tool_choice must be auto, none, required or one function."))?,
+            .map_err(|_| Failure::invalid("tool_choice must be auto, none, required or one function."))?,
     };
     conversation.allows_parallel_calls &= named.is_none();
     choose_tools(&mut conversation, choice.unwrap_or_default(), named)?;
@@ -112,7 +112,9 @@ fn schema(format: ResponseFormat) -> Result<Option<String>> {
         ("text", _) => Ok(None),
         ("json_object", _) => Ok(Some(r#"{"type": "object"}"#.into())),
         ("json_schema", Some(schema)) => Ok(Some(schema.get().to_owned())),
-        _ => Err(invalid("response_format must be text, json_object, or json_schema with its schema.")),
+        _ => Err(Failure::invalid(
+            "response_format must be text, json_object, or json_schema with its schema.",
+        )),
     }
 }
 
@@ -127,7 +129,7 @@ fn asked(
         [Value::Null, json!(false), json!(""), json!([]), json!({}), usual].contains(&fields[field])
     };
     if let Some(field) = UNSUPPORTED.into_iter().find(|field| !is_idle(field)) {
-        return Err(invalid(format!("{field} is not supported. Leave it out.")));
+        return Err(Failure::invalid(format!("{field} is not supported. Leave it out.")));
     }
     let mut sampling = defaults.merged(&reading::sampling(fields)?);
     if let Some(effort) = request.reasoning_effort {

@@ -54,5 +54,5 @@ pub fn add_to(turn: &mut Turn, file: AttachedFile) {
 }
 
 fn refusal(name: &str, reason: &str) -> Failure {
-    Failure::new(Code::InvalidRequest, format!("{name} {reason}."))
+    Failure::invalid(format!("{name} {reason}."))
 }

@@ -1,7 +1,16 @@
 //! How much of each device a new load may count on. Backends overstate it, so the lowest reading wins.
 
-use plimsoll_core::memory::{Allocation, Device, DeviceKind};
+use plimsoll_core::memory::{Allocation, CPU, Device, DeviceKind};
 use plimsoll_telemetry::{GpuReading, Readings};
+
+/// What the system says that the engine holds on `device`, driver and all.
+pub(crate) fn measured_bytes(device: &Device, readings: &Readings) -> Option<u64> {
+    if device.name == CPU {
+        return readings.ram.engine_bytes;
+    }
+    let gpu = reading_of(device, &readings.gpus)?;
+    Some(gpu.engine_bytes? + gpu.engine_shared_bytes.filter(|_| gpu.unified).unwrap_or(0))
+}
 
 /// The system's reading of the card behind `device`: by address, or else by a name that no twin shares.
 pub(crate) fn reading_of<'a>(device: &Device, gpus: &'a [GpuReading]) -> Option<&'a GpuReading> {

@@ -12,7 +12,7 @@ use plimsoll_core::memory::{Allocation, Device};
 use plimsoll_supervisor::Engine;
 use serde::Serialize;
 
-pub(crate) use free_memory::reading_of;
+pub(crate) use free_memory::{measured_bytes, reading_of};
 pub use proposal::Proposal;
 pub(crate) use proposal::fit_key;
 pub use scout::Scout;

@@ -199,13 +199,15 @@ impl Scout {
         ))
     }
 
+    /// Its lines go to the log, under `source`.
+    pub(crate) fn start_engine(&self, source: &str) -> Result<Engine> {
+        let log = EngineLog::new(&self.home).writer(source);
+        Engine::start(&self.engine_program, Box::new(move |line| log.line(line)))
+    }
+
     fn ask(&mut self, query: Query, time_limit: Duration) -> Result<Answer> {
         let engine = self.engine.take().filter(|engine| !engine.has_ended());
-        let start = || {
-            let log = EngineLog::new(&self.home).writer("planner");
-            Engine::start(&self.engine_program, Box::new(move |line| log.line(line)))
-        };
-        let engine = engine.map_or_else(start, Ok)?;
+        let engine = engine.map_or_else(|| self.start_engine("planner"), Ok)?;
         self.engine.insert(engine).query(query, Some(time_limit))
     }
 }

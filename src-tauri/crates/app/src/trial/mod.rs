@@ -132,12 +132,13 @@ fn measure_memory(running: &Running, tokens_read: u32) -> Result<Finding> {
     running.learn_overheads(&readings, tokens_read);
     let pinned_bytes = Allocation::on(&loaded.allocations, CPU).private_bytes();
     let held = launch.plan.devices.iter().map(|planned| {
-        let device = launch.devices.iter().find(|device| device.name == planned.allocation.name);
+        let name = &planned.allocation.name;
         Held {
             planned,
-            buffer_bytes: Allocation::on(&loaded.allocations, &planned.allocation.name).buffer_bytes(),
-            measured_bytes: device.and_then(|device| Running::measured_bytes(device, &readings)),
-            spilled_bytes: device
+            buffer_bytes: Allocation::on(&loaded.allocations, name).buffer_bytes(),
+            measured_bytes: launch.measured_bytes(name, &readings),
+            spilled_bytes: launch
+                .device(name)
                 .and_then(|device| reading_of(device, &readings.gpus)?.spilled_bytes(pinned_bytes)),
         }
     });

@@ -41,7 +41,7 @@ impl Trial {
         let Some(failure) = &mut report.error else { return };
         match passing {
             Some(fix) => {
-                let cost = format!("This passed the same trial. {}", fix.cost.as_deref().unwrap_or_default());
+                let cost = format!("This passed the same check. {}", fix.cost.as_deref().unwrap_or_default());
                 failure.fixes = vec![fix.clone().costing(cost)];
             }
             None if limit.is_reached() => return,
@@ -66,7 +66,7 @@ fn try_fix(
     let (mut scout, cancelled) = (failed.scout(), || limit.is_reached());
     let mut proposal = Proposal::open(&mut scout, &failed.asked.merged(&fix.set), None, &cancelled)?;
     let plan = proposal.plan()?;
-    plan.refusal().map_or(Ok(()), Err)?;
+    plan.check_fit()?;
     let launch = Arc::new(proposal.launch(plan, false)?);
     let mut trial = Trial::new(is_full);
     limit.watch(&launch.engine, || {

@@ -27,7 +27,7 @@ impl Entry {
             let mut plan = proposal.plan()?;
             if must_fit {
                 plan = proposal.with_fixes(plan)?;
-                plan.refusal().map_or(Ok(()), Err)?;
+                plan.check_fit()?;
             }
             let model =
                 plimsoll_library::inspect_target(&plan.settings.get(&keys::MODEL).unwrap_or_default())?;

@@ -61,7 +61,7 @@ impl Tune {
         } else {
             return Ok(());
         };
-        Err(Failure::new(Code::InvalidRequest, reason))
+        Err(Failure::invalid(reason))
     }
 
     /// A cancelled race still has its report. It fails only if the present settings are refused.
@@ -247,7 +247,7 @@ impl Heats<'_> {
             .with(&keys::CTX_SIZE, REFERENCE_CONTEXT.min(self.course.context_tokens))
             .with(&keys::SPEC_TYPE, "none");
         let predicted = Entry::plan(self.tune, &settings, false, &self.limit).and_then(|entry| {
-            entry.plan.refusal().map_or(Ok(()), Err)?;
+            entry.plan.check_fit()?;
             let launch = Arc::new(entry.launch(self.tune)?);
             let limit = self.limit.within(self.race.patience_seconds());
             limit.watch(&launch.engine, || self.predict(&Arc::clone(&launch).load(&mut drop)?, None))

@@ -8,8 +8,7 @@ use plimsoll_core::{Settings, keys};
 use plimsoll_telemetry::{GpuReading, Readings};
 
 use super::Bar;
-use crate::Running;
-use crate::planning::reading_of;
+use crate::planning::{measured_bytes, reading_of};
 
 pub(super) struct Scene<'a> {
     pub readings: &'a Readings,
@@ -69,7 +68,7 @@ impl Scene<'_> {
             |own: Option<u64>, shared: Option<u64>| Some(own? + shared.filter(|_| gpu.unified).unwrap_or(0));
         let name = device.map(|device| device.name.as_str());
         let buffers = name.map_or(0, |name| self.held(name).buffer_bytes());
-        let measured = device.and_then(|device| Running::measured_bytes(device, self.readings));
+        let measured = device.and_then(|device| measured_bytes(device, self.readings));
         let others = with_shared(gpu.used_bytes, gpu.shared_used_bytes)
             .map(|used| used.saturating_sub(measured.unwrap_or(buffers)));
         let total = with_shared(gpu.total_bytes, gpu.shared_total_bytes)

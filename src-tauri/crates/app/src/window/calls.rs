@@ -4,13 +4,13 @@
 use std::sync::Arc;
 use std::thread;
 
-use plimsoll_core::Result;
+use plimsoll_core::{Failure, Result};
 use plimsoll_library::Cancel;
 use plimsoll_store::{CallResult, CallStatus};
 use serde::Deserialize;
 use ts_rs::TS;
 
-use super::{App, Inner, refusal};
+use super::{App, Inner};
 
 /// A model can go round in circles. After so many calls in a row, the next one asks.
 const MOST_UNASKED_CALLS: u32 = 20;
@@ -47,14 +47,14 @@ impl App {
         let call = calls
             .get(index)
             .filter(|call| call.result.is_none())
-            .ok_or_else(|| refusal("That call has its answer already."))?;
+            .ok_or_else(|| Failure::invalid("That call has its answer already."))?;
         if approval == Approval::Always {
             self.allow_tool(call.request.name.clone(), true)?;
         }
         self.change_chats(|inner| {
             // Read again under the lock, so that a double click cannot run it twice.
             if inner.toolbox.calling.is_some() || self.chats.message(chat, message)?.calls != calls {
-                return Err(refusal("A tool is still running. Stop it, or wait for it."));
+                return Err(Failure::invalid("A tool is still running. Stop it, or wait for it."));
             }
             inner.toolbox.unasked_calls = 0;
             let place = Place { chat, message, index };

@@ -4,10 +4,10 @@ use std::path::PathBuf;
 
 use plimsoll_core::chat::Role;
 use plimsoll_core::units::MIB;
-use plimsoll_core::{Code, Result};
+use plimsoll_core::{Code, Failure, Result};
 use plimsoll_store::{Call, Message};
 
-use super::{App, refusal};
+use super::App;
 use crate::text_file;
 
 const MAX_IMPORT_BYTES: u64 = 512 * MIB;
@@ -52,7 +52,9 @@ impl App {
 
     pub(super) fn import_chats(&self, path: PathBuf) -> Result<u32> {
         let imported = self.chats.import(&text_file::read(&path, MAX_IMPORT_BYTES, Code::InvalidRequest)?)?;
-        self.open_chat(Some(*imported.last().ok_or_else(|| refusal("This export holds no chats."))?))?;
+        self.open_chat(Some(
+            *imported.last().ok_or_else(|| Failure::invalid("This export holds no chats."))?,
+        ))?;
         Ok(imported.len() as u32)
     }
 }

@@ -136,6 +136,6 @@ impl App {
 
 impl Inner {
     pub(super) fn open_chat(&self) -> Result<i64> {
-        self.preferences.chat.ok_or_else(|| Failure::new(Code::InvalidRequest, "No chat is open."))
+        self.preferences.chat.ok_or_else(|| Failure::invalid("No chat is open."))
     }
 }

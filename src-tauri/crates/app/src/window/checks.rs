@@ -5,7 +5,7 @@ use std::thread;
 use std::time::{Duration, Instant};
 
 use plimsoll_core::trial::{TrialReport, Verdict};
-use plimsoll_core::{Code, Failure, Result};
+use plimsoll_core::{Failure, Result};
 use plimsoll_library::Cancel;
 
 use super::loading::Slot;
@@ -19,7 +19,7 @@ const SHOW_INTERVAL: Duration = Duration::from_millis(500);
 
 #[derive(Default)]
 pub(super) struct Checker {
-    shown: Option<Check>,
+    pub shown: Option<Check>,
     /// Set when the trial or the search in hand is no longer wanted.
     cancel: Cancel,
     /// For the planning thread to take, so that no load starts while a search holds memory.
@@ -36,7 +36,7 @@ impl App {
     pub(super) fn start_check(self: &Arc<Self>, full: bool) -> Result<()> {
         self.update(|inner| {
             let running = inner.slot.running().cloned();
-            let running = running.ok_or_else(|| Failure::new(Code::InvalidRequest, "No model is loaded."))?;
+            let running = running.ok_or_else(|| Failure::invalid("No model is loaded."))?;
             inner.clear_problem();
             self.begin_trial(inner, running, Trial::new(full));
             Ok(())
@@ -224,11 +224,5 @@ impl Checker {
 
     pub fn has_failed(&self) -> bool {
         self.shown.as_ref().is_some_and(|check| check.report.error.is_some())
-    }
-}
-
-impl Inner {
-    pub(super) fn check_view(&self) -> Option<Check> {
-        self.checker.shown.clone()
     }
 }

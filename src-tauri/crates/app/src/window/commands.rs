@@ -17,7 +17,7 @@ use ts_rs::TS;
 
 use super::App;
 use super::calls::Approval;
-use super::form::PresetSaved;
+use super::presets::PresetSaved;
 use crate::{ExportFormat, SavedContexts, TokenKept};
 
 macro_rules! commands {
@@ -174,6 +174,8 @@ commands! {
     set_api(settings: ApiSettings) -> ();
     override_wrong_output() -> ();
     set_idle_unload(seconds: Option<u32>) -> ();
+    /// One of `Constants.zoom_percents`.
+    set_zoom(percent: u32) -> ();
     /// See `State.is_form_borrowed`.
     restore_own_form() -> ();
     keep_form() -> ();

@@ -2,14 +2,14 @@
 
 use std::sync::Arc;
 
-use plimsoll_core::Result;
 use plimsoll_core::chat::FinishReason;
+use plimsoll_core::{Failure, Result};
 use plimsoll_store::Message;
 use serde::Serialize;
 use ts_rs::TS;
 
-use super::on_demand::Choice;
-use super::{App, Event, Inner, refusal};
+use super::borrowing::Choice;
+use super::{App, Event, Inner};
 
 #[derive(Debug, Clone, Serialize, TS)]
 pub struct Comparison {
@@ -31,7 +31,7 @@ impl App {
                 .chats
                 .message(chat, message)?
                 .parent
-                .ok_or_else(|| refusal("There is nothing to reply to."))?;
+                .ok_or_else(|| Failure::invalid("There is nothing to reply to."))?;
             self.write_side(inner, Comparison { chat, question, presets, replies: Vec::new() })
         })
     }

@@ -12,7 +12,8 @@ use plimsoll_core::{Code, Failure, Result, Settings, keys};
 use plimsoll_library::Cancel;
 use plimsoll_supervisor::Progress;
 
-use super::on_demand::{Choice, Need};
+use super::borrowing::Choice;
+use super::on_demand::Need;
 use super::{App, Inner};
 use crate::{Embedder, Running, Scout};
 
@@ -192,7 +193,14 @@ impl Desk {
 impl Inner {
     /// What keeps the API from serving the last load.
     pub(super) fn wrong_output(&self) -> Option<Failure> {
-        let failure = self.check_view()?.report.error.filter(|failure| failure.code == Code::WrongOutput)?;
+        let failure = self
+            .checker
+            .shown
+            .as_ref()?
+            .report
+            .error
+            .clone()
+            .filter(|failure| failure.code == Code::WrongOutput)?;
         (!self.desk.is_overridden && !self.skips_checks).then_some(failure)
     }
 }

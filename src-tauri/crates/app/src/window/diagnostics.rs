@@ -19,7 +19,7 @@ impl App {
     /// With no failure given, it reports the one that the window shows, if there is one.
     pub(super) fn bug_report(&self, failure: Option<Failure>) -> Result<String> {
         let inner = self.inner.lock();
-        let trial = inner.check_view().map(|check| check.report);
+        let trial = inner.checker.shown.clone().map(|check| check.report);
         let of_engine = match inner.slot.view() {
             EngineState::Failed { failure } => Some(failure),
             _ => None,

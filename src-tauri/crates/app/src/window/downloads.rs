@@ -185,6 +185,10 @@ impl App {
 }
 
 impl Downloads {
+    pub fn is_running(&self) -> bool {
+        self.running.is_some()
+    }
+
     /// Every file of the unfinished ones.
     pub fn awaited(&self) -> Vec<PathBuf> {
         let unfinished =

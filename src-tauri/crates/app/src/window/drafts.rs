@@ -6,11 +6,11 @@ use base64::Engine;
 use base64::prelude::BASE64_STANDARD;
 
 use plimsoll_core::chat::{Conversation, Count, Role, Turn};
-use plimsoll_core::{Result, Settings, keys, units};
+use plimsoll_core::{Failure, Result, Settings, keys, units};
 use plimsoll_store::AttachedFile;
 
+use super::App;
 use super::messages::check_size;
-use super::{App, refusal};
 use crate::attachments::{self, MAX_FILE_BYTES};
 
 const MOST_ATTACHMENTS: usize = 20;
@@ -35,7 +35,7 @@ impl App {
     pub(super) fn attach_pasted(&self, name: String, data: String) -> Result<()> {
         let bytes = BASE64_STANDARD.decode(data).ok().filter(|bytes| bytes.len() as u64 <= MAX_FILE_BYTES);
         let bytes = bytes.ok_or_else(|| {
-            refusal(format!("A pasted file may be up to {}.", units::bytes(MAX_FILE_BYTES)))
+            Failure::invalid(format!("A pasted file may be up to {}.", units::bytes(MAX_FILE_BYTES)))
         })?;
         self.attach(|| attachments::from_bytes(&name, &bytes))
     }
@@ -44,7 +44,7 @@ impl App {
     fn attach(&self, read: impl FnOnce() -> Result<AttachedFile>) -> Result<()> {
         let chat = self.inner.lock().preferences.chat;
         if self.chats.draft(chat)?.attachments.len() >= MOST_ATTACHMENTS {
-            return Err(refusal(format!("A message may have up to {MOST_ATTACHMENTS} files.")));
+            return Err(Failure::invalid(format!("A message may have up to {MOST_ATTACHMENTS} files.")));
         }
         let file = read()?;
         self.change_chats(|_| self.chats.attach(chat, &file))
@@ -68,7 +68,7 @@ impl App {
         let inner = self.inner.lock();
         let (running, settings) = (inner.slot.running().cloned(), inner.preferences.settings.clone());
         drop(inner);
-        let running = running.ok_or_else(|| refusal("No model is loaded."))?;
+        let running = running.ok_or_else(|| Failure::invalid("No model is loaded."))?;
         let bare = Conversation::from(vec![Turn::new(Role::User, "Hello")]);
         let (without, with) =
             (running.count(bare.clone(), &settings)?, running.count(addition(bare), &settings)?);

@@ -7,7 +7,7 @@ use std::thread;
 use plimsoll_core::memory::DeviceKind;
 use plimsoll_core::plan::Plan;
 use plimsoll_core::settings::Key;
-use plimsoll_core::{Code, Failure, Result, Settings, keys};
+use plimsoll_core::{Failure, Result, Settings, keys};
 use plimsoll_library::Cancel;
 use plimsoll_library::catalogue::{Entry, Listing};
 use plimsoll_library::hub::{Suggestion, suggestions};
@@ -105,7 +105,7 @@ impl App {
     pub(super) fn delete_model(self: &Arc<Self>, path: PathBuf) -> Result<()> {
         let inner = self.inner.lock();
         if inner.slot.launch().is_some_and(|launch| launch.model.path == path) {
-            return Err(Failure::new(Code::InvalidRequest, "This model is loaded. Unload it first."));
+            return Err(Failure::invalid("This model is loaded. Unload it first."));
         }
         let (all, awaited) = (inner.library.shown.listing.models.clone(), inner.downloads.awaited());
         let companions = inner.companions_of(&path);

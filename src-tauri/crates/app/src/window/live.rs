@@ -11,6 +11,7 @@ use plimsoll_telemetry::{Chart, History, Readings, Sample, Sensors, acceptance_c
 
 use super::bars::{Scene, bars};
 use super::{App, Event, Inner, Live};
+use crate::Awake;
 
 const TICK: Duration = Duration::from_secs(1);
 /// A tick that takes this long on the wall clock has slept. The steady clock stops in sleep on Linux.
@@ -63,7 +64,7 @@ impl App {
         let app = Arc::downgrade(self);
         let started = Instant::now();
         thread::spawn(move || {
-            let mut ticked = SystemTime::now();
+            let (mut ticked, mut awake) = (SystemTime::now(), None::<Awake>);
             while let Some(app) = app.upgrade() {
                 if std::mem::replace(&mut ticked, SystemTime::now()).elapsed().is_ok_and(|gap| gap >= SLEEP) {
                     app.check_after_sleep();
@@ -81,6 +82,9 @@ impl App {
                 inner.record(started.elapsed(), readings);
                 inner.publish_api_if_changed();
                 inner.notice_ended_tool_servers();
+                awake = inner.reason_to_stay_awake().map(|reason| {
+                    awake.take().filter(|held| held.reason == reason).unwrap_or_else(|| Awake::new(reason))
+                });
                 // Saved here and not on each change, so that dragging a slider does not write to disk.
                 let saved = app.save_preferences(&mut inner);
                 drop(inner);

@@ -4,7 +4,7 @@ use std::sync::Arc;
 use std::thread;
 use std::time::Duration;
 
-use plimsoll_core::{Code, Failure, Result, Settings};
+use plimsoll_core::{Code, Failure, Result, Settings, keys};
 use plimsoll_supervisor::Engine;
 
 use super::{App, EngineState, Inner};
@@ -100,15 +100,19 @@ impl App {
         self.request_load(LoadRequest::default())
     }
 
+    pub(super) fn load_if_changed(&self) -> Result<()> {
+        let inner = self.inner.lock();
+        let is_wanted = inner.needs_load() && inner.preferences.settings.get(&keys::MODEL).is_some();
+        drop(inner);
+        if is_wanted { self.load() } else { Ok(()) }
+    }
+
     pub(super) fn load_anyway(&self) -> Result<()> {
         self.request_load(LoadRequest { anyway: true, ..LoadRequest::default() })
     }
 
     pub(super) fn apply_fix(self: &Arc<Self>, set: Settings, retry: Option<i64>) -> Result<()> {
-        self.change_form(|form| {
-            *form = form.merged(&set);
-            Ok(())
-        })?;
+        self.replace_form(|form| form.merged(&set))?;
         self.dismiss_problem()?;
         if self.inner.lock().needs_load() {
             return self.request_load(LoadRequest { retry, ..LoadRequest::default() });

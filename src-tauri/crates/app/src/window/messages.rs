@@ -2,26 +2,26 @@
 
 use std::sync::Arc;
 
-use plimsoll_core::Result;
 use plimsoll_core::chat::Role;
 use plimsoll_core::units::{self, MIB};
+use plimsoll_core::{Failure, Result};
 use plimsoll_store::Message;
 
 use super::replies::stored;
-use super::{App, Inner, LiveReply, refusal};
+use super::{App, Inner, LiveReply};
 
 const MAX_MESSAGE_BYTES: u64 = 16 * MIB;
 
 pub(super) fn check_size(text: &str) -> Result<()> {
     if text.len() as u64 > MAX_MESSAGE_BYTES {
-        return Err(refusal(format!("A message may be up to {}.", units::bytes(MAX_MESSAGE_BYTES))));
+        return Err(Failure::invalid(format!("A message may be up to {}.", units::bytes(MAX_MESSAGE_BYTES))));
     }
     Ok(())
 }
 
 fn check_message(text: &str, has_files: bool) -> Result<()> {
     if text.trim().is_empty() && !has_files {
-        Err(refusal("The message is empty."))
+        Err(Failure::invalid("The message is empty."))
     } else {
         check_size(text)
     }
@@ -58,7 +58,7 @@ impl App {
     fn own_message(&self, inner: &Inner, id: i64, role: Role) -> Result<(i64, Message)> {
         let chat = inner.open_chat()?;
         let message = Some(self.chats.message(chat, id)?).filter(|message| message.role == role);
-        Ok((chat, message.ok_or_else(|| refusal("That message is of another kind."))?))
+        Ok((chat, message.ok_or_else(|| Failure::invalid("That message is of another kind."))?))
     }
 
     /// `store` adds the question, and gives its chat.
@@ -87,7 +87,7 @@ impl App {
             let chat = self.chats.get(inner.open_chat()?)?;
             let is_the_reply = |other: &Message| other.id == message && other.role == Role::Assistant;
             let position = chat.messages.iter().position(is_the_reply);
-            let position = position.ok_or_else(|| refusal("That reply is not in the open chat."))?;
+            let position = position.ok_or_else(|| Failure::invalid("That reply is not in the open chat."))?;
             self.start_reply(inner, chat.id, &chat.messages[..position], None)
         })
     }
@@ -102,7 +102,7 @@ impl App {
             let last = chat.messages.split_last();
             let (last, history) = last
                 .filter(|(last, _)| last.id == message && last.role == Role::Assistant)
-                .ok_or_else(|| refusal("Only the last reply of the open chat can be continued."))?;
+                .ok_or_else(|| Failure::invalid("Only the last reply of the open chat can be continued."))?;
             if !last.calls.is_empty() {
                 return self.start_reply(inner, chat.id, &chat.messages, None);
             }
@@ -135,7 +135,7 @@ impl App {
 impl Inner {
     pub(super) fn check_is_idle(&self) -> Result<()> {
         if self.writing.is_some() {
-            return Err(refusal("A reply is still being written. Stop it, or wait for it."));
+            return Err(Failure::invalid("A reply is still being written. Stop it, or wait for it."));
         }
         Ok(())
     }
@@ -143,6 +143,6 @@ impl Inner {
     pub(super) fn check_can_write(&self) -> Result<()> {
         let has_model =
             self.slot.running().is_some() || self.on_demand.is_dozing || self.desk.serving.is_some();
-        if has_model { self.check_is_idle() } else { Err(refusal("No model is loaded.")) }
+        if has_model { self.check_is_idle() } else { Err(Failure::invalid("No model is loaded.")) }
     }
 }

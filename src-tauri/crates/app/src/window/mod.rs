@@ -3,6 +3,7 @@
 mod ahead;
 mod api;
 mod bars;
+mod borrowing;
 mod calls;
 mod chat_files;
 mod chats;
@@ -16,6 +17,7 @@ mod downloads;
 mod drafts;
 mod form;
 mod hub;
+mod idle;
 mod library;
 mod live;
 mod loading;
@@ -23,6 +25,7 @@ mod messages;
 mod models;
 mod on_demand;
 mod plans;
+mod presets;
 mod previews;
 mod prompts;
 mod recovery;
@@ -35,6 +38,7 @@ mod transfer;
 mod tune;
 mod view;
 
+use std::cell::RefCell;
 use std::collections::BTreeMap;
 use std::path::PathBuf;
 
@@ -42,7 +46,7 @@ use parking_lot::{Condvar, Mutex};
 use plimsoll_core::model::ModelInfo;
 use plimsoll_core::{Code, Failure, Result, keys};
 use plimsoll_library::{Cancel, STARTER};
-use plimsoll_store::{Chats, Home, Preferences, Preset, Presets, ReplyState};
+use plimsoll_store::{Chats, Home, MOST_CHAT_HITS, Preferences, Preset, Presets, ReplyState, ZOOM_PERCENTS};
 use plimsoll_telemetry::Hardware;
 
 pub use api::{Listening, StartApi};
@@ -58,7 +62,7 @@ use self::plans::Plans;
 use self::replies::Writing;
 use self::tune::Tuner;
 
-type Listener = Box<dyn Fn(Event) + Send>;
+type Listener = RefCell<Box<dyn FnMut(Event) + Send>>;
 
 pub struct App {
     home: Home,
@@ -115,9 +119,9 @@ struct Inner {
 
 impl App {
     /// Replaces the listener, as a reloaded page needs, and sends it the present state.
-    pub fn subscribe(&self, listener: impl Fn(Event) + Send + 'static) {
+    pub fn subscribe(&self, listener: impl FnMut(Event) + Send + 'static) {
         let mut inner = self.inner.lock();
-        inner.listener = Some(Box::new(listener));
+        inner.listener = Some(RefCell::new(Box::new(listener)));
         inner.emit(Event::Constants(Constants {
             version: env!("CARGO_PKG_VERSION"),
             hardware: self.hardware.clone(),
@@ -127,6 +131,9 @@ impl App {
                 .collect(),
             starter_name: STARTER.name,
             data_folder: self.home.root().to_owned(),
+            zoom_percents: ZOOM_PERCENTS.into(),
+            most_chat_hits: MOST_CHAT_HITS,
+            max_attachment_bytes: crate::attachments::MAX_FILE_BYTES,
         }));
         inner.emit(Event::Presets(inner.presets.clone()));
         if let Err(failure) = self.publish_chats(&mut inner) {
@@ -165,6 +172,7 @@ impl App {
         self.stop_tool_servers();
         let _ = self.chats.purge_deleted(std::time::Duration::ZERO);
         let _ = self.remove_orphaned_contexts();
+        let _ = self.chats.empty_log();
     }
 
     /// Changes the state and shows the window the result.
@@ -187,6 +195,16 @@ impl App {
         Ok(())
     }
 
+    fn set_zoom(&self, percent: u32) -> Result<()> {
+        if !ZOOM_PERCENTS.contains(&percent) {
+            return Err(Failure::invalid(format!("The zoom is one of {ZOOM_PERCENTS:?} percent.")));
+        }
+        self.update(|inner| {
+            inner.preferences.zoom_percent = Some(percent);
+            self.save_preferences(inner)
+        })
+    }
+
     fn save_preferences(&self, inner: &mut Inner) -> Result<()> {
         let preferences = inner.preferences_to_store();
         if inner.is_headless || preferences == inner.saved_preferences {
@@ -198,10 +216,6 @@ impl App {
     }
 }
 
-fn refusal(message: impl Into<String>) -> Failure {
-    Failure::new(Code::InvalidRequest, message)
-}
-
 impl Inner {
     /// For a new attempt. A notice about stored data stays until the user has dismissed it.
     fn clear_problem(&mut self) {
@@ -210,7 +224,7 @@ impl Inner {
 
     fn emit(&self, event: Event) {
         if let Some(listener) = &self.listener {
-            listener(event);
+            listener.borrow_mut()(event);
         }
     }
 
@@ -231,9 +245,10 @@ impl Inner {
             preparing: self.plans.load.is_some(),
             survey: self.plans.survey.clone(),
             speculation: self.speculation_view(),
-            check: self.check_view(),
+            check: self.checker.shown.clone(),
             reads_ahead: !self.preferences.read_ahead_off,
             idle_seconds: self.preferences.idle_seconds,
+            zoom_percent: self.preferences.zoom_percent.unwrap_or(100),
             is_dozing: self.on_demand.is_dozing,
             is_form_borrowed: self.on_demand.own_form.is_some(),
         })));

@@ -8,8 +8,8 @@ use std::time::{Duration, Instant};
 use plimsoll_core::{Result, keys};
 use plimsoll_library::{Cancel, Progress, STARTER, Stage};
 
-use super::form::keeping_embedder;
 use super::library::unset_companions;
+use super::presets::keeping_embedder;
 use super::{App, Download, Inner};
 
 const RECENT_MODELS: usize = 12;
@@ -66,10 +66,7 @@ impl App {
             form = form.with(&keys::SPEC_DRAFT_MODEL, &*drafter.to_string_lossy());
         }
         form.set(keys::MODEL.spec.key, (&*name).into())?;
-        self.change_form(|shown| {
-            *shown = form;
-            Ok(())
-        })?;
+        self.replace_form(|_| form)?;
         if changes_preset {
             self.update(|inner| inner.follow_preset(preset));
         }

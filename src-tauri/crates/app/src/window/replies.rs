@@ -11,9 +11,10 @@ use plimsoll_library::Cancel;
 use plimsoll_store::{Call, Message, ReplyState};
 use plimsoll_supervisor::Progress;
 
-use super::on_demand::{Choice, Need};
+use super::borrowing::Choice;
+use super::on_demand::Need;
 use super::prompts::Prompt;
-use super::{App, Event, Inner, LiveReply, refusal};
+use super::{App, Event, Inner, LiveReply};
 use crate::Running;
 
 /// A frame drawn in software costs the engine about a token, however little changed in it.
@@ -61,7 +62,7 @@ impl App {
             prompt.conversation.tool_choice = ToolChoice::Required;
         }
         inner.publish_tools();
-        let question = history.last().ok_or_else(|| refusal("There is nothing to reply to."))?;
+        let question = history.last().ok_or_else(|| Failure::invalid("There is nothing to reply to."))?;
         self.add_reply(inner, (chat, question.id), prompt, choice).map(drop)
     }
 

@@ -8,7 +8,7 @@ use plimsoll_library::Cancel;
 use plimsoll_library::catalogue::{Ability, Entry};
 use plimsoll_store::Preset;
 
-use super::on_demand::Choice;
+use super::borrowing::Choice;
 use super::{App, Inner};
 
 pub struct ServedModel {
@@ -32,7 +32,8 @@ impl App {
             let trained_context = loaded.map_or(entry.and_then(|entry| entry.trained_context), |running| {
                 running.launch.model.trained_context
             });
-            let is_embedder = entry.is_some_and(is_embedder);
+            let is_embedder = entry.is_some_and(is_embedder)
+                || path.is_some_and(|path| form.get(&keys::EMBEDDING_MODEL).as_deref() == Some(path));
             let set = match settings.get(&keys::CTX_SIZE) {
                 ContextSize::Tokens(tokens) if !is_embedder => Some(tokens),
                 _ => None,
@@ -81,10 +82,7 @@ impl App {
         }
         let path = self.path_named(name, cancel)?;
         if path.as_ref().is_some_and(|path| self.inner.lock().library_entry(path).is_some_and(is_embedder)) {
-            return Err(Failure::new(
-                Code::InvalidRequest,
-                format!("{name} gives embeddings, and cannot chat."),
-            ));
+            return Err(Failure::invalid(format!("{name} gives embeddings, and cannot chat.")));
         }
         Ok(path.map(Choice::Model))
     }

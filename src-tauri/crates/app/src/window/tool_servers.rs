@@ -102,8 +102,7 @@ impl App {
         let shown = self.inner.lock().toolbox.stored.servers.get(&name).cloned();
         let server = ToolServer {
             is_on,
-            ..shown
-                .ok_or_else(|| Failure::new(Code::InvalidRequest, format!("There is no server {name}.")))?
+            ..shown.ok_or_else(|| Failure::invalid(format!("There is no server {name}.")))?
         };
         self.change_tool_servers(|servers| drop(servers.insert(name.clone(), server.clone())))?;
         if is_on {

@@ -35,16 +35,12 @@ impl App {
     }
 
     pub(super) fn save_imported(&self, name: String, settings: Settings, replace: bool) -> Result<String> {
-        let saved = if replace {
-            self.presets.save(&name, &settings)
-        } else {
-            self.presets.create(&name, &settings)
-        }?;
+        let name = self.store_preset(&name, &settings, replace)?;
         if let Some(model) = settings.get(&keys::MODEL) {
             let model = model.to_string_lossy().into_owned();
-            self.inner.lock().preferences.model_presets.insert(model, saved.name.clone());
+            self.inner.lock().preferences.model_presets.insert(model, name.clone());
         }
-        self.refresh_presets().map(|()| saved.name)
+        self.refresh_presets().map(|()| name)
     }
 
     pub(super) fn export_preset(&self, name: Option<String>, format: ExportFormat) -> Result<Exported> {

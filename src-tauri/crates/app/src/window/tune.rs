@@ -11,6 +11,7 @@ use plimsoll_library::Cancel;
 
 use plimsoll_telemetry::{Chart, TunePoint, tune_chart};
 
+use super::form::with_load_settings;
 use super::loading::{LoadRequest, Slot};
 use super::prompts::turns;
 use super::{App, Event, Inner, TuneStage, Tuning};
@@ -39,14 +40,12 @@ impl App {
         self.update(|inner| {
             let present = inner.preferences.settings.clone();
             let Some(model) = present.get(&keys::MODEL) else {
-                return Err(refusal("Choose a model to tune."));
+                return Err(Failure::invalid("Choose a model to tune."));
             };
             if inner.tuner.shown.stage != TuneStage::Idle {
-                return Err(refusal("Tune is already running."));
+                return Err(Failure::invalid("Tune is already running."));
             }
-            if inner.writing.is_some() {
-                return Err(refusal("A reply is still being written. Stop it, or wait for it."));
-            }
+            inner.check_is_idle()?;
             let chat = inner.preferences.chat.map(|id| self.chats.get(id)).transpose()?;
             let tune = Tune {
                 home: self.home.clone(),
@@ -126,18 +125,13 @@ impl App {
 
     pub(super) fn use_tuned(self: &Arc<Self>, number: u32) -> Result<()> {
         let tuned = self.inner.lock().tuned(number)?;
-        self.change_form(|form| {
-            *form = tuned;
-            Ok(())
-        })?;
-        let needs_load = self.inner.lock().needs_load();
-        if needs_load { self.load() } else { Ok(()) }
+        self.replace_form(|_| tuned)?;
+        self.load_if_changed()
     }
 
     pub(super) fn save_tuned(&self, number: u32, name: String, replace: bool) -> Result<()> {
         let tuned = self.inner.lock().tuned(number)?;
-        if replace { self.presets.save(&name, &tuned) } else { self.presets.create(&name, &tuned) }?;
-        self.refresh_presets()
+        self.store_preset(&name, &tuned, replace).map(drop)
     }
 
     pub(super) fn tune_chart(&self, width: u32, height: u32) -> Result<Option<Chart>> {
@@ -169,17 +163,13 @@ impl Inner {
     /// A row's load settings, with the sampling that the form has now.
     fn tuned(&self, number: u32) -> Result<Settings> {
         let mut rows = self.tuner.shown.report.iter().flat_map(|report| &report.candidates);
-        let row = rows.find(|row| row.number == number).ok_or_else(|| refusal("Tune has no such result."))?;
-        let mut settings = self.preferences.settings.clone();
-        keys::ALL.iter().filter(|spec| spec.needs_reload).for_each(|spec| settings.unset(spec.key));
-        Ok(settings.merged(&row.settings.for_loading()))
+        let row = rows
+            .find(|row| row.number == number)
+            .ok_or_else(|| Failure::invalid("Tune has no such result."))?;
+        Ok(with_load_settings(&self.preferences.settings, &row.settings))
     }
 
     pub(super) fn publish_tune(&self) {
         self.emit(Event::Tune(Box::new(self.tuner.shown.clone())));
     }
-}
-
-fn refusal(message: &str) -> Failure {
-    Failure::new(Code::InvalidRequest, message)
 }

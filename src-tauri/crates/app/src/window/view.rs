@@ -58,6 +58,9 @@ pub struct Constants {
     pub fields: Vec<Field>,
     pub starter_name: &'static str,
     pub data_folder: PathBuf,
+    pub zoom_percents: Vec<u32>,
+    pub most_chat_hits: usize,
+    pub max_attachment_bytes: u64,
 }
 
 #[derive(Debug, Clone, Serialize, TS)]
@@ -95,6 +98,8 @@ pub struct State {
     pub reads_ahead: bool,
     /// The preference.
     pub idle_seconds: Option<u32>,
+    /// The preference, which the shell applies.
+    pub zoom_percent: u32,
     /// The model was unloaded for being idle, and the next message loads it again.
     pub is_dozing: bool,
     /// The API or a comparison has changed the form, and `restore_own_form` brings back the user's.

@@ -19,7 +19,7 @@ fn step<'a>(report: &'a Value, name: &str) -> &'a Value {
 }
 
 fn with_fault() -> Cli {
-    let fault = Path::new(env!("CARGO_BIN_EXE_plimsoll")).with_file_name("examples/liblose_prompt_head.so");
+    let fault = Path::new(env!("CARGO_BIN_EXE_plimsoll")).with_file_name("examples/libengine_faults.so");
     assert!(fault.exists(), "build the examples first");
     Cli::new().with_env("LD_PRELOAD", fault.to_str().unwrap())
 }
@@ -59,7 +59,7 @@ fn a_backend_that_loses_the_head_is_caught_and_a_setting_that_passes_is_found() 
         "",
     );
     assert!(
-        chat.status.success() && String::from_utf8_lossy(&chat.stderr).contains("failed their trial"),
+        chat.status.success() && String::from_utf8_lossy(&chat.stderr).contains("failed their check"),
         "{chat:?}"
     );
 }

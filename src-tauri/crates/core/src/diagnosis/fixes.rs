@@ -1,7 +1,7 @@
 //! The changes of settings that answer a failure, likeliest first.
 
-use crate::rules::{speculation_off, without_draft_model};
-use crate::settings::Layers;
+use crate::rules::{speculation_off, uses_gpu, without_draft_model};
+
 use crate::speculation::{Drafter, Speculation};
 use crate::{Code, Fix, Phase, Settings, keys};
 
@@ -120,10 +120,6 @@ fn without_drafter(settings: &Settings) -> Option<Fix> {
     // Auto would take up a model's own MTP layers again.
     let fix = speculation_off();
     Some(Fix { label: "Go on without the drafter".into(), ..fix })
-}
-
-fn uses_gpu(settings: &Settings) -> bool {
-    settings.get(&keys::DEVICE) != "none" && settings.get(&keys::N_GPU_LAYERS) != Layers::Count(0)
 }
 
 fn smaller_micro_batch(settings: &Settings) -> Option<Fix> {

@@ -108,6 +108,11 @@ impl Plan {
                 continue;
             };
             if device.hard_excess() > 0 {
+                let cause = if budget == 0 {
+                    ", as the margin (fit-target) takes all that is free or allowed"
+                } else {
+                    ""
+                };
                 let [over, needed, budget] = [
                     device.hard_excess() as u64,
                     device.total_bytes - device.allocation.mapped_bytes,
@@ -115,7 +120,7 @@ impl Plan {
                 ]
                 .map(bytes);
                 shortfalls.push(format!(
-                    "{name} is {over} short: this needs {needed}, and its budget is {budget}."
+                    "{name} is {over} short: this needs {needed}, and its budget is {budget}{cause}."
                 ));
             } else if device.excess() > 0 {
                 let over = bytes(device.excess() as u64);
@@ -141,6 +146,10 @@ impl Plan {
             fixes: self.fixes.clone(),
             ..Failure::new(Code::OutOfMemory, self.shortfall.as_ref()?).during(Phase::Planning)
         })
+    }
+
+    pub fn check_fit(&self) -> crate::Result<()> {
+        self.refusal().map_or(Ok(()), Err)
     }
 
     pub fn outcome(&self) -> Outcome {

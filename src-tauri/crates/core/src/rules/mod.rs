@@ -15,6 +15,7 @@ pub use drafting::{
 };
 
 use crate::model::ModelInfo;
+use crate::settings::Layers;
 use crate::{Code, Failure, Fix, Result, Settings, keys};
 
 /// The model and, if the settings use one, the draft model.
@@ -76,3 +77,8 @@ pub fn resolve(
 
 #[cfg(test)]
 mod tests;
+
+/// For resolved settings.
+pub(crate) fn uses_gpu(settings: &Settings) -> bool {
+    settings.get(&keys::DEVICE) != "none" && settings.get(&keys::N_GPU_LAYERS) != Layers::Count(0)
+}

@@ -5,7 +5,7 @@ use std::path::Path;
 use crate::memory::{Device, DeviceKind};
 use crate::model::ModelInfo;
 use crate::plan::pin_devices;
-use crate::rules::is_quantized;
+use crate::rules::{is_quantized, uses_gpu};
 use crate::settings::{Key, Kind, Layers};
 use crate::speculation::Drafter;
 use crate::{Settings, Value, keys};
@@ -127,12 +127,8 @@ impl Machine<'_> {
         }
     }
 
-    fn uses_gpu(&self) -> bool {
-        self.planned.get(&keys::DEVICE) != "none" && self.planned.get(&keys::N_GPU_LAYERS) != Layers::Count(0)
-    }
-
     fn uses_cpu(&self) -> bool {
-        !self.uses_gpu()
+        !uses_gpu(self.planned)
             || matches!(self.planned.get(&keys::N_GPU_LAYERS), Layers::Count(count) if count <= self.model.layers)
             || self.planned.get(&keys::N_CPU_MOE).is_some_and(|layers| layers > 0)
             || self.planned.get(&keys::CPU_MOE)
@@ -226,7 +222,7 @@ impl Machine<'_> {
     }
 
     fn micro_batches(&self) -> Vec<Settings> {
-        let sizes: &[u32] = if self.uses_gpu() { &[512, 2048, 1024, 256] } else { &[512, 128, 1024] };
+        let sizes: &[u32] = if uses_gpu(self.planned) { &[512, 2048, 1024, 256] } else { &[512, 128, 1024] };
         let batch = self.present.get(&keys::BATCH_SIZE);
         let of_size = |size: &u32| set(&keys::UBATCH_SIZE, *size).with(&keys::BATCH_SIZE, batch.max(*size));
         sizes.iter().map(of_size).collect()

@@ -1,11 +1,11 @@
 //! An Ollama Modelfile.
 
-use plimsoll_core::Result;
+use plimsoll_core::{Failure, Result};
 
 use crate::draft::Draft;
 use crate::limits::Budget;
 use crate::origin::is_absolute;
-use crate::{Origin, Outcome, refusal};
+use crate::{Origin, Outcome};
 
 const PARAMETERS: [(&str, &str); 16] = [
     ("num_ctx", "ctx-size"),
@@ -97,7 +97,7 @@ fn value<'a>(text: &mut &'a str) -> Result<&'a str> {
         .filter(|end| inside[*end..].starts_with(close))
         .find(ends_line);
     let end = end.ok_or_else(|| {
-        refusal(format!("A quote is never closed: the one in `{}`.", crate::draft::excerpt(line)))
+        Failure::invalid(format!("A quote is never closed: the one in `{}`.", crate::draft::excerpt(line)))
     })?;
     *text = &inside[end + close.len()..];
     Ok(&inside[..end])

@@ -1,13 +1,12 @@
 //! bash, and the shells that are written like it.
 
-use plimsoll_core::Result;
+use plimsoll_core::{Failure, Result};
 
 use super::Word;
 use super::cursor::{Cursor, is_blank};
 use super::script::{Script, joined};
 use crate::limits::MAX_NESTING;
 use crate::origin::has_drive;
-use crate::refusal;
 
 /// Words that leave the start of a command still to come.
 const OPENERS: [&str; 12] =
@@ -274,7 +273,9 @@ fn variable(at: &mut Cursor, script: &mut Script, splits: bool, depth: usize) ->
         }
         (Some(value), _) => script.push_word(joined(&value)),
         (None, Some(_)) if depth >= MAX_NESTING => {
-            return Err(refusal(format!("Variables are nested deeper than the limit of {MAX_NESTING}.")));
+            return Err(Failure::invalid(format!(
+                "Variables are nested deeper than the limit of {MAX_NESTING}."
+            )));
         }
         (None, Some(fallback)) => {
             let quoted = format!("{}\"", fallback.replace('"', "").trim_matches('\''));

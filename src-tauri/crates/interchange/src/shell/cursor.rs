@@ -3,7 +3,6 @@
 use plimsoll_core::Failure;
 
 use crate::draft::excerpt;
-use crate::refusal;
 
 #[derive(Clone, Copy)]
 pub struct Cursor<'a>(pub &'a str);
@@ -76,7 +75,7 @@ impl<'a> Cursor<'a> {
     /// For a cursor just past the opening quote.
     pub fn unclosed(self) -> Failure {
         let start = excerpt(self.0.lines().next().unwrap_or_default());
-        refusal(format!("A quote is never closed: the one before `{start}`."))
+        Failure::invalid(format!("A quote is never closed: the one before `{start}`."))
     }
 }
 

@@ -1,12 +1,11 @@
 //! A command as Compose, llama-swap and Lemonade take it: with quotes, but with no shell behind it.
 
-use plimsoll_core::Result;
+use plimsoll_core::{Failure, Result};
 
 use super::Word;
 use super::cursor::Cursor;
 use crate::limits::{Budget, MAX_NESTING};
 use crate::origin::has_drive;
-use crate::refusal;
 
 pub fn split(command: &str) -> Result<Vec<Word>> {
     let lines: Vec<_> = command.lines().filter(|line| !line.trim_start().starts_with('#')).collect();
@@ -72,7 +71,7 @@ fn fill<'a>(
     filled: &mut String,
 ) -> Result<()> {
     if depth > MAX_NESTING {
-        return Err(refusal(format!(
+        return Err(Failure::invalid(format!(
             "Macros are nested deeper than the limit of {MAX_NESTING}, or one uses itself."
         )));
     }

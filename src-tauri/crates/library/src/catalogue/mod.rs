@@ -17,7 +17,6 @@ use ts_rs::TS;
 
 pub use places::{Place, Source, places_of_other_apps};
 pub use rows::{Ability, Entry};
-pub use walk::{MAX_DEPTH, MAX_NAMES};
 
 use self::index::{Identity, Index, Stamp};
 use self::walk::Candidate;

@@ -10,9 +10,9 @@ use super::other_apps::{from_jan, from_ollama};
 use super::{Place, Source};
 use crate::{Cancel, files, shards};
 
-pub const MAX_DEPTH: usize = 10;
+const MAX_DEPTH: usize = 10;
 /// For each place. A whole drive given by mistake has millions.
-pub const MAX_NAMES: usize = 200_000;
+const MAX_NAMES: usize = 200_000;
 
 pub struct Candidate {
     pub path: PathBuf,

@@ -1,6 +1,6 @@
 //! What a user may paste to name a model on the hub.
 
-use plimsoll_core::{Code, Failure, Result};
+use plimsoll_core::{Failure, Result};
 use reqwest::Url;
 
 use super::Hub;
@@ -17,7 +17,7 @@ impl Address {
     /// `OWNER/NAME`, with `:QUANTIZATION` or `/FILE` after it, or the URL of a repository, a folder or a file.
     pub fn parse(text: &str, hub: &Hub) -> Result<Self> {
         let text = text.trim();
-        let refusal = |why: &str| Failure::new(Code::InvalidRequest, format!("\"{text:.200}\" {why}."));
+        let refusal = |why: &str| Failure::invalid(format!("\"{text:.200}\" {why}."));
         let bare = text.strip_prefix(&format!("{}/", hub.endpoint)).unwrap_or(text);
         let bare = ["https://", "http://", "www.", "huggingface.co/", "hf.co/", "hf://"]
             .iter()

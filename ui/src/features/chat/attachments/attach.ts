@@ -1,12 +1,11 @@
 // The ways to add a file to the message being written.
 
 import { pickFile } from '../../../bridge';
+import { app } from '../../../bridge/app.svelte';
 import { bytes, fileName } from '../../../components/format';
 import { attempt, showError, toasts } from '../../../components/toasts.svelte';
 import { transfer } from '../../transfer/transfer.svelte';
 
-/** Rust's limit, checked here so that a huge file is not read first. */
-const MAX_FILE_BYTES = 32 << 20;
 const MAY_BE_SETTINGS = /(?:\.(?:sh|bat|cmd|ps1|ini|toml|ya?ml|json|kcpps|service)|Modelfile)$/i;
 
 export async function attachPicked(): Promise<void> {
@@ -26,8 +25,9 @@ export async function attachPasted({ clipboardData: pasted }: ClipboardEvent): P
   const files: Blob[] = [...(pasted?.files ?? [])];
   for (const file of files.length > 0 ? files : await imagesOnClipboard()) {
     const name = file instanceof File ? file.name : 'Pasted image';
-    if (file.size > MAX_FILE_BYTES)
-      showError(`${name} is larger than the limit of ${bytes(MAX_FILE_BYTES)}.`);
+    // Checked here too, so that a huge file is not read first.
+    const limit = app.constants.max_attachment_bytes;
+    if (file.size > limit) showError(`${name} is larger than the limit of ${bytes(limit)}.`);
     else await attempt('attach_pasted', { name, data: await base64Of(file) });
   }
 }

@@ -20,11 +20,11 @@ pub fn explain(log: &str) -> Result<Failure> {
     if log.len() as u64 > MAX_LOG_BYTES {
         let message =
             format!("The log is larger than the limit of {}. Give its end alone.", bytes(MAX_LOG_BYTES));
-        return Err(Failure::new(Code::InvalidRequest, message));
+        return Err(Failure::invalid(message));
     }
     if log.trim_matches(|blank: char| blank.is_whitespace() || matches!(blank, '\0' | '\u{FEFF}')).is_empty()
     {
-        return Err(Failure::new(Code::InvalidRequest, "The log is empty."));
+        return Err(Failure::invalid("The log is empty."));
     }
     let lines = unwrap::lines(log);
     Ok(conclude(&Story::of(&lines), &lines))

@@ -1,0 +1,69 @@
+//! The one window.
+
+use std::error::Error;
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use plimsoll_app::window::{App, Event};
+use plimsoll_store::Home;
+use tauri::{
+    AppHandle, DragDropEvent, Manager, Url, WebviewUrl, WebviewWindow, WebviewWindowBuilder, WindowEvent,
+};
+
+use crate::tray;
+
+const LABEL: &str = "main";
+
+pub fn open(shell: &AppHandle, home: Home, title: &str) -> Result<(), Box<dyn Error>> {
+    let model = std::env::args_os().nth(1).map(PathBuf::from);
+    let app = App::open(home.clone(), plimsoll_supervisor::installed_engine(), model, plimsoll_api::start)?;
+    shell.manage(Arc::clone(&app));
+
+    let window = WebviewWindowBuilder::new(shell, LABEL, WebviewUrl::default())
+        .title(title)
+        .inner_size(1280.0, 820.0)
+        .min_inner_size(900.0, 600.0)
+        .prevent_overflow()
+        .data_directory(home.webview_dir())
+        .on_navigation(is_own_page)
+        .build()?;
+    window.clone().on_window_event(move |event| match event {
+        WindowEvent::DragDrop(DragDropEvent::Drop { paths, .. }) => {
+            let (app, paths) = (Arc::clone(&app), paths.clone());
+            std::thread::spawn(move || paths.into_iter().for_each(|path| app.open_dropped(path)));
+        }
+        WindowEvent::CloseRequested { api, .. } if tray::is_in_sight(&window) && window.hide().is_ok() => {
+            api.prevent_close();
+        }
+        _ => {}
+    });
+    Ok(())
+}
+
+fn is_own_page(url: &Url) -> bool {
+    url.scheme() == "tauri" || url.host_str() == Some("tauri.localhost")
+}
+
+pub fn raise(shell: &AppHandle) {
+    if let Some(window) = shell.get_webview_window(LABEL) {
+        // A desktop may refuse these, and then marks the window in its own way.
+        let _ = (window.show(), window.unminimize(), window.set_focus());
+    }
+}
+
+/// Keeps the zoom and the tray icon in step with the events. It waits for nothing, as the state is locked meanwhile.
+pub fn follower(window: WebviewWindow) -> impl FnMut(&Event) {
+    let (mut zoom_percent, mut api_url) = (100, None);
+    move |event| match event {
+        Event::State(state) if state.zoom_percent != zoom_percent => {
+            zoom_percent = state.zoom_percent;
+            let _ = window.set_zoom(f64::from(zoom_percent) / 100.0);
+        }
+        Event::Api(api) if api.url != api_url => {
+            api_url.clone_from(&api.url);
+            let (shell, url) = (window.app_handle().clone(), api.url.clone());
+            let _ = window.run_on_main_thread(move || tray::update(&shell, url.as_deref()));
+        }
+        _ => {}
+    }
+}
