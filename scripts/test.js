@@ -34,6 +34,6 @@ if (isWindows) {
     '--test',
     '--test-concurrency=1',
     '--test-reporter=spec',
-    ...['scripts/api', 'ui/e2e'].flatMap(testsIn),
+    ...['scripts/compatibility', 'scripts/api', 'ui/e2e'].flatMap(testsIn),
   ]);
 }

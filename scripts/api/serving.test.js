@@ -94,7 +94,7 @@ test('what was read for a client that went away is kept for its retry', async (t
 
 test('after wrong output every request gets that error, until the user overrides it', async (t) => {
   const settings = { model: fixture('smol-135m'), 'ctx-size': 768, 'ubatch-size': 256, threads: 'auto' };
-  const options = { home: scratchFolder(), env: { LD_PRELOAD: built('examples/liblose_prompt_head.so') } };
+  const options = { home: scratchFolder(), env: { LD_PRELOAD: built('examples/libengine_faults.so') } };
   const checked = await serveTiny(t, settings, { ...options, flags: [] });
   for (let count = 0; count < 2; count++) assert.equal((await checked.chat({})).error.code, 'wrong-output');
   await checked.stop();

@@ -93,7 +93,7 @@ test("the window's message goes before the requests that wait, and wakes a model
 });
 
 test('after wrong output requests are refused until the user serves anyway', async (t) => {
-  const env = { LD_PRELOAD: built('examples/liblose_prompt_head.so') };
+  const env = { LD_PRELOAD: built('examples/libengine_faults.so') };
   const { window } = await open(t, {
     ...tiny({ 'ctx-size': 768, 'ubatch-size': 256 }),
     args: [fixture('smol-135m')],

@@ -2,18 +2,10 @@ import assert from 'node:assert/strict';
 import { test } from 'node:test';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { fixture } from '../../scripts/lib/programs.js';
-import { built } from '../../scripts/lib/shell.js';
+
 import { open } from './harness.js';
 import { processInfo, until } from './processes.js';
-import {
-  CHECK,
-  CHECK_PATIENCE,
-  ask,
-  byId,
-  chooseSetting,
-  lastReplyStats,
-  waitUntilChecked,
-} from './steps.js';
+import { CHECK, ask, byId, lastReplyStats, waitUntilChecked } from './steps.js';
 
 const QUESTION = 'What is the capital of France?';
 /** They keep the trial short. */
@@ -96,18 +88,4 @@ test('a check puts the chat back into the cache, and its drafter goes on from th
     second.reused_tokens >= first.prompt_tokens && second.accepted_tokens > 0,
     JSON.stringify(second),
   );
-});
-
-test('batches that lose their head are found out, and the card leads to a verified chat', async (t) => {
-  const env = { LD_PRELOAD: built('examples/liblose_prompt_head.so') };
-  const { window } = await open(t, { args: [fixture('smol-135m')], settings, env });
-  const code = await until('a card', () => window.attribute(byId('failure'), 'data-code'), CHECK_PATIENCE);
-  assert.equal(code, 'wrong-output');
-  await window.waitFor(CHECK, 'Failed');
-
-  await window.click(`${byId('failure')} ${byId('fix')}`);
-  assert.equal(await waitUntilChecked(window), 'verified');
-  await chooseSetting(window, 'temp', 0);
-  assert.match(await ask(window, QUESTION), /Paris/);
-  assert.deepEqual(await window.texts(byId('failure')), []);
 });

@@ -1,6 +1,6 @@
 // Drives the real window: the release build, under Xvfb, through WebKitWebDriver.
 
-import { spawn } from 'node:child_process';
+import { execFileSync, spawn, spawnSync } from 'node:child_process';
 import { once } from 'node:events';
 import { writeFileSync } from 'node:fs';
 import { built } from '../../scripts/lib/shell.js';
@@ -29,7 +29,7 @@ export class Window {
   /** How long the program took from its start until its page had `usableOnce`. */
   startMs = NaN;
 
-  /** @param {{ home: string, args?: string[], env?: NodeJS.ProcessEnv, size?: string, binary?: string, usableOnce?: string }} options */
+  /** @param {{ home: string, args?: string[], env?: NodeJS.ProcessEnv, size?: string, binary?: string, usableOnce?: string, whileStarting?: (window: Window) => unknown }} options */
   static async open({
     home,
     args = [],
@@ -37,6 +37,7 @@ export class Window {
     size,
     binary = built('plimsoll-desktop'),
     usableOnce = 'nav',
+    whileStarting,
   }) {
     const window = new Window();
     const display = await startDisplay(size);
@@ -50,7 +51,10 @@ export class Window {
       await until('the driver', () => window.#send('GET', '/status').catch(() => false));
       const [browserOptions, started] = [{ binary, args }, performance.now()];
       const capabilities = { alwaysMatch: { 'webkitgtk:browserOptions': browserOptions } };
-      const { sessionId } = await window.#send('POST', '/session', { capabilities });
+      const [{ sessionId }] = await Promise.all([
+        window.#send('POST', '/session', { capabilities }),
+        whileStarting?.(window),
+      ]);
       window.#url += `/session/${sessionId}`;
       await until(usableOnce, async () => (await window.texts(usableOnce)).length > 0, { every: 10 });
       window.startMs = performance.now() - started;
@@ -145,6 +149,31 @@ export class Window {
     // The driver waits for the next frame, and an idle page draws none.
     await this.run('setTimeout(() => document.body.animate({ opacity: [1, 0.999] }, 200), 50)');
     writeFileSync(file, Buffer.from(await this.#send('GET', '/screenshot'), 'base64'));
+  }
+
+  /**
+   * For what is outside the page, and for real key presses.
+   * @param {string[]} args
+   */
+  xdotool(...args) {
+    return execFileSync('xdotool', args, { env: this.env, encoding: 'utf8', timeout: 60_000 }).trim();
+  }
+
+  /**
+   * Waits until the screen has a window with such a title, and gives its id.
+   * @param {string} title
+   */
+  findOnScreen(title = '^Plimsoll$') {
+    return until(title, () => this.onScreen(title));
+  }
+
+  /** @param {string} title */
+  onScreen(title = '^Plimsoll$') {
+    const { stdout } = spawnSync('xdotool', ['search', '--onlyvisible', '--name', title], {
+      env: this.env,
+      encoding: 'utf8',
+    });
+    return stdout.split('\n')[0];
   }
 
   /** The app, its webview's processes and its engine. */

@@ -1,5 +1,5 @@
 import assert from 'node:assert/strict';
-import { execFileSync } from 'node:child_process';
+
 import { readFileSync, writeFileSync } from 'node:fs';
 import path from 'node:path';
 import { test } from 'node:test';
@@ -9,6 +9,7 @@ import { open } from './harness.js';
 import { until } from './processes.js';
 import {
   REPLY,
+  answerFileDialog,
   apply,
   ask,
   byId,
@@ -21,22 +22,6 @@ import {
   skipCheck,
   waitUntilReady,
 } from './steps.js';
-
-/** The system's file dialog is outside the page, so it gets real key presses. */
-async function answerFileDialog(window, file) {
-  const xdotool = (...args) =>
-    execFileSync('xdotool', args, { env: window.env, encoding: 'utf8', timeout: 60_000 });
-  const dialog = xdotool('search', '--sync', '--onlyvisible', '--name', 'Open a').trim();
-  xdotool('windowfocus', '--sync', dialog, 'key', 'ctrl+l', 'type', '--delay', '20', file);
-  await until(
-    'the dialog to close',
-    async () => {
-      xdotool('key', 'Return');
-      return (await window.texts(byId('welcome'))).length === 0;
-    },
-    { every: 1000 },
-  );
-}
 
 test('open a model, chat, shrink the cache, save a preset, restart and find it all', async (t) => {
   const { window, home } = await open(t);

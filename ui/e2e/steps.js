@@ -101,7 +101,7 @@ export async function apply(window) {
  */
 export async function sendMessage(window, text) {
   const replies = (await window.texts(REPLY)).length;
-  await window.type(byId('composer'), text);
+  await (text.length > 1000 ? paste(window, byId('composer'), text) : window.type(byId('composer'), text));
   await window.click(byId('send'));
   await until('a reply to start', async () => (await window.texts(REPLY)).length > replies);
 }
@@ -165,3 +165,62 @@ export const command = (window, name, args) =>
     `return window.__TAURI_INTERNALS__.invoke('call', { command: arguments[0] }).catch(({ message }) => Promise.reject(new Error(message)))`,
     { name, args },
   );
+
+/**
+ * From the first view. The system's file dialog is outside the page, so it gets real key presses.
+ * @param {Window} window
+ * @param {string} file
+ */
+export async function answerFileDialog(window, file) {
+  window.xdotool(
+    'windowfocus',
+    '--sync',
+    await window.findOnScreen('Open a'),
+    'key',
+    'ctrl+l',
+    'type',
+    '--delay',
+    '20',
+    file,
+  );
+  await until(
+    'the dialog to close',
+    async () => {
+      if (window.onScreen('Open a')) window.xdotool('key', 'Return');
+      return (await window.texts(byId('welcome'))).length === 0;
+    },
+    { every: 1000 },
+  );
+}
+
+/**
+ * Pastes a command where the first view asks for one.
+ * @param {Window} window
+ * @param {string} text
+ */
+export async function pasteCommand(window, text) {
+  await window.click(byId('welcome-import'));
+  await window.type('dialog textarea', text);
+  await window.waitFor(`${byId('import-plan')} h3`);
+}
+
+/**
+ * A long text, which the driver would type key by key.
+ * @param {Window} window
+ * @param {string} selector
+ * @param {string} text
+ */
+export async function paste(window, selector, text) {
+  await window.click(selector);
+  await window.run('document.execCommand("insertText", false, arguments[0])', text);
+}
+
+/** @param {Window} window */
+export const dialogToClose = (window) =>
+  until('no dialog', async () => (await window.texts('dialog')).length === 0);
+
+/** @param {Window} window */
+export async function confirmDialog(window) {
+  await window.click(byId('confirm'));
+  await dialogToClose(window);
+}

@@ -6,7 +6,7 @@ import { fixture, plimsoll, scratchFolder, setFlags } from '../../scripts/lib/pr
 import { ENTER } from './driver.js';
 import { open } from './harness.js';
 import { until } from './processes.js';
-import { ask, byId, chooseSetting, waitUntilReady } from './steps.js';
+import { ask, byId, chooseSetting, dialogToClose, waitUntilReady } from './steps.js';
 
 const STORAGE_FAILURE = `${byId('failure')}[data-code=storage-failed]`;
 
@@ -42,8 +42,6 @@ test('a preset that changed on disk is saved over only when the user says so', a
   const saveElsewhere = (topK) =>
     plimsoll(home, ['presets', 'save', 'Mine', '--force', '--model', model, ...setFlags({ 'top-k': topK })]);
   const stored = (name) => plimsoll(home, ['presets', 'show', name]).settings['top-k'];
-  const dialogsToClose = (window) =>
-    until('no dialog', async () => (await window.texts('dialog')).length === 0);
   async function saveIntoConflict(window, topK) {
     await chooseSetting(window, 'top-k', topK);
     await window.click(byId('save-preset'));
@@ -64,7 +62,7 @@ test('a preset that changed on disk is saved over only when the user says so', a
   await saveIntoConflict(window, 21);
   assert.equal(stored('Mine'), 12);
   await window.click(byId('confirm'), 'Overwrite');
-  await dialogsToClose(window);
+  await dialogToClose(window);
   assert.equal(stored('Mine'), 21);
 
   saveElsewhere(13);
