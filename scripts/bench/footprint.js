@@ -14,6 +14,8 @@ const ROUNDS = 3;
 const SETTLE_MS = 6000;
 const IDLE_MS = 10_000;
 const CLOCK_TICK_MS = 10;
+// The app sets these for itself; the peer gets them too, so that both run the same WebKit.
+const WEBKIT = { WEBKIT_DISABLE_DMABUF_RENDERER: '1', JSC_useBaselineJIT: '0', JSC_useDFGJIT: '0' };
 
 /** @param {number} pid */
 function cpuMs(pid) {
@@ -45,13 +47,7 @@ async function idlePercent(window) {
  */
 async function memoryWithoutEngine(program, home, engines) {
   const display = await startDisplay();
-  // The app sets this for itself; the peer gets it too, so that both draw the same way.
-  const env = {
-    ...display.env,
-    PLIMSOLL_HOME: home,
-    XDG_DATA_HOME: home,
-    WEBKIT_DISABLE_DMABUF_RENDERER: '1',
-  };
+  const env = { ...display.env, ...WEBKIT, PLIMSOLL_HOME: home, XDG_DATA_HOME: home };
   const pid = spawn(program, { env, stdio: 'ignore' }).pid ?? NaN;
   await sleep(SETTLE_MS);
   const children = descendants(pid);
@@ -105,7 +101,7 @@ export async function startUp() {
   const timeOf = (binary, usableOnce) => {
     const home = scratchFolder();
     return async () => {
-      const env = { XDG_DATA_HOME: home, WEBKIT_DISABLE_DMABUF_RENDERER: '1' };
+      const env = { ...WEBKIT, XDG_DATA_HOME: home };
       const window = await Window.open({ home, env, binary, usableOnce });
       await window.close();
       return window.startMs;

@@ -17,7 +17,7 @@ use tauri_plugin_window_state::StateFlags;
 
 fn main() {
     plimsoll_app::attachments::pdf::serve_if_asked();
-    prefer_plain_rendering();
+    configure_webkit();
     let (mut shell, mut context) = (tauri::Builder::default(), tauri::generate_context!());
     // With no data folder, `start` says why.
     if let Ok(home) = Home::locate() {
@@ -52,12 +52,20 @@ fn main() {
         });
 }
 
-/// WebKitGTK's GPU renderer leaves the window blank on NVIDIA's driver, and takes VRAM from the model.
+/// Unless the user has set them.
 #[expect(unsafe_code, reason = "WebKitGTK is configured through the environment")]
-fn prefer_plain_rendering() {
-    const SWITCH: &str = "WEBKIT_DISABLE_DMABUF_RENDERER";
-    if cfg!(target_os = "linux") && std::env::var_os(SWITCH).is_none() {
-        // SAFETY: this is the first thing that `main` does, so no other thread exists.
-        unsafe { std::env::set_var(SWITCH, "1") };
+fn configure_webkit() {
+    const SWITCHES: [(&str, &str); 3] = [
+        // The GPU renderer leaves the window blank on NVIDIA's driver, and takes VRAM from the model.
+        ("WEBKIT_DISABLE_DMABUF_RENDERER", "1"),
+        // The page runs too little script to need its compilers, which take 20 MiB.
+        ("JSC_useBaselineJIT", "0"),
+        ("JSC_useDFGJIT", "0"),
+    ];
+    for (name, value) in SWITCHES {
+        if cfg!(target_os = "linux") && std::env::var_os(name).is_none() {
+            // SAFETY: `main` does this before it starts any thread.
+            unsafe { std::env::set_var(name, value) };
+        }
     }
 }
