@@ -1,4 +1,4 @@
-// Colours code blocks. The grammars are loaded with the first block that needs them.
+// Colours code blocks.
 
 import { sanitize } from './html';
 
@@ -10,13 +10,12 @@ const coloured = new WeakMap<Element, string>();
 /** A block that is still being written waits, as it would be coloured again on every token. */
 export async function highlightCode(root: Element, isFinished: boolean): Promise<void> {
   const selector = `pre > code:not([data-language=""])${isFinished ? '' : '[data-closed]'}`;
-  const blocks = root.querySelectorAll<HTMLElement>(selector);
-  if (blocks.length === 0) return;
-  const { default: hljs } = await import('highlight.js/lib/common');
-  for (const block of blocks) {
-    const [code, language = ''] = [block.textContent, block.dataset.language];
-    if (coloured.get(block) === code || code.length > MAX_CODE_LENGTH || !hljs.getLanguage(language))
-      continue;
+  for (const block of root.querySelectorAll<HTMLElement>(selector)) {
+    const { grammarFor } = await import('./grammars');
+    const grammar = await grammarFor(block.dataset.language ?? '');
+    const code = block.textContent;
+    if (!grammar || coloured.get(block) === code || code.length > MAX_CODE_LENGTH) continue;
+    const { hljs, language } = grammar;
     coloured.set(block, code);
     block.replaceChildren(sanitize(hljs.highlight(code, { language, ignoreIllegals: true }).value));
   }
