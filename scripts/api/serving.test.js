@@ -1,7 +1,7 @@
 // Which model answers, and when.
 
 import assert from 'node:assert/strict';
-import { copyFileSync, mkdirSync } from 'node:fs';
+import { copyFileSync, existsSync, mkdirSync, readFileSync } from 'node:fs';
 import path from 'node:path';
 import { test } from 'node:test';
 import { until } from '../../ui/e2e/processes.js';
@@ -45,6 +45,14 @@ test('a name loads its preset or model, and any other gets the last one', async 
   const { data } = await (await fetch(`${url}/v1/models`)).json();
   const contexts = Object.fromEntries(data.map(({ id, context_length }) => [id, context_length]));
   assert.deepEqual([data[0].id, contexts['tiny-llama'], contexts.Short], ['tiny-llama', 2048, 512]);
+});
+
+test('a request for another model, in the middle of a load, gets its own model', async (t) => {
+  const { chat, home } = await serveTiny(t, { model: fixture('smol-360m') }, { home: homeWithLibrary() });
+  const log = path.join(home, 'logs/engine.log');
+  await until('the load', () => existsSync(log) && /\[smol/i.test(readFileSync(log, 'utf8')), { every: 5 });
+  const { model, error } = await chat({ model: 'second' });
+  assert.equal(error?.message ?? model, 'second');
 });
 
 test('a pinned model answers to every name, and comes back after it was unloaded for being idle', async (t) => {

@@ -57,7 +57,11 @@ impl App {
                 false => inner.desk.is_switching,
             };
             let is_dying = running.as_ref().is_some_and(|running| running.launch.engine.has_ended());
-            has_tried |= is_loading;
+            // A load of other settings, which began before the switch, is no attempt at this one.
+            has_tried |= match &inner.plans.load {
+                Some(load) => load.settings.is_none() || !need.is_the_forms,
+                None => is_loading && !is_wrong_load,
+            };
             match running {
                 _ if is_loading || is_dying || inner.checker.is_searching() || inner.is_generating() => {}
                 Some(running) if !is_taken => return Ok(running),
