@@ -1,3 +1,6 @@
+import { THE_REST } from './lib/cargo.js';
+import { setUp } from './lib/setup.js';
 import { run } from './lib/shell.js';
 
-run('cargo', ['test', '--package', 'plimsoll-app', '--test', 'generated'], { PLIMSOLL_GENERATE: '1' });
+setUp();
+run('cargo', ['test', ...THE_REST, '--test', 'generated'], { PLIMSOLL_GENERATE: '1' });
