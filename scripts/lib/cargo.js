@@ -2,8 +2,9 @@
 
 import { mkdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import path from 'node:path';
+import { buildPage } from './page.js';
 import { llamaBuilds } from './programs.js';
-import { npm, probe, root, run, targetDir, whenChanged } from './shell.js';
+import { probe, root, run, targetDir, whenChanged } from './shell.js';
 import { onPath } from './system-packages.js';
 
 // The engine is always built by itself. Selected with other crates, its build tools would get other
@@ -13,7 +14,7 @@ export const THE_REST = ['--release', '--locked', '--workspace', '--exclude', 'p
 
 /** @param {string[]} [extraTargets] */
 export function build(extraTargets = []) {
-  npm('run', 'ui:build');
+  buildPage();
   stageLlamaOptions();
   console.log(
     '\nThe first build compiles llama.cpp for every x86 level and for Vulkan: about 20 minutes on 2 cores.',

@@ -4,8 +4,9 @@ import { cpSync, existsSync, mkdirSync, readFileSync, rmSync, writeFileSync } fr
 import path from 'node:path';
 import { ENGINE, THE_REST, llamaOptions } from './cargo.js';
 import { condaFolder } from './conda.js';
+import { buildPage } from './page.js';
 import { setUp } from './setup.js';
-import { fail, isWindows, npm, probe, run, targetDir, whenChanged } from './shell.js';
+import { fail, isWindows, probe, run, targetDir, whenChanged } from './shell.js';
 import { ensureSystemPackages, onPath } from './system-packages.js';
 
 export const WINDOWS_TARGET = 'x86_64-pc-windows-gnu';
@@ -154,6 +155,6 @@ export function crossCargo(command, args, env = {}) {
 
 export function crossBuild() {
   crossCargo('build', ENGINE);
-  npm('run', 'ui:build');
+  buildPage();
   crossCargo('build', [...THE_REST, '--bins']);
 }
