@@ -120,11 +120,7 @@ async fn connect(address: &Address, log: &Log) -> Outcome<RunningService<RoleCli
                 which_command(program).map_err(|_| format!("there is no program {program} on the PATH"))?;
             command.args(arguments).envs(variables);
             folder.iter().for_each(|folder| _ = command.current_dir(folder));
-            #[cfg(windows)]
-            {
-                const CREATE_NO_WINDOW: u32 = 0x0800_0000;
-                command.creation_flags(CREATE_NO_WINDOW);
-            }
+            plimsoll_supervisor::set_apart(command.as_std_mut());
             let spawned = TokioChildProcess::builder(command).stderr(Stdio::piped()).spawn();
             let (child, errors) = spawned.map_err(|error| error.to_string())?;
             errors.into_iter().for_each(|errors| drop(tokio::spawn(keep_log(errors, Arc::clone(log)))));

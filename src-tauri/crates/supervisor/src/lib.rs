@@ -1,6 +1,7 @@
 //! The app's side of the engine process. llama.cpp aborts on a failed assertion or a lost device;
 //! here that becomes a [`Failure`](plimsoll_core::Failure), and the app lives on.
 
+mod apart;
 mod engine;
 #[cfg(windows)]
 #[expect(unsafe_code, reason = "calls into Windows")]
@@ -11,6 +12,7 @@ mod watchdog;
 
 use std::path::PathBuf;
 
+pub use apart::set_apart;
 pub use engine::{Engine, Progress};
 pub use plimsoll_protocol::{Answer, OnDisk, Query, Upkeep};
 pub use process::LogSink;

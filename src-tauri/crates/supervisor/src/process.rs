@@ -61,7 +61,10 @@ impl Process {
         // glibc then asks for huge pages for large buffers. The user's own tunables come last, and so win.
         let tunables = std::env::var("GLIBC_TUNABLES").unwrap_or_default();
         command.env("GLIBC_TUNABLES", format!("glibc.malloc.hugetlb=1:{tunables}").trim_end_matches(':'));
-        detach_from_console(&mut command);
+        crate::set_apart(&mut command);
+        // Ctrl+C is for the command line, which turns it into a cancel.
+        #[cfg(unix)]
+        std::os::unix::process::CommandExt::process_group(&mut command, 0);
         let (event_sender, events) = mpsc::channel();
         let (answer_sender, answers) = mpsc::channel();
         let deliver = move |event: Event| {
@@ -223,18 +226,6 @@ impl Process {
             }
         }
     }
-}
-
-/// Ctrl+C is for the command line, which turns it into a cancel.
-#[cfg(unix)]
-fn detach_from_console(command: &mut Command) {
-    std::os::unix::process::CommandExt::process_group(command, 0);
-}
-
-#[cfg(windows)]
-fn detach_from_console(command: &mut Command) {
-    const CREATE_NO_WINDOW: u32 = 0x0800_0000;
-    std::os::windows::process::CommandExt::creation_flags(command, CREATE_NO_WINDOW);
 }
 
 fn exit_of(status: ExitStatus) -> Exit {
