@@ -2,7 +2,9 @@
 
 import { execFileSync, spawn, spawnSync } from 'node:child_process';
 import { once } from 'node:events';
-import { writeFileSync } from 'node:fs';
+import { closeSync, openSync, readFileSync, writeFileSync } from 'node:fs';
+import path from 'node:path';
+import { scratchFolder } from '../../scripts/lib/programs.js';
 import { built } from '../../scripts/lib/shell.js';
 import { descendants, endAll, freePort, until } from './processes.js';
 
@@ -45,8 +47,11 @@ export class Window {
     window.#stopDisplay = display.stop;
     window.#url = `http://127.0.0.1:${port}`;
     window.env = { ...display.env, TAURI_WEBVIEW_AUTOMATION: 'true', PLIMSOLL_HOME: home, ...env };
+    const logFile = path.join(scratchFolder(), 'window.log');
+    const log = openSync(logFile, 'w');
     window.#driverPid =
-      spawn('WebKitWebDriver', [`--port=${port}`], { env: window.env, stdio: 'ignore' }).pid ?? NaN;
+      spawn('WebKitWebDriver', [`--port=${port}`], { env: window.env, stdio: ['ignore', log, log] }).pid ?? NaN;
+    closeSync(log);
     try {
       await until('the driver', () => window.#send('GET', '/status').catch(() => false));
       const [browserOptions, started] = [{ binary, args }, performance.now()];
@@ -58,9 +63,12 @@ export class Window {
       window.#url += `/session/${sessionId}`;
       await until(usableOnce, async () => (await window.texts(usableOnce)).length > 0, { every: 10 });
       window.startMs = performance.now() - started;
-    } catch (error) {
+    } catch (cause) {
+      // The driver says nothing of a program that ends or shows a dialog before it has a page.
+      const running = window.processes().map(({ name }) => name);
+      const printed = readFileSync(logFile, 'utf8');
       await window.close();
-      throw error;
+      throw new Error(`The window did not open. Running: [${running}]. It printed:\n${printed}`, { cause });
     }
     return window;
   }
