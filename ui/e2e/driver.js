@@ -50,7 +50,8 @@ export class Window {
     const logFile = path.join(scratchFolder(), 'window.log');
     const log = openSync(logFile, 'w');
     window.#driverPid =
-      spawn('WebKitWebDriver', [`--port=${port}`], { env: window.env, stdio: ['ignore', log, log] }).pid ?? NaN;
+      spawn('WebKitWebDriver', [`--port=${port}`], { env: window.env, stdio: ['ignore', log, log] }).pid ??
+      NaN;
     closeSync(log);
     try {
       await until('the driver', () => window.#send('GET', '/status').catch(() => false));
