@@ -144,6 +144,25 @@ fn a_corrupt_page_met_in_mid_run_costs_only_its_own_new_rows_in_every_window() {
 }
 
 #[test]
+fn a_recovery_that_a_crash_interrupted_is_finished_with_what_it_had_salvaged() {
+    for has_backup in [false, true] {
+        let (folder, _) = Folder::used();
+        if !has_backup {
+            fs::remove_dir_all(folder.path("backups")).unwrap();
+        }
+        fs::create_dir(folder.path("recovering")).unwrap();
+        fs::rename(folder.path("chats.sqlite"), folder.path("recovering/whole.sqlite")).unwrap();
+        fs::write(folder.path("chats.sqlite-shm"), "not moved yet").unwrap();
+
+        let chats = folder.open();
+        assert_eq!(titles(&chats), ["new", "old"]);
+        assert!(chats.take_notices()[0].contains("interrupted"));
+        assert_eq!(folder.set_aside("chats.sqlite-shm"), b"not moved yet");
+        assert!(!folder.path("recovering").exists() && folder.open().take_notices().is_empty());
+    }
+}
+
+#[test]
 fn a_file_emptied_in_mid_run_is_noticed() {
     let (folder, chats) = Folder::used();
     fs::write(folder.path("chats.sqlite"), "").unwrap();

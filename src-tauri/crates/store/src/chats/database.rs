@@ -218,8 +218,9 @@ impl Database {
 
     /// The length comes last, since another process may be setting the file up.
     fn is_emptied(&self) -> bool {
-        let was_used =
-            files::length(&companion(&self.path, "-wal")) > 0 || !self.backups.newest_first().is_empty();
+        let was_used = files::length(&companion(&self.path, "-wal")) > 0
+            || !self.backups.newest_first().is_empty()
+            || recovery::was_interrupted(&self.path);
         was_used && files::length(&self.path) == 0
     }
 

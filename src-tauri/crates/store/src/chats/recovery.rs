@@ -20,11 +20,27 @@ const SKIP_LOST_IDS: &str = "
         WHERE column1 NOT IN (SELECT name FROM sqlite_sequence);
     UPDATE sqlite_sequence SET seq = seq + 1000000;";
 
+const WORKSPACE: &str = "recovering";
+const SET_ASIDE: &str = "damaged";
+
+/// Where the new database waits, once it is whole, while the damaged files are moved.
+fn replacement(path: &Path) -> PathBuf {
+    path.with_file_name(WORKSPACE).join("whole.sqlite")
+}
+
+/// A crash came after the damaged database had been moved, and before the new one took its place.
+pub fn was_interrupted(path: &Path) -> bool {
+    !path.exists() && replacement(path).exists()
+}
+
 /// Says what it did. The caller holds the chats' lock alone. Nothing is moved until the new database is whole.
 pub fn recover(path: &Path, backups: &Backups, cause: &str) -> Outcome<String> {
-    let workspace = Workspace::new(path.with_file_name("recovering"))?;
-    let (backup_time, mut damaged_files) = restore_backup(backups, &workspace.draft())?;
-    let had_backups = !damaged_files.is_empty();
+    if was_interrupted(path) {
+        return Ok(finish_interrupted(path)?);
+    }
+    let workspace = Workspace::new(path.with_file_name(WORKSPACE))?;
+    let (backup_time, damaged_backups) = restore_backup(backups, &workspace.draft())?;
+    let had_backups = !damaged_backups.is_empty();
     let mut restored = Connection::open(workspace.draft())?;
     connection::migrate(&mut restored, path)?;
     let before = count_messages(&restored)?;
@@ -40,10 +56,8 @@ pub fn recover(path: &Path, backups: &Backups, cause: &str) -> Outcome<String> {
         restored.query_row("SELECT count(*) FROM chats WHERE deleted_at IS NULL", [], |row| row.get(0))?;
     drop(restored);
 
-    // The database goes first: if a crash follows, its absence starts the recovery again.
-    damaged_files.extend(["", "-wal", "-shm", "-journal"].map(|suffix| companion(path, suffix)));
-    let kept_in = set_aside(&damaged_files, &path.with_file_name("damaged"))?;
-    workspace.install_draft(path)?;
+    workspace.install_draft(&replacement(path))?;
+    let kept_in = swap(path, damaged_backups)?;
 
     let (chats, salvaged) = (counted(chats, "chat"), counted(salvaged, "message"));
     let source = match backup_time.map(|time| time.with_timezone(&Local).format("%Y-%m-%d at %H:%M")) {
@@ -60,6 +74,26 @@ pub fn recover(path: &Path, backups: &Backups, cause: &str) -> Outcome<String> {
     let place =
         kept_in.map(|folder| format!(" The damaged files are kept, unchanged, in {}.", folder.display()));
     Ok(format!("The database of chats was damaged: {cause}. {source}{}", place.unwrap_or_default()))
+}
+
+fn finish_interrupted(path: &Path) -> Result<String> {
+    swap(path, Vec::new())?;
+    fs::remove_dir_all(path.with_file_name(WORKSPACE)).ok();
+    Ok(format!(
+        "The database of chats was damaged, and its recovery was interrupted. Plimsoll has now finished it. \
+         Some messages may be missing. The damaged files are kept, unchanged, in {}.",
+        path.with_file_name(SET_ASIDE).display()
+    ))
+}
+
+/// Puts the replacement in the database's place, and says where the damaged files went.
+fn swap(path: &Path, mut damaged: Vec<PathBuf>) -> Result<Option<PathBuf>> {
+    // The database goes before its log: without that it could pass for a sound one.
+    damaged.extend(["", "-wal", "-shm", "-journal"].map(|suffix| companion(path, suffix)));
+    let kept_in = set_aside(&damaged, &path.with_file_name(SET_ASIDE))?;
+    fs::rename(replacement(path), path).map_err(|error| files::io_failed("write", path, &error))?;
+    files::sync_folder(path);
+    Ok(kept_in)
 }
 
 /// The time of the backup that was copied, and the newer ones that proved damaged.
