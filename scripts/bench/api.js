@@ -9,7 +9,8 @@ import { interleave } from './results.js';
 
 const ROUTE = '/v1/chat/completions';
 const SPEED = { rounds: 41, tokens: 40 };
-const CROWD = { clients: 32, requests: 1000 };
+// Memory takes one step of 2 MiB somewhere in the first 1,000 requests. A leak shows in what follows.
+const CROWD = { clients: 32, requests: 4000, samples: 40 };
 
 export async function apiSpeed() {
   const [model, content] = [fixture('smol-360m'), 'Write a long story about a lighthouse keeper.'];
@@ -75,7 +76,7 @@ export async function apiCrowd() {
   async function client() {
     while (counts.sent < CROWD.requests) {
       const number = ++counts.sent;
-      if (number % 25 === 0) memory.push(residentMib(server.pid));
+      if (number % (CROWD.requests / CROWD.samples) === 0) memory.push(residentMib(server.pid));
       counts[await request(number).catch(({ name }) => (name === 'TimeoutError' ? 'left' : 'wrong'))]++;
     }
   }
@@ -89,8 +90,8 @@ export async function apiCrowd() {
     {
       name: 'Memory in the last quarter of them, against the second',
       unit: 'MiB',
-      ours: memory.slice(30),
-      peer: memory.slice(10, 20),
+      ours: memory.slice(CROWD.samples * 0.75),
+      peer: memory.slice(CROWD.samples * 0.25, CROWD.samples * 0.5),
       atMost: 1.05,
     },
   ];

@@ -13,7 +13,7 @@ import { interleave, medianRatio } from './results.js';
 const pairs = (/** @type {number} */ usual) => Number(process.env.PAIRS ?? usual);
 // An edit ends by itself, well before this limit. Prose is short, so that many pairs can resolve 3%.
 const WHOLE_EDIT = { pairs: pairs(3), tokens: 400 };
-const SHORT_PROSE = { pairs: pairs(15), tokens: 64 };
+const SHORT_PROSE = { pairs: pairs(45), tokens: 64 };
 // Where many settings are compared, only the start of each reply is timed.
 const STARTS = [
   { workload: 'Editing', prompts: Object.values(EDITING), tokens: 96 },
