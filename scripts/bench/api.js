@@ -9,7 +9,7 @@ import { interleave } from './results.js';
 
 const ROUTE = '/v1/chat/completions';
 const SPEED = { rounds: 41, tokens: 40 };
-// Memory takes one step of 2 MiB somewhere in the first 1,000 requests. A leak shows in what follows.
+// Memory may take one step of 2 MiB in the first 1,000 requests. A leak shows in what follows.
 const CROWD = { clients: 32, requests: 4000, samples: 40 };
 
 export async function apiSpeed() {
