@@ -112,6 +112,10 @@ async function killEngine(run, round) {
   await round.work;
   run.isEngineKilled = true;
   await run.app.catchUp();
+  // A message that came just after the kill gets a new engine, and a reply that would go on for minutes.
+  const length = (await run.app.latest('reply')).data?.text.length ?? 0;
+  const hasMoved = (reply) => reply === null || reply.text.length > length;
+  if (await run.app.waitFor('reply', 'the reply to end or grow', hasMoved)) await run.app.call('stop');
   await run.app.waitFor('reply', 'the reply to end', (reply) => reply === null);
 }
 
