@@ -210,7 +210,8 @@ test(`${KILLS} kills lose no message, no preset and at most a second of a reply`
       checkPresets(run);
       await until('one engine and one scout at most', () => run.engines().length <= 2, { seconds: 20 });
     } catch (cause) {
-      throw new Error(`Kill ${number} (seed ${SEED}), of the ${victim} while ${moment}`, { cause });
+      const kill = `Kill ${number} (seed ${SEED}), of the ${victim} while ${moment}`;
+      throw new Error(`${kill}: ${cause.message}`, { cause });
     }
     const kind = `${victim} while ${moment}`;
     counts[kind] = (counts[kind] ?? 0) + 1;
