@@ -222,3 +222,25 @@ test(`${KILLS} kills lose no message, no preset and at most a second of a reply`
   t.diagnostic(`checked ${run.sent.length} messages, ${replies} replies and ${run.saves} saves of presets`);
   assert.ok(KILLS < 10 || (replies > 0 && run.saves > 0), 'the kills came too early to test anything');
 });
+
+test('a reply that stalls is stored as far as it was shown', async (t) => {
+  const run = new Run();
+  writeFileSync(path.join(run.home, 'preferences.json'), JSON.stringify({ format: 1, settings: run.settings }));
+  t.after(() => run.app?.window.close());
+  await run.start();
+  await run.load();
+  const engines = run.engines().map(({ pid }) => pid);
+  await run.app.call('send', { text: 'Go on.' });
+  const { chat } = await run.app.waitFor('reply', 'the first text', (reply) => reply?.text);
+  const frozen = engines.filter(processInfo);
+  frozen.forEach((pid) => process.kill(pid, 'SIGSTOP'));
+  try {
+    await run.app.catchUp();
+    const shown = (await run.app.latest('reply')).data.text;
+    const isStored = async () => (await run.app.messagesOf(chat))[1].text.startsWith(shown);
+    await until('the text to be stored', isStored, { seconds: 5 });
+    assert.ok((await run.app.latest('reply')).data, 'the reply is still under way');
+  } finally {
+    frozen.forEach((pid) => process.kill(pid, 'SIGCONT'));
+  }
+});

@@ -8,6 +8,7 @@ use plimsoll_core::{Code, Failure, Result};
 
 use plimsoll_store::{ChatHit, Message, ReplyState};
 
+use super::replies::SAVE_INTERVAL;
 use super::{App, Event, Inner};
 
 pub(super) const UNDO_TIME: Duration = Duration::from_secs(60);
@@ -82,7 +83,11 @@ impl App {
             while let Some(app) = app.upgrade() {
                 // Its failure was reported when the reply ended.
                 let _ = app.save_replies(&mut app.inner.lock());
-                if app.inner.lock().writing.is_none() {
+                // The next token, which would save the ones before it, may be long in coming.
+                let streamed = app.save_streamed(&mut app.inner.lock());
+                app.report(streamed);
+                let is_writing = app.inner.lock().writing.is_some();
+                if !is_writing {
                     app.report(app.chats.maintain());
                 }
                 let notices = app.chats.take_notices();
@@ -91,7 +96,7 @@ impl App {
                     app.report(Err(Failure::new(Code::StorageFailed, notices.join(" "))));
                 }
                 drop(app);
-                thread::sleep(UPKEEP_INTERVAL);
+                thread::sleep(if is_writing { SAVE_INTERVAL } else { UPKEEP_INTERVAL });
             }
         });
     }

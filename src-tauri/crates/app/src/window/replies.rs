@@ -20,7 +20,7 @@ use crate::Running;
 /// A frame drawn in software costs the engine about a token, however little changed in it.
 const SHOW_INTERVAL: Duration = Duration::from_millis(200);
 /// The most that a crash of the app can lose.
-const SAVE_INTERVAL: Duration = Duration::from_millis(500);
+pub(super) const SAVE_INTERVAL: Duration = Duration::from_millis(500);
 
 /// How long Stop waits for the engine's own last word, with its figures.
 const STOP_TIME: Duration = Duration::from_millis(700);
@@ -31,6 +31,7 @@ pub(super) struct Writing {
     has_model: bool,
     shown: Instant,
     saved: Instant,
+    has_unsaved: bool,
 }
 
 impl App {
@@ -105,6 +106,7 @@ impl App {
             has_model: false,
             shown: Instant::now(),
             saved: Instant::now(),
+            has_unsaved: false,
         });
         inner.publish_reply();
         thread::spawn(move || {
@@ -208,15 +210,20 @@ impl App {
                 reply.usage = delta.usage;
             }
         }
+        writing.has_unsaved = true;
+        let is_save_due = writing.saved.elapsed() >= SAVE_INTERVAL;
         if is_at_start || writing.shown.elapsed() >= SHOW_INTERVAL {
             writing.shown = Instant::now();
             inner.publish_reply();
         }
-        let Some(writing) = inner.writing.as_mut().filter(|writing| writing.saved.elapsed() >= SAVE_INTERVAL)
-        else {
+        if is_save_due { self.save_streamed(inner) } else { Ok(()) }
+    }
+
+    pub(super) fn save_streamed(&self, inner: &mut Inner) -> Result<()> {
+        let Some(writing) = inner.writing.as_mut().filter(|writing| writing.has_unsaved) else {
             return Ok(());
         };
-        writing.saved = Instant::now();
+        (writing.saved, writing.has_unsaved) = (Instant::now(), false);
         self.chats.save_reply(writing.reply.message, &stored(&writing.reply))
     }
 
