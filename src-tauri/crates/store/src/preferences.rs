@@ -25,6 +25,8 @@ pub struct Preferences {
     pub recent_models: Vec<PathBuf>,
     /// By a model's path: the preset that it was last used with.
     pub model_presets: BTreeMap<String, String>,
+    /// By a model's path: its own settings, where they are in no preset. They come back when it is opened.
+    pub model_settings: BTreeMap<String, Settings>,
     pub load_on_start: bool,
     pub read_ahead_off: bool,
     /// The model is unloaded after so long without use.
@@ -101,10 +103,12 @@ impl Preferences {
             "chat": self.chat,
             "recent_models": recent_models,
             "model_presets": self.model_presets,
+            "model_settings": self.model_settings,
             "load_on_start": self.load_on_start,
             "read_ahead_off": self.read_ahead_off,
-        "idle_seconds": self.idle_seconds,
-        "api": self.api, "zoom_percent": self.zoom_percent,
+            "idle_seconds": self.idle_seconds,
+            "api": self.api,
+            "zoom_percent": self.zoom_percent,
         });
         for (name, value) in stored.unknown_fields {
             file[name] = value;
@@ -150,6 +154,11 @@ impl Stored {
                 .filter_map(|entry| stored.convert("an entry of recent_models", entry))
                 .collect(),
             model_presets: stored.take("model_presets"),
+            model_settings: stored
+                .take::<Map<String, Json>>("model_settings")
+                .into_iter()
+                .filter_map(|(model, own)| Some((model, stored.convert("an entry of model_settings", own)?)))
+                .collect(),
             load_on_start: stored.take("load_on_start"),
             read_ahead_off: stored.take("read_ahead_off"),
             idle_seconds: stored.take("idle_seconds"),
