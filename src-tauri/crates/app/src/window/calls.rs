@@ -107,7 +107,7 @@ impl App {
                 outcome.map_or_else(|text| (CallStatus::Failed, text), |text| (CallStatus::Done, text));
             app.report(app.change_chats(|inner| {
                 inner.toolbox.calling = None;
-                inner.notice_ended_tool_servers();
+                inner.follow_tool_servers();
                 inner.publish_tools();
                 app.store_result(place, status, text)?;
                 if cancel.is_cancelled() {

@@ -81,7 +81,7 @@ impl App {
                 let mut inner = app.inner.lock();
                 inner.record(started.elapsed(), readings);
                 inner.publish_api_if_changed();
-                inner.notice_ended_tool_servers();
+                inner.follow_tool_servers();
                 awake = inner.reason_to_stay_awake().map(|reason| {
                     awake.take().filter(|held| held.reason == reason).unwrap_or_else(|| Awake::new(reason))
                 });

@@ -228,7 +228,7 @@ impl Toolbox {
 }
 
 impl Inner {
-    pub(super) fn notice_ended_tool_servers(&mut self) {
+    pub(super) fn follow_tool_servers(&mut self) {
         let mut has_news = false;
         for link in self.toolbox.links.values_mut() {
             if let Link::Ready(server) = link
