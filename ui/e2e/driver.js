@@ -27,6 +27,8 @@ export class Window {
   #stopDisplay = () => false;
   /** @type {NodeJS.ProcessEnv} */
   env = {};
+  /** What the program and its driver have printed. */
+  printed = () => '';
 
   /** How long the program took from its start until its page had `usableOnce`. */
   startMs = NaN;
@@ -46,8 +48,11 @@ export class Window {
     const port = await freePort();
     window.#stopDisplay = display.stop;
     window.#url = `http://127.0.0.1:${port}`;
-    window.env = { ...display.env, TAURI_WEBVIEW_AUTOMATION: 'true', PLIMSOLL_HOME: home, ...env };
+    // On the developer's own bus, a test's secrets would go to the developer's keyring.
+    const noBus = { DBUS_SESSION_BUS_ADDRESS: `unix:path=${path.join(scratchFolder(), 'no-bus')}` };
+    window.env = { ...display.env, ...noBus, TAURI_WEBVIEW_AUTOMATION: 'true', PLIMSOLL_HOME: home, ...env };
     const logFile = path.join(scratchFolder(), 'window.log');
+    window.printed = () => readFileSync(logFile, 'utf8');
     const log = openSync(logFile, 'w');
     window.#driverPid =
       spawn('WebKitWebDriver', [`--port=${port}`], { env: window.env, stdio: ['ignore', log, log] }).pid ??
@@ -67,7 +72,7 @@ export class Window {
     } catch (cause) {
       // The driver says nothing of a program that ends or shows a dialog before it has a page.
       const running = window.processes().map(({ name }) => name);
-      const printed = readFileSync(logFile, 'utf8');
+      const printed = window.printed();
       await window.close();
       throw new Error(`The window did not open. Running: [${running}]. It printed:\n${printed}`, { cause });
     }
