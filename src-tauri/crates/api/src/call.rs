@@ -2,13 +2,14 @@
 //! when the client goes.
 
 use std::convert::Infallible;
+use std::net::{IpAddr, SocketAddr};
 use std::sync::Arc;
 use std::thread;
 use std::time::{Duration, Instant};
 
 use axum::Json;
 use axum::body::{Body, to_bytes};
-use axum::extract::FromRequestParts;
+use axum::extract::{ConnectInfo, FromRequestParts};
 use axum::http::request::Parts;
 use axum::http::{HeaderMap, Method, StatusCode, Uri, header};
 use axum::response::{IntoResponse, Response};
@@ -34,6 +35,7 @@ pub struct Call {
     dialect: Dialect,
     route: String,
     started: Instant,
+    is_remote: bool,
 }
 
 /// What the work has to hand.
@@ -41,6 +43,8 @@ pub struct Job {
     pub ticket: Ticket,
     pub log: LoggedRequest,
     pub outlet: Outlet,
+    /// The client is on another machine, so its prompt is not this user's to keep.
+    pub is_remote: bool,
 }
 
 pub struct Outlet(UnboundedSender<Output>);
@@ -61,7 +65,13 @@ impl Call {
     pub fn new(app: Arc<App>, method: &Method, uri: &Uri, headers: &HeaderMap) -> Self {
         let is_anthropic = uri.path().contains("/v1/messages") || headers.contains_key("anthropic-version");
         let dialect = if is_anthropic { Dialect::Anthropic } else { Dialect::OpenAi };
-        Self { app, dialect, route: excerpt(&format!("{method} {}", uri.path())), started: Instant::now() }
+        Self {
+            app,
+            dialect,
+            route: excerpt(&format!("{method} {}", uri.path())),
+            started: Instant::now(),
+            is_remote: true,
+        }
     }
 
     pub fn refuse(&self, failure: &Failure) -> Response {
@@ -97,9 +107,14 @@ impl Call {
         let (sender, outputs) = unbounded_channel();
         let (listener, call) = (Listener { outputs, cancel: ticket.cancel.clone() }, self.clone());
         thread::spawn(move || {
-            let mut job = Job { ticket, log: LoggedRequest::default(), outlet: Outlet(sender) };
+            let mut job = Job {
+                ticket,
+                log: LoggedRequest::default(),
+                outlet: Outlet(sender),
+                is_remote: call.is_remote,
+            };
             let outcome = work(&body, &mut job);
-            let Job { ticket, log, outlet } = job;
+            let Job { ticket, log, outlet, .. } = job;
             // First, so that a client that has its answer finds its place free.
             drop(ticket);
             call.log(
@@ -160,8 +175,17 @@ impl FromRequestParts<Arc<App>> for Call {
     type Rejection = Infallible;
 
     async fn from_request_parts(parts: &mut Parts, app: &Arc<App>) -> std::result::Result<Self, Infallible> {
-        Ok(Self::new(Arc::clone(app), &parts.method, &parts.uri, &parts.headers))
+        let peer = parts.extensions.get().map(|ConnectInfo::<SocketAddr>(peer)| peer.ip());
+        let is_remote = is_remote(peer, &parts.headers);
+        Ok(Self { is_remote, ..Self::new(Arc::clone(app), &parts.method, &parts.uri, &parts.headers) })
     }
+}
+
+/// A proxy on this machine, as for TLS, connects over loopback and names its own client in a header.
+fn is_remote(peer: Option<IpAddr>, headers: &HeaderMap) -> bool {
+    let is_proxied =
+        ["forwarded", "x-forwarded-for", "x-real-ip", "via"].iter().any(|name| headers.contains_key(*name));
+    is_proxied || peer.is_none_or(|peer| !peer.to_canonical().is_loopback())
 }
 
 impl Outlet {
@@ -192,5 +216,19 @@ impl Listener {
 impl Drop for Listener {
     fn drop(&mut self) {
         self.cancel.cancel();
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_a_direct_client_on_loopback_is_local() {
+        for (peer, expected) in
+            [("127.0.0.1", false), ("::ffff:127.0.0.1", false), ("::1", false), ("192.0.2.1", true)]
+        {
+            assert_eq!(is_remote(peer.parse().ok(), &HeaderMap::new()), expected, "{peer}");
+        }
     }
 }

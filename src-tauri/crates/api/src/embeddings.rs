@@ -10,6 +10,7 @@ use serde_json::{Value, json};
 
 use crate::call::{Call, Job};
 use crate::reading::parse;
+use crate::unsupported;
 
 /// As with OpenAI.
 const MOST_INPUTS: usize = 2048;
@@ -34,6 +35,10 @@ pub async fn create(call: Call, body: Body) -> Response {
 
 fn answer(body: &[u8], job: &mut Job) -> Result<Option<Value>> {
     let (request, fields): (Request, _) = parse(body)?;
+    // llama-server's choice of a norm. Ours is always its default, the Euclidean one.
+    if !(fields["embd_normalize"].is_null() || fields["embd_normalize"] == 2) {
+        return Err(unsupported::by_name("embd_normalize"));
+    }
     let inputs = fields["input"].as_array().map_or(std::slice::from_ref(&fields["input"]), Vec::as_slice);
     let texts: Option<Vec<_>> = inputs.iter().map(|input| input.as_str().map(str::to_owned)).collect();
     let texts = texts.filter(|texts| (1..=MOST_INPUTS).contains(&texts.len())).ok_or_else(|| {

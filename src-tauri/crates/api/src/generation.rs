@@ -3,7 +3,6 @@
 use std::time::{SystemTime, UNIX_EPOCH};
 
 use plimsoll_core::chat::{Conversation, FinishReason, Reading, Reply};
-use plimsoll_core::tools::fallback;
 use plimsoll_core::{Code, Failure, Result, Settings};
 use plimsoll_supervisor::Progress;
 use serde_json::{Value, json};
@@ -28,9 +27,10 @@ pub trait Writer {
 pub fn run(
     asked: Asked,
     mut writer: impl Writer,
-    Job { ticket, log, outlet }: &mut Job,
+    Job { ticket, log, outlet, is_remote }: &mut Job,
 ) -> Result<Option<Value>> {
     let Asked { model, conversation, sampling, is_stream } = asked;
+    let conversation = Conversation { is_confidential: *is_remote, ..conversation };
     let given = conversation.turns.last().filter(|turn| turn.is_unfinished).map(|turn| turn.content.clone());
     if is_stream {
         outlet.begin_stream();
@@ -53,7 +53,7 @@ pub fn run(
     let usage = &reply.usage;
     (log.prompt_tokens, log.reused_tokens) = (Some(usage.prompt_tokens), Some(usage.reused_tokens));
     (log.generated_tokens, log.tokens_per_second) = (Some(usage.generated_tokens), usage.tokens_per_second());
-    log.remark = reply.uses_fallback.then(|| fallback::NOTE.into());
+    log.remark = Some(reply.notes().join(" ")).filter(|notes| !notes.is_empty());
     if reply.finish_reason == FinishReason::Cancelled {
         return Err(match ticket.cancel.is_cancelled() {
             true => {
@@ -80,10 +80,10 @@ fn beyond<'a>(whole: &'a str, start: &str) -> &'a str {
     whole.strip_prefix(start).or_else(|| whole.trim_start().strip_prefix(start.trim())).unwrap_or_default()
 }
 
-/// Says so if tools went through the fallback.
 pub fn with_notes(mut response: Value, reply: &Reply) -> Value {
-    if reply.uses_fallback {
-        response["plimsoll_notes"] = json!([fallback::NOTE]);
+    let notes = reply.notes();
+    if !notes.is_empty() {
+        response["plimsoll_notes"] = json!(notes);
     }
     response
 }

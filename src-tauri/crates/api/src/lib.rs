@@ -3,6 +3,7 @@
 
 mod anthropic;
 mod call;
+mod constraints;
 mod embeddings;
 mod errors;
 mod generation;
@@ -10,7 +11,9 @@ mod guard;
 mod models;
 mod openai;
 mod reading;
+mod sampling;
 mod server;
+mod unsupported;
 
 pub use openai::conversation_from_json;
 pub use server::start;

@@ -5,30 +5,12 @@ use base64::prelude::BASE64_STANDARD;
 use plimsoll_app::attachments::{self, images};
 use plimsoll_core::chat::{Conversation, Role, Turn};
 use plimsoll_core::tools::{Tool, ToolChoice};
-use plimsoll_core::{Failure, Result, Settings, keys};
+use plimsoll_core::{Failure, Result};
 use serde::de::DeserializeOwned;
 use serde_json::Value;
 use serde_json::value::RawValue;
 
 pub type Raw = Box<RawValue>;
-
-/// A field, and the setting that it gives. Nothing else of a request becomes a setting.
-const SAMPLING: [(&str, &str); 14] = [
-    ("temperature", "temp"),
-    ("top_p", "top-p"),
-    ("top_k", "top-k"),
-    ("min_p", "min-p"),
-    ("presence_penalty", "presence-penalty"),
-    ("frequency_penalty", "frequency-penalty"),
-    ("repeat_penalty", "repeat-penalty"),
-    ("seed", "seed"),
-    ("max_tokens", "n-predict"),
-    ("max_completion_tokens", "n-predict"),
-    ("stop", "stop"),
-    ("stop_sequences", "stop"),
-    ("ignore_eos", "ignore-eos"),
-    ("chat_template_kwargs", "chat-template-kwargs"),
-];
 
 pub fn excerpt(text: &str) -> String {
     text.char_indices().nth(100).map_or_else(|| text.to_owned(), |(end, _)| format!("{}…", &text[..end]))
@@ -120,31 +102,6 @@ fn decode(base64: &str) -> std::result::Result<Vec<u8>, String> {
 
 pub const NO_ADDRESSES: &str =
     "gives a file by its address. Plimsoll opens and fetches nothing for a request: send it as Base64";
-
-pub fn sampling(fields: &Value) -> Result<Settings> {
-    let mut settings = Settings::default();
-    for (field, key) in SAMPLING {
-        let text = match (&fields[field], key) {
-            (Value::Null, _) => continue,
-            (Value::String(one), "stop") if one.is_empty() => continue,
-            (Value::String(one), "stop") => serde_json::json!([one]).to_string(),
-            // Any 64-bit number is a seed to OpenAI, and -1 is a random one to llama.cpp.
-            (Value::Number(seed), "seed") if seed.as_i64() != Some(-1) => {
-                seed.as_i128().map_or(seed.to_string(), |seed| (seed as u32 % u32::MAX).to_string())
-            }
-            (off, "top-k") if off == -1 => "0".into(),
-            (value, _) => value.to_string(),
-        };
-        settings
-            .set(key, text.as_str().into())
-            .map_err(|failure| Failure::invalid(format!("{field} cannot be used. {}", failure.message)))?;
-    }
-    Ok(settings)
-}
-
-pub fn with_reasoning(settings: Settings, is_on: bool) -> Settings {
-    settings.with(&keys::REASONING, if is_on { "on" } else { "off" })
-}
 
 pub fn tool(name: String, description: Option<String>, parameters: Option<Raw>) -> Tool {
     let parameters =

@@ -45,7 +45,7 @@ pub fn start(app: Arc<App>, settings: &ApiSettings) -> Result<Box<dyn Listening>
             runtime.block_on(async {
                 let listener = listener.tap_io(|stream| drop(stream.set_nodelay(true)));
                 tokio::select! {
-                    _ = axum::serve(listener, routes) => {}
+                    _ = axum::serve(listener, routes.into_make_service_with_connect_info::<SocketAddr>()) => {}
                     _ = stopped => {}
                 }
             })

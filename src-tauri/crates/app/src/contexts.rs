@@ -55,6 +55,8 @@ pub(crate) fn remove(home: &Home, is_unwanted: impl Fn(&Stored) -> bool) -> Resu
 impl Running {
     /// For chatting. Trials and races do without, so that they read every token.
     pub fn keep_contexts(&self) -> Result<()> {
+        // One that cannot be deleted does no harm to this load, and the window says so.
+        let _ = remove(&self.launch.home, Stored::has_expired);
         let settings = &self.launch.plan.settings;
         let is_trusted = self.remembered_trial().is_none_or(|report| report.error.is_none());
         let disk = OnDisk {
@@ -69,7 +71,7 @@ impl Running {
         })
     }
 
-    /// After a failed trial.
+    /// After a trial that found wrong output.
     pub(crate) fn discard_contexts(&self) {
         // An engine that has ended holds none, and a file that stays is not used while the verdict stands.
         if !self.launch.engine.has_ended() {

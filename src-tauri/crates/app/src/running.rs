@@ -56,17 +56,14 @@ impl Running {
         cancelled: &dyn Fn() -> bool,
         progress: &mut dyn FnMut(Progress),
     ) -> Result<Reply> {
-        self.launch.engine.generate(
-            with_system_prompt(conversation.into(), settings),
-            &self.launch.model.sampling.merged(settings),
-            cancelled,
-            progress,
-        )
+        let (conversation, settings) = self.with_defaults(conversation.into(), settings);
+        self.launch.engine.generate(conversation, &settings, cancelled, progress)
     }
 
     /// Answered also while a reply is being written.
     pub fn count(&self, conversation: Conversation, settings: &Settings) -> Result<Count> {
-        self.launch.engine.count(with_system_prompt(conversation, settings), settings)
+        let (conversation, settings) = self.with_defaults(conversation, settings);
+        self.launch.engine.count(conversation, &settings)
     }
 
     /// The last turn is what has been typed so far, if anything.
@@ -77,12 +74,13 @@ impl Running {
         cancelled: &dyn Fn() -> bool,
         progress: &mut dyn FnMut(Reading),
     ) -> Result<()> {
-        self.launch.engine.read_ahead(
-            with_system_prompt(conversation, settings),
-            settings,
-            cancelled,
-            progress,
-        )
+        let (conversation, settings) = self.with_defaults(conversation, settings);
+        self.launch.engine.read_ahead(conversation, &settings, cancelled, progress)
+    }
+
+    fn with_defaults(&self, conversation: Conversation, settings: &Settings) -> (Conversation, Settings) {
+        let settings = self.launch.model.sampling.merged(settings);
+        (with_system_prompt(conversation, &settings), settings)
     }
 
     /// None once the engine has ended.

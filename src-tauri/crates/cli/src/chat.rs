@@ -11,7 +11,6 @@ use plimsoll_core::chat::{Conversation, Reading, Reply, Role, Turn};
 use plimsoll_core::memory::Allocation;
 use plimsoll_core::plan::DevicePlan;
 use plimsoll_core::speculation::{Slowdown, slowdown};
-use plimsoll_core::tools::fallback;
 use plimsoll_core::units::MIB;
 use plimsoll_core::{Code, Failure, Result};
 
@@ -204,9 +203,7 @@ fn answer(running: &Running, conversation: Conversation, output: Output) -> Resu
         reply.tool_calls.iter().for_each(|call| _ = print(&format!("{}({})\n", call.name, call.arguments)));
         note(&summary(&reply));
     }
-    if reply.uses_fallback {
-        note(fallback::NOTE);
-    }
+    reply.notes().into_iter().for_each(note);
     if reply.usage.left_out_messages > 0 {
         note(&format!(
             "The oldest {} messages did not fit, and were left out.",

@@ -165,8 +165,9 @@ impl Disk {
         files[..leaving].iter().try_for_each(Stored::remove)
     }
 
-    pub fn remove_all(&mut self) -> io::Result<()> {
-        self.entries.clear();
-        self.folder.remove(|file| file.key == self.key)
+    pub fn remove(&mut self, is_unwanted: impl Fn(&Label) -> bool) -> io::Result<()> {
+        self.refresh();
+        let unwanted: Vec<_> = self.entries.extract_if(.., |entry| is_unwanted(&entry.label)).collect();
+        self.folder.remove(|file| unwanted.iter().any(|entry| entry.file.path == file.path))
     }
 }

@@ -3,11 +3,12 @@
 use std::fs::{self, DirBuilder, DirEntry, File};
 use std::io::{self, ErrorKind};
 use std::path::{Path, PathBuf};
-use std::time::SystemTime;
+use std::time::{Duration, SystemTime};
 
 const WHOLE: &str = "context";
 pub(crate) const PARTIAL: &str = "partial";
 const NO_CHAT: &str = "none";
+const UNUSED_TIME: Duration = Duration::from_secs(7 * 24 * 60 * 60);
 
 #[derive(Debug, Clone)]
 pub struct Folder(PathBuf);
@@ -39,6 +40,11 @@ impl Stored {
             used: metadata.modified().ok()?,
             is_partial: ending == PARTIAL,
         })
+    }
+
+    /// One that belongs to no chat is never deleted with one, and holds a prompt all the same.
+    pub fn has_expired(&self) -> bool {
+        self.chat.is_none() && self.used.elapsed().is_ok_and(|unused| unused > UNUSED_TIME)
     }
 
     pub(crate) fn remove(&self) -> io::Result<()> {

@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::tools::{Tool, ToolCall, ToolChoice};
+use crate::tools::{Tool, ToolCall, ToolChoice, fallback};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 #[cfg_attr(feature = "ts", derive(ts_rs::TS))]
@@ -77,6 +77,7 @@ impl Turn {
         let start = self.content.len() - next.content.len();
         let moved = |image: &Image| Image { offset: start + image.offset, data: image.data.clone() };
         self.images.extend(next.images.iter().map(moved));
+        self.reasoning_content += &next.reasoning_content;
         self.tool_calls.extend(next.tool_calls.iter().cloned());
     }
 }
@@ -89,10 +90,25 @@ pub struct Conversation {
     pub tools: Vec<Tool>,
     pub tool_choice: ToolChoice,
     pub allows_parallel_calls: bool,
+    /// The names of the tools whose schemas are refused if they cannot be enforced, even where none must be called.
+    pub strict_tools: Vec<String>,
     /// A JSON schema that the reply must follow. As text, which keeps the order of its properties.
     pub schema: Option<String>,
+    /// A grammar in GBNF that the whole reply must follow.
+    pub grammar: Option<String>,
     /// Its one turn is the whole prompt, and no template is used.
     pub is_raw: bool,
+    /// Its history is stored, and nobody can take out of it an image or a result that the model cannot take.
+    /// Those are then left out or cut, with a note, and not refused.
+    pub may_be_shortened: bool,
+    /// Nothing of it may be written to disk.
+    pub is_confidential: bool,
+}
+
+impl Conversation {
+    pub fn may_call(&self) -> bool {
+        !self.tools.is_empty() && self.tool_choice != ToolChoice::None
+    }
 }
 
 /// What a conversation would take of the context.
@@ -181,6 +197,10 @@ pub struct Usage {
     /// The speed as a multiple of that without speculation, going by the steps that had no draft.
     /// None without speculation, and until such steps have been timed.
     pub estimated_gain: Option<f64>,
+    /// What the model did not get of the conversation, or was not held to, as sentences for the user.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    #[cfg_attr(feature = "ts", ts(as = "Option<Vec<String>>", optional))]
+    pub notes: Vec<String>,
 }
 
 impl Usage {
@@ -215,6 +235,14 @@ pub struct Reply {
     pub uses_fallback: bool,
     #[serde(flatten)]
     pub usage: Usage,
+}
+
+impl Reply {
+    /// For a client that has no other place where it is told of the fallback.
+    pub fn notes(&self) -> Vec<&str> {
+        let fallback = self.uses_fallback.then_some(fallback::NOTE);
+        fallback.into_iter().chain(self.usage.notes.iter().map(String::as_str)).collect()
+    }
 }
 
 /// What a reply gained since the last delta.

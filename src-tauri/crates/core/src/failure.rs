@@ -43,6 +43,8 @@ pub enum Code {
     /// The API's queue is full, or the model is held by Tune.
     Busy,
     InvalidRequest,
+    /// A finished reply breaks the schema that it was held to.
+    InvalidReply,
     Cancelled,
     Unknown,
 }

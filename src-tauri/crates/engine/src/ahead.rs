@@ -1,12 +1,13 @@
 //! Reading what is known of the next prompt before it is sent.
 
 use plimsoll_contexts::shared_length;
+use plimsoll_core::Settings;
 use plimsoll_core::chat::{Conversation, Turn};
-use plimsoll_core::{Settings, overflow};
 
 use crate::error::Result;
 use crate::keeper::Holder;
 use crate::link::Link;
+use crate::overflow::{self, Fitted};
 use crate::reading::{Pace, read_prompt};
 use crate::session::Session;
 
@@ -24,14 +25,15 @@ pub fn read_ahead(
     let Some(Turn { content: typed, images, .. }) = conversation.turns.last_mut() else { return Ok(()) };
     let settled = typed.char_indices().nth_back(UNSETTLED_CHARS).map_or(0, |(index, _)| index);
     let settled = images.last().map_or(settled, |image| settled.max(image.offset));
-    let other_ending = format!("{}\u{E000}", &typed[..settled]);
     // Some templates leave an empty message out.
     typed.push('a');
-    let (prompt, left_out) = crate::overflow::fit(session, &conversation, settings)?;
+    let unsettled = typed.len() - settled;
+    let Fitted { prompt, turns: mut other, .. } = overflow::fit(session, &conversation, settings)?;
 
     // Only the template knows what depends on the message's end, so what two endings share is known.
-    let mut other = overflow::without_oldest(&conversation.turns, left_out);
-    other.last_mut().into_iter().for_each(|turn| turn.content.clone_from(&other_ending));
+    if let Some(Turn { content, .. }) = other.last_mut() {
+        content.replace_range(content.len() - unsettled.., "\u{E000}");
+    }
     let other = session.prompter.render(&conversation, &other, settings)?.tokens;
     let known = &prompt.tokens[..shared_length(&prompt.tokens, &other)];
     if session.sequence.tokens().starts_with(known) {

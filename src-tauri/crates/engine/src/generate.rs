@@ -3,14 +3,14 @@
 use std::time::{Duration, Instant};
 
 use plimsoll_core::chat::{Conversation, Delta, FinishReason, Reply, Role, Usage};
-use plimsoll_core::{Settings, keys};
+use plimsoll_core::{Code, Settings, keys};
 use plimsoll_protocol::Event;
 
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::keeper::Holder;
 use crate::link::Link;
-use crate::llama::{Grammar, ReasoningBudget, Sampler};
-use crate::overflow;
+use crate::llama::{ReasoningBudget, Rules, Sampler};
+use crate::overflow::{self, Fitted};
 use crate::prompt::Prompt;
 use crate::reading::{Pace, read_prompt};
 use crate::reply_text::{Parts, ReplyText};
@@ -26,25 +26,35 @@ pub fn reply(
     link: &Link,
     between_decodes: &dyn Fn(),
 ) -> Result<Reply> {
-    let Conversation { chat, ref turns, .. } = *conversation;
-    let (Prompt { tokens: prompt, pictures, message_ends, format, written }, left_out) =
-        overflow::fit(session, conversation, settings)?;
-    let (grammar, uses_fallback) = (format.grammar.as_ref(), format.uses_fallback);
-    let budget = |params| {
-        ReasoningBudget::of(&session.model, params, &written, settings, grammar.is_some_and(Grammar::is_lazy))
+    let Conversation { chat, ref turns, is_confidential, .. } = *conversation;
+    let Fitted { mut prompt, left_out, .. } = overflow::fit(session, conversation, settings)?;
+    let (format, guide) = session.prompter.format(conversation, &mut prompt, settings)?;
+    let Prompt { tokens: prompt, pictures, message_ends, uses_fallback, mut notes, written, .. } = prompt;
+    notes.extend(format.constraint.iter().flat_map(|constraint| constraint.notes.clone()));
+    let rules = match (guide, &conversation.grammar) {
+        (Some(guide), _) => Rules::Guide(guide.into()),
+        (None, Some(grammar)) => Rules::Gbnf(grammar),
+        (None, None) => Rules::None,
     };
-    let budget = format.params.as_ref().map_or(Ok(None), budget)?;
-    let mut sampler = Sampler::new(&session.model, settings, &prompt, budget.as_ref(), grammar)?;
+    let budget = |rendered| ReasoningBudget::of(&session.model, rendered, &written, settings);
+    let budget =
+        format.rendered.as_ref().filter(|_| conversation.grammar.is_none()).map_or(Ok(None), budget)?;
+    let mut sampler = Sampler::new(&session.model, settings, &prompt, budget.as_ref(), rules)?;
     let model = session.model.clone();
     let mut text = ReplyText::new(&model, format, settings.get(&keys::STOP));
-    text.resume(&written);
+    if conversation.grammar.is_none() {
+        text.resume(&written);
+    }
 
     let started = Instant::now();
     let Session { sequence, keeper, stepper, .. } = session;
     // The last token is always read, as its logits are needed.
     let last = prompt.len() - 1;
-    let holder =
-        Holder { chat, question_end: message_ends.last().copied().unwrap_or(last), is_for_disk: true };
+    let holder = Holder {
+        chat,
+        question_end: message_ends.last().copied().unwrap_or(last),
+        is_for_disk: !is_confidential,
+    };
     let findings = keeper.resume(sequence, &prompt[..last], holder);
     let has_history = turns.iter().any(|turn| turn.role == Role::Assistant);
     let history = message_ends.iter().copied().nth_back(1).filter(|_| has_history).unwrap_or(0);
@@ -53,6 +63,7 @@ pub fn reply(
         reused_tokens: sequence.len() as u32,
         reread: findings.reread(sequence.len(), history, left_out > 0),
         left_out_messages: left_out as u32,
+        notes,
         ..Usage::default()
     };
     let is_seeded = settings.get(&keys::SEED).is_some();
@@ -71,14 +82,19 @@ pub fn reply(
         FinishReason::Cancelled
     } else {
         let written = write(session, &mut sampler, &mut text, limit, &mut usage, link, between_decodes);
-        // The output was not numbers, or a step broke off and left tokens that the sequence does not know of.
-        written.inspect_err(|_| session.keeper.drop_all(&mut session.sequence))?
+        written.inspect_err(|error| {
+            if matches!(error, Error::Refused(failure) if failure.code == Code::WrongOutput) {
+                session.keeper.drop_sources(&session.sequence);
+            }
+            // The step broke off, and left tokens that the sequence does not know of.
+            session.sequence.wipe();
+        })?
     };
     let stop_string = text
         .met_stop()
         .filter(|met| settings.get(&keys::STOP).iter().any(|stop| stop == met))
         .map(str::to_owned);
-    let Parts { text, reasoning, calls } = text.finish(finish_reason != FinishReason::Stop);
+    let Parts { text, reasoning, calls } = text.finish(finish_reason != FinishReason::Stop)?;
     Ok(Reply { text, reasoning, tool_calls: calls, finish_reason, stop_string, uses_fallback, usage })
 }
 
@@ -104,14 +120,14 @@ fn write(
         if !ends_turn {
             text.push(token)?;
         }
-        if ends_turn || text.met_stop().is_some() || text.has_call_too_many {
+        if ends_turn || text.met_stop().is_some() {
             finish_reason = FinishReason::Stop;
         }
         Ok(finish_reason != FinishReason::Stop && (usage.generated_tokens as usize) < limit)
     };
 
     sequence.begin_reply()?;
-    let first = sampler.pick(sequence.target(), -1)?;
+    let first = sequence.pick(sampler, -1)?;
     let mut next = deliver(first, text, usage)?.then_some(first);
     let mut sent = None;
     loop {

@@ -2,6 +2,7 @@
 
 mod activity;
 mod ahead;
+mod constraint;
 mod embed;
 mod error;
 mod generate;
@@ -22,6 +23,7 @@ mod reading;
 mod reply_text;
 mod sequence;
 mod session;
+mod shortening;
 mod stepper;
 
 use std::path::Path;

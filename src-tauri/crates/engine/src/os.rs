@@ -26,6 +26,45 @@ pub fn take_standard_output() -> io::Result<File> {
     Ok(file)
 }
 
+/// What is printed to standard error during `work`, which is kept out of the log.
+pub fn capture_standard_error<T>(work: impl FnOnce() -> T) -> (T, String) {
+    let mut ends = [0; 2];
+    // SAFETY: `ends` has room for both descriptors.
+    #[cfg(unix)]
+    let status = unsafe { libc::pipe(ends.as_mut_ptr()) };
+    // SAFETY: as above.
+    #[cfg(windows)]
+    let status = unsafe { libc::pipe(ends.as_mut_ptr(), 4096, libc::O_BINARY) };
+    if status < 0 {
+        return (work(), String::new());
+    }
+    let [from, to] = ends;
+    // On a thread, since a pipe holds less than may be printed.
+    let reader = std::thread::spawn(move || {
+        let (mut printed, mut buffer) = (Vec::new(), [0_u8; 4096]);
+        // SAFETY: the buffer is as long as it is said to be, and this thread alone has the descriptor.
+        unsafe {
+            while let count @ 1.. = libc::read(from, buffer.as_mut_ptr().cast(), 4096) {
+                printed.extend(&buffer[..count as usize]);
+            }
+            libc::close(from);
+        }
+        String::from_utf8_lossy(&printed).into_owned()
+    });
+    // SAFETY: plain calls on descriptors that are open. Standard error is as before when the block ends.
+    let result = unsafe {
+        let log = libc::dup(2);
+        libc::dup2(to, 2);
+        libc::close(to);
+        let result = work();
+        libc::fflush(std::ptr::null_mut());
+        libc::dup2(log, 2);
+        libc::close(log);
+        result
+    };
+    (result, reader.join().unwrap_or_default())
+}
+
 /// The engine also exits when its input closes; this covers one that is too stuck to notice.
 pub fn die_with_parent() {
     // SAFETY: this option takes a signal number and touches no memory.

@@ -5,7 +5,7 @@ use plimsoll_core::{Code, Failure, Settings, keys};
 
 use crate::error::{Error, Result};
 use crate::link::Link;
-use crate::llama::{Sampler, Token};
+use crate::llama::{Rules, Sampler, Token};
 use crate::predict::log_total;
 use crate::reading::{Pace, read_prompt};
 use crate::sequence::Sequence;
@@ -67,8 +67,13 @@ fn measure(session: &mut Session, probe: Probe, link: &Link, between_decodes: &d
 
     let mut drafted_tokens = 0;
     if !in_small_steps {
-        let mut greedy =
-            Sampler::new(&session.model, &Settings::default().with(&keys::TEMP, "0"), &[], None, None)?;
+        let mut greedy = Sampler::new(
+            &session.model,
+            &Settings::default().with(&keys::TEMP, "0"),
+            &[],
+            None,
+            Rules::None,
+        )?;
         drafted_tokens = session.stepper.try_each_source(&mut session.sequence, &list, &mut greedy)? as u32;
         sound_logits(&session.sequence, -1)?;
     }

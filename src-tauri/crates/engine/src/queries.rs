@@ -44,7 +44,7 @@ pub fn answer(backend: &Backend, prompter: Option<&Prompter>, query: &Query) -> 
                 prompter.ok_or_else(out_of_order)?.render(conversation, &conversation.turns, settings)?;
             Ok(Answer::Counted(Count {
                 tokens: prompt.tokens.len() as u32,
-                uses_fallback: prompt.format.uses_fallback,
+                uses_fallback: prompt.uses_fallback,
             }))
         }
     });

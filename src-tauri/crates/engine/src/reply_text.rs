@@ -3,15 +3,12 @@
 use std::hash::{BuildHasher, RandomState};
 use std::time::{Duration, Instant};
 
-use llama_cpp_4::TokenToStringError;
-
-use llama_cpp_4::model::Special;
 use llama_cpp_4::token::LlamaToken;
 use plimsoll_core::text_stream::TextStream;
 use plimsoll_core::tools::{ToolCall, fallback};
 use serde_json::Value;
 
-use crate::error::{Error, Result};
+use crate::error::Result;
 use crate::llama::{Model, Token};
 use crate::prompt::Format;
 
@@ -32,22 +29,12 @@ pub struct ReplyText<'a> {
     stream: TextStream,
     sent: Parts,
     next_parse: Instant,
-    /// llama.cpp's grammars let a second call begin even where one alone is wanted.
-    pub has_call_too_many: bool,
 }
 
 impl<'a> ReplyText<'a> {
     pub fn new(model: &'a Model, format: Format, stops: Vec<String>) -> Self {
         let (stream, markers) = (TextStream::new(stops.into_iter().chain(format.stops())), format.markers());
-        Self {
-            model,
-            format,
-            markers,
-            stream,
-            sent: Parts::default(),
-            next_parse: Instant::now(),
-            has_call_too_many: false,
-        }
+        Self { model, format, markers, stream, sent: Parts::default(), next_parse: Instant::now() }
     }
 
     /// Goes on after `written`, which the app already has.
@@ -59,13 +46,9 @@ impl<'a> ReplyText<'a> {
     }
 
     pub fn push(&mut self, token: Token) -> Result<()> {
-        let token = LlamaToken(token);
-        let bytes = match self.model.token_to_raw_bytes(token, Special::Tokenize) {
-            // The crate's name for a token with no text, such as a vocabulary's padding.
-            Err(TokenToStringError::UnknownTokenType) => Vec::new(),
-            bytes => bytes.map_err(Error::broke)?,
-        };
-        if !self.model.token_is_control(token) || self.markers.iter().any(|marker| marker.as_bytes() == bytes)
+        let bytes = self.model.bytes_of(token)?;
+        if !self.model.token_is_control(LlamaToken(token))
+            || self.markers.iter().any(|marker| marker.as_bytes() == bytes)
         {
             self.stream.push(&bytes);
         }
@@ -82,9 +65,8 @@ impl<'a> ReplyText<'a> {
         if started < self.next_parse {
             return Parts::default();
         }
-        let Parts { text, reasoning, calls } =
+        let Parts { text, reasoning, .. } =
             parse(&self.format, self.stream.settled(), true).unwrap_or_default();
-        self.has_call_too_many = calls.len() > 1 && !self.format.allows_parallel_calls;
         self.next_parse = started + (started.elapsed() * PARSE_TIME_SHARE).min(Duration::from_millis(400));
         let text = if self.format.has_tagged_calls { fallback::before_calls(&text) } else { &text };
         Parts {
@@ -94,13 +76,13 @@ impl<'a> ReplyText<'a> {
         }
     }
 
-    /// A reply or a call that does not parse keeps its text.
-    pub fn finish(self, is_cut_short: bool) -> Parts {
+    /// A reply or a call that does not parse keeps its text. One that breaks its schema is refused.
+    pub fn finish(self, is_cut_short: bool) -> Result<Parts> {
         let whole = self.stream.finish();
         let is_sound = |call: &ToolCall| {
             serde_json::from_str::<Value>(&call.arguments).is_ok_and(|value| value.is_object())
         };
-        let mut parsed = parse(&self.format, &whole, self.has_call_too_many);
+        let mut parsed = parse(&self.format, &whole, false);
         parsed
             .iter_mut()
             .filter(|_| !self.format.allows_parallel_calls)
@@ -111,15 +93,18 @@ impl<'a> ReplyText<'a> {
             (parts.text, parts.calls) = fallback::parse(&parts.text);
         }
         parts.calls.iter_mut().filter(|call| call.id.is_empty()).for_each(|call| call.id = new_call_id());
-        parts
+        if let Some(constraint) = &self.format.constraint {
+            constraint.check(&parts.text, &mut parts.calls, is_cut_short)?;
+        }
+        Ok(parts)
     }
 }
 
 fn parse(format: &Format, text: &str, is_partial: bool) -> Option<Parts> {
-    let Some(params) = format.params.as_ref().filter(|_| format.is_parsed) else {
+    let Some(rendered) = format.rendered.as_ref().filter(|_| format.is_parsed) else {
         return Some(Parts { text: text.to_owned(), ..Parts::default() });
     };
-    let message: Value = serde_json::from_str(&params.parse(text, is_partial).ok()?).ok()?;
+    let message = rendered.parse(text, is_partial)?;
     let text = |value: &Value| value.as_str().unwrap_or_default().to_owned();
     let call = |call: &Value| ToolCall {
         id: text(&call["id"]),

@@ -105,7 +105,7 @@ impl Stepper {
             [self.lengths.drafter, self.lengths.lookup].map(|most| room.min(most as usize));
         sequence.catch_up_drafter(None)?;
         sequence.begin_reply()?;
-        let mut last = sampler.pick(sequence.target(), -1)?;
+        let mut last = sequence.pick(sampler, -1)?;
         let drafted =
             if from_drafter > 0 { sequence.draft_from_drafter(last, from_drafter)? } else { Vec::new() };
         let drafts = [&drafted[..], &guess[..guess.len().min(from_text)], &[]];

@@ -1,5 +1,7 @@
 <!-- A reply, stored or being written. -->
 <script lang="ts">
+  import Info from '@lucide/svelte/icons/info';
+
   import { app } from '../../bridge/app.svelte';
   import type { Message } from '../../bridge/types';
   import FailureCard from '../../components/FailureCard.svelte';
@@ -36,6 +38,7 @@
     live !== null &&
       (text + reasoning === '' || (text === message.text && live.read_tokens < live.usage.prompt_tokens)),
   );
+  const notes = $derived((live ?? message).usage?.notes ?? []);
   const failure = $derived(isLive ? null : message.failure);
   const leaveOut = $derived(failure?.fixes.find((fix) => 'context-overflow' in fix.set));
   const fixes = $derived(
@@ -73,6 +76,7 @@
   {/if}
   {#if live && isReading}<PromptProgress {live} />{/if}
   {#if message.calls.length > 0}<ToolCalls {message} {isLast} />{/if}
+  {#each notes as note, index (index)}<p class="note" data-testid="reply-note"><Info />{note}</p>{/each}
   {#if failure}
     <div class="failure">
       {#if isLast && awaitsFix(message, engine)}
@@ -111,6 +115,20 @@
     padding-left: var(--space-3);
     border-left: 2px solid var(--line);
     color: var(--muted);
+  }
+
+  .note {
+    display: flex;
+    gap: var(--space-1);
+    margin-top: var(--space-2);
+    color: var(--warn);
+    font-size: var(--text-sm);
+    line-height: 18px;
+  }
+
+  .note :global(svg) {
+    flex: none;
+    margin-top: 1px;
   }
 
   .failure {

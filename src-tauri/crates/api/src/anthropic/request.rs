@@ -2,15 +2,16 @@
 
 use plimsoll_core::chat::{Conversation, Role, Turn};
 use plimsoll_core::tools::{Tool, ToolCall, ToolChoice};
-use plimsoll_core::{Failure, Result, Settings, keys};
+use plimsoll_core::{Failure, Result, keys};
 use serde::Deserialize;
 use serde_json::Value;
 
 use crate::generation::Asked;
 use crate::reading::{
     self, Content, NO_ADDRESSES, Raw, add_document, add_image, choose_tools, content, excerpt, parse,
-    push_turn, with_reasoning,
+    push_turn,
 };
+use crate::{constraints, sampling, unsupported};
 
 type Outcome<T> = std::result::Result<T, String>;
 
@@ -21,9 +22,6 @@ struct Request {
     messages: Vec<Message>,
     stream: Option<bool>,
     tools: Option<Vec<ToolEntry>>,
-    output_config: Option<OutputConfig>,
-    /// The older place of `output_config.format`.
-    output_format: Option<Format>,
 }
 
 #[derive(Deserialize)]
@@ -55,24 +53,13 @@ struct ToolEntry {
     input_schema: Option<Raw>,
 }
 
-#[derive(Deserialize)]
-struct OutputConfig {
-    format: Option<Format>,
-}
-
-#[derive(Deserialize)]
-struct Format {
-    schema: Raw,
-}
-
 pub fn read(body: &[u8]) -> Result<Asked> {
     let (request, fields): (Request, _) = parse(body)?;
     let choice = &fields["tool_choice"];
-    let format = request.output_config.and_then(|config| config.format).or(request.output_format);
+    unsupported::refuse(&fields)?;
     let mut conversation = Conversation {
         tools: request.tools.into_iter().flatten().map(tool).collect::<Result<_>>()?,
         allows_parallel_calls: choice["disable_parallel_tool_use"] != true && choice["type"] != "tool",
-        schema: format.map(|format| format.schema.get().to_owned()),
         ..turns(request.system, request.messages)?.into()
     };
     match (choice["type"].as_str(), choice["name"].as_str()) {
@@ -82,22 +69,16 @@ pub fn read(body: &[u8]) -> Result<Asked> {
         _ if choice.is_null() || choice["type"] == "auto" => Ok(()),
         _ => Err(Failure::invalid("The type of tool_choice must be auto, any, none, or tool with a name.")),
     }?;
-    let sampling = with_thinking(reading::sampling(&fields)?, &fields["thinking"])?;
+    constraints::apply(&mut conversation, &fields)?;
+    // As with Anthropic, it is off unless it is asked for.
+    let thinks = fields["thinking"].is_object() && fields["thinking"]["type"] != "disabled";
+    let sampling = sampling::read(&fields)?.with(&keys::REASONING, if thinks { "on" } else { "off" });
     Ok(Asked {
         model: request.model.unwrap_or_default(),
         conversation,
         sampling,
         is_stream: request.stream.unwrap_or(false),
     })
-}
-
-/// As with Anthropic, it is off unless it is asked for.
-fn with_thinking(settings: Settings, thinking: &Value) -> Result<Settings> {
-    let mut settings = with_reasoning(settings, !thinking.is_null() && thinking["type"] != "disabled");
-    if let Some(budget) = thinking.get("budget_tokens") {
-        settings.set(keys::REASONING_BUDGET.spec.key, budget.to_string().as_str().into())?;
-    }
-    Ok(settings)
 }
 
 fn tool(ToolEntry { name, description, input_schema }: ToolEntry) -> Result<Tool> {

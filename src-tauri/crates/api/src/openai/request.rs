@@ -4,24 +4,13 @@ use plimsoll_core::chat::{Conversation, Role, Turn};
 use plimsoll_core::tools::ToolChoice;
 use plimsoll_core::{Failure, Result, Settings, keys};
 use serde::Deserialize;
-use serde_json::{Map, Value, json};
+use serde_json::Value;
 
 use super::messages;
 use crate::generation::Asked;
-use crate::reading::{self, Raw, choose_tools, parse, with_reasoning};
+use crate::reading::{self, Raw, choose_tools, parse};
+use crate::{constraints, sampling, unsupported};
 
-const UNSUPPORTED: [&str; 10] = [
-    "n",
-    "best_of",
-    "logprobs",
-    "top_logprobs",
-    "logit_bias",
-    "echo",
-    "suffix",
-    "audio",
-    "functions",
-    "web_search_options",
-];
 /// OpenAI's default for `/v1/completions`.
 const COMPLETION_TOKENS: u32 = 16;
 
@@ -31,8 +20,6 @@ struct Request {
     stream: Option<bool>,
     tools: Option<Vec<ToolEntry>>,
     parallel_tool_calls: Option<bool>,
-    response_format: Option<ResponseFormat>,
-    reasoning_effort: Option<String>,
 }
 
 #[derive(Deserialize)]
@@ -45,17 +32,6 @@ struct Function {
     name: String,
     description: Option<String>,
     parameters: Option<Raw>,
-}
-
-#[derive(Deserialize)]
-struct ResponseFormat {
-    r#type: String,
-    json_schema: Option<NamedSchema>,
-}
-
-#[derive(Deserialize)]
-struct NamedSchema {
-    schema: Option<Raw>,
 }
 
 /// With whether a stream ends in its usage.
@@ -72,7 +48,11 @@ pub fn completion(body: &[u8]) -> Result<(Asked, bool)> {
         .filter(|prompts| prompts.len() == 1)
         .map_or(&fields["prompt"], |prompts| &prompts[0]);
     let prompt = only.as_str().ok_or_else(|| Failure::invalid("prompt must be one text."))?;
-    let conversation = Conversation { is_raw: true, ..vec![Turn::new(Role::User, prompt)].into() };
+    if request.tools.as_ref().is_some_and(|tools| !tools.is_empty()) {
+        return Err(unsupported::by_name("tools"));
+    }
+    let mut conversation = Conversation { is_raw: true, ..vec![Turn::new(Role::User, prompt)].into() };
+    constraints::apply(&mut conversation, &fields)?;
     asked(request, &fields, conversation, Settings::default().with(&keys::N_PREDICT, COMPLETION_TOKENS))
 }
 
@@ -93,7 +73,6 @@ fn conversation(request: &mut Request, fields: &Value) -> Result<Conversation> {
     let mut conversation = Conversation {
         tools: request.tools.take().into_iter().flatten().map(tool).collect(),
         allows_parallel_calls: request.parallel_tool_calls.unwrap_or(true),
-        schema: request.response_format.take().map_or(Ok(None), schema)?,
         ..messages::turns(&fields["messages"])?.into()
     };
     let (given, named) = (&fields["tool_choice"], fields["tool_choice"]["function"]["name"].as_str());
@@ -104,18 +83,8 @@ fn conversation(request: &mut Request, fields: &Value) -> Result<Conversation> {
     };
     conversation.allows_parallel_calls &= named.is_none();
     choose_tools(&mut conversation, choice.unwrap_or_default(), named)?;
+    constraints::apply(&mut conversation, fields)?;
     Ok(conversation)
-}
-
-fn schema(format: ResponseFormat) -> Result<Option<String>> {
-    match (format.r#type.as_str(), format.json_schema.and_then(|named| named.schema)) {
-        ("text", _) => Ok(None),
-        ("json_object", _) => Ok(Some(r#"{"type": "object"}"#.into())),
-        ("json_schema", Some(schema)) => Ok(Some(schema.get().to_owned())),
-        _ => Err(Failure::invalid(
-            "response_format must be text, json_object, or json_schema with its schema.",
-        )),
-    }
 }
 
 fn asked(
@@ -124,21 +93,8 @@ fn asked(
     conversation: Conversation,
     defaults: Settings,
 ) -> Result<(Asked, bool)> {
-    let is_idle = |field: &str| {
-        let usual = if matches!(field, "n" | "best_of") { json!(1) } else { json!(0) };
-        [Value::Null, json!(false), json!(""), json!([]), json!({}), usual].contains(&fields[field])
-    };
-    if let Some(field) = UNSUPPORTED.into_iter().find(|field| !is_idle(field)) {
-        return Err(Failure::invalid(format!("{field} is not supported. Leave it out.")));
-    }
-    let mut sampling = defaults.merged(&reading::sampling(fields)?);
-    if let Some(effort) = request.reasoning_effort {
-        let mut variables: Map<_, _> =
-            serde_json::from_str(&sampling.get(&keys::CHAT_TEMPLATE_KWARGS)).unwrap_or_default();
-        sampling = with_reasoning(sampling, effort != "none");
-        variables.entry("reasoning_effort").or_insert(effort.into());
-        sampling.set(keys::CHAT_TEMPLATE_KWARGS.spec.key, json!(variables).to_string().as_str().into())?;
-    }
+    unsupported::refuse(fields)?;
+    let sampling = defaults.merged(&sampling::read(fields)?);
     let asked = Asked {
         model: request.model.unwrap_or_default(),
         conversation,
@@ -150,6 +106,8 @@ fn asked(
 
 #[cfg(test)]
 mod tests {
+    use serde_json::json;
+
     use super::*;
 
     fn refusal(json: &str) -> String {

@@ -3,6 +3,7 @@
 use std::sync::Arc;
 use std::thread;
 
+use plimsoll_contexts::Stored;
 use plimsoll_core::Result;
 use plimsoll_supervisor::Upkeep;
 
@@ -38,8 +39,13 @@ impl App {
         remove(self)
     }
 
+    pub(super) fn remove_expired_contexts(&self) -> Result<()> {
+        contexts::remove(&self.home, Stored::has_expired)
+    }
+
     /// What a crash or a recovery of the chats has left without its chat.
     pub(super) fn remove_orphaned_contexts(&self) -> Result<()> {
+        self.remove_expired_contexts()?;
         // If the chats cannot be listed, their own notice says so.
         let Ok(chats) = self.chats.list() else { return Ok(()) };
         contexts::remove(&self.home, |file| {

@@ -25,7 +25,12 @@ impl App {
         if let Some(own) = self.chats.draft(chat)?.system_prompt {
             settings.set(keys::SYSTEM_PROMPT.spec.key, own.as_str().into())?;
         }
-        let conversation = Conversation { chat, tools: inner.toolbox.tools(), ..Conversation::default() };
+        let conversation = Conversation {
+            chat,
+            tools: inner.toolbox.tools(),
+            may_be_shortened: true,
+            ..Conversation::default()
+        };
         let mut prompt = Prompt { conversation, settings, starts: Vec::new() };
         for (number, message) in (0..).zip(history) {
             let said = self.turn(message.role, &message.text, &message.attachments)?;

@@ -87,32 +87,58 @@ impl App {
         Ok(path.map(Choice::Model))
     }
 
-    /// The one that is named, or else the setting's, or else the last one used, or else the library's first.
+    /// The one that is named, or else the setting's, or else the only one. A guess among several would mix two
+    /// models' vectors in the client's index.
     pub(super) fn embedding_model(&self, name: &str, cancel: &Cancel) -> Result<PathBuf> {
         let named = self.path_named(name, cancel)?;
         let inner = self.inner.lock();
-        let first = inner.library.shown.listing.models.iter().find(|entry| is_embedder(entry));
-        (named.or(inner.preferences.settings.get(&keys::EMBEDDING_MODEL)))
-            .or(inner.desk.embedder.as_ref().map(|embedder| embedder.path.clone()))
-            .or(first.map(|entry| entry.path.clone()))
-            .ok_or_else(|| Failure::new(Code::ModelMissing, "There is no embedding model. Download one, or give its file as the setting embedding-model."))
+        let usable = inner.library.shown.listing.models.iter().filter(|entry| entry.problem.is_none());
+        let embedders: Vec<_> = usable.filter(|entry| is_embedder(entry)).collect();
+        match (named.or(inner.preferences.settings.get(&keys::EMBEDDING_MODEL)), &embedders[..]) {
+            (Some(path), _) => Ok(path),
+            (None, [only]) => Ok(only.path.clone()),
+            (None, []) => Err(Failure::new(
+                Code::ModelMissing,
+                "There is no embedding model. Download one, or give its file as the setting embedding-model.",
+            )),
+            (None, several) => {
+                let names: Vec<_> = several.iter().map(|entry| entry.name.as_str()).collect();
+                let message = format!(
+                    "The request names none of the embedding models, which are {}. Give one of these as model, or \
+                     choose one as the setting embedding-model.",
+                    names.join(", ")
+                );
+                Err(Failure::new(Code::ModelMissing, message))
+            }
+        }
     }
 
     fn path_named(&self, name: &str, cancel: &Cancel) -> Result<Option<PathBuf>> {
         let name = name.strip_suffix(".gguf").unwrap_or(name);
-        let find = |inner: &Inner| {
+        let find_by = |inner: &Inner, is_it: &dyn Fn(&str) -> bool| {
             let has_name = |entry: &&Entry| {
                 entry.problem.is_none()
-                    && [&entry.name]
-                        .into_iter()
-                        .chain(&entry.other_names)
-                        .any(|own| own.eq_ignore_ascii_case(name))
+                    && [&entry.name].into_iter().chain(&entry.other_names).any(|own| is_it(own))
             };
-            let own = inner.own_paths().find(|path| inner.served_name(path).eq_ignore_ascii_case(name));
+            let own = inner.own_paths().find(|path| is_it(&inner.served_name(path)));
             own.or_else(|| Some(inner.library.shown.listing.models.iter().find(has_name)?.path.clone()))
+        };
+        // Until the library has been read, only the very name is sure to be the best match.
+        let find = |inner: &Inner| {
+            let as_in_ollama = |own: &str| short_name(own) == short_name(name);
+            find_by(inner, &|own| own.eq_ignore_ascii_case(name))
+                .or_else(|| find_by(inner, &as_in_ollama).filter(|_| !inner.library.is_first_scan()))
         };
         Ok(find(&*self.wait_until(cancel, |inner| !inner.library.is_first_scan() || find(inner).is_some())?))
     }
+}
+
+/// Without the parts of a name that Ollama takes as understood.
+fn short_name(name: &str) -> String {
+    let name = name.to_lowercase();
+    let starts = ["registry.ollama.ai/", "hf.co/", "huggingface.co/", "library/"];
+    let name = starts.iter().fold(name.as_str(), |name, start| name.strip_prefix(start).unwrap_or(name));
+    name.strip_suffix(":latest").unwrap_or(name).to_owned()
 }
 
 fn is_embedder(entry: &Entry) -> bool {

@@ -3,7 +3,7 @@
 
 use serde_json::{Value, json};
 
-use super::{LOOSE_SCHEMA, Tool, ToolCall};
+use super::{Tool, ToolCall};
 use crate::chat::{Role, Turn};
 
 pub const OPENING: &str = "<tool_call>";
@@ -46,50 +46,6 @@ fn instructions(tools: &[Tool]) -> String {
         "You can use these tools:\n{list}\n\nTo use one, write its name and arguments as JSON, like this:\n\
          {OPENING}\n{{\"name\": \"the tool's name\", \"arguments\": {{}}}}\n{CLOSING}\n\
          Its result then comes in <tool_response> tags."
-    )
-}
-
-/// Of one call's JSON.
-pub fn schema(tools: &[Tool]) -> String {
-    let (calls, definitions): (Vec<_>, Vec<_>) = (tools.iter().enumerate())
-        .map(|(index, tool)| {
-            let place = format!("#/$defs/tool{index}");
-            let properties = format!(r#""name": {{"const": {}}}, "arguments": {{"$ref": "{place}"}}"#, json!(tool.name));
-            (
-                format!(r#"{{"type": "object", "properties": {{{properties}}}, "required": ["name", "arguments"]}}"#),
-                format!(r#""tool{index}": {}"#, with_root(of_an_object(&tool.parameters), &place)),
-            )
-        })
-        .unzip();
-    format!(r#"{{"anyOf": [{}], "$defs": {{{}}}}}"#, calls.join(", "), definitions.join(", "))
-}
-
-/// llama.cpp's grammar for any other lets the arguments be a number or null.
-fn of_an_object(schema: &str) -> &str {
-    let fields: Value = serde_json::from_str(schema).unwrap_or_default();
-    let has_choices = ["anyOf", "oneOf"].iter().any(|key| fields.get(key).is_some());
-    if (fields["type"] == "object" || fields["properties"].is_object()) && !has_choices {
-        schema
-    } else {
-        LOOSE_SCHEMA
-    }
-}
-
-/// A schema's references start at its root, which has moved to `place`.
-fn with_root(schema: &str, place: &str) -> String {
-    let move_reference = |after: &str| match after.split_once("\"#") {
-        Some((colon, rest)) if colon.trim() == ":" => format!(": \"{place}{rest}"),
-        _ => after.to_owned(),
-    };
-    schema.split("\"$ref\"").map(move_reference).collect::<Vec<_>>().join("\"$ref\"")
-}
-
-/// Puts the tags around the GBNF grammar of [`schema`].
-pub fn grammar(of_schema: &str, allows_several: bool) -> String {
-    let call = format!("\n{of_schema}").replace("\nroot ::=", "\ncall-json ::=");
-    let more = if allows_several { r#" ("\n"{0,2} tagged-call)*"# } else { "" };
-    format!(
-        "root ::= tagged-call{more}\ntagged-call ::= \"{OPENING}\" \"\\n\"? call-json \"\\n\"? \"{CLOSING}\"{call}"
     )
 }
 
@@ -162,14 +118,5 @@ mod tests {
             assert_eq!(parse(cut), (cut.to_owned(), Vec::new()));
             assert!(parse(&reply).0.starts_with(before_calls(cut)), "{cut}");
         }
-    }
-
-    #[test]
-    fn a_tools_references_follow_its_schema() {
-        let parameters = r##"{"properties": {"a": {"$ref": "#/$defs/A"}}, "$defs": {"A": {"const": "#"}}}"##;
-        let tool = Tool { name: "t".into(), description: String::new(), parameters: parameters.into() };
-        let whole: Value = serde_json::from_str(&schema(&[tool])).unwrap();
-        let reference = whole["$defs"]["tool0"]["properties"]["a"]["$ref"].as_str().unwrap();
-        assert_eq!(whole.pointer(&reference[1..]).unwrap()["const"], "#");
     }
 }

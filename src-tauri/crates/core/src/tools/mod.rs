@@ -33,16 +33,7 @@ pub struct ToolCall {
     pub arguments: String,
 }
 
-/// Any object.
-const LOOSE_SCHEMA: &str = r#"{"type": "object"}"#;
-
 impl Tool {
-    /// For a schema that no grammar can be made of. The model still reads it.
-    pub fn loosen(&mut self) {
-        let schema = std::mem::replace(&mut self.parameters, LOOSE_SCHEMA.into());
-        self.description += &format!("\nIts arguments follow this JSON schema: {schema}");
-    }
-
     pub fn to_json(&self) -> String {
         let (name, description) = (json!(self.name), json!(self.description));
         format!(r#"{{"name": {name}, "description": {description}, "parameters": {}}}"#, self.parameters)

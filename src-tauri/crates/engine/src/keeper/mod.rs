@@ -29,6 +29,8 @@ pub struct Keeper {
     disk: Option<Disk>,
     holder: Holder,
     pace: Pace,
+    /// The tokens of the saved context that was restored last.
+    restored: Option<Vec<Token>>,
     /// Whether a prompt has come since the disk was last brought up to date.
     has_news: bool,
 }
@@ -62,17 +64,24 @@ impl Keeper {
                 }
             }
             Upkeep::Distrust => {
-                self.drop_all(sequence);
+                sequence.wipe();
+                self.remove(|_| true);
                 self.disk = None;
             }
         }
     }
 
-    /// After wrong output, which any of them may hold.
-    pub fn drop_all(&mut self, sequence: &mut Sequence) {
-        sequence.wipe();
-        self.shelf.remove(|_| true);
-        if let Some(Err(error)) = self.disk.as_mut().map(Disk::remove_all) {
+    /// After output that was not numbers: the saved contexts that the cache came from or went to. Any other
+    /// that holds such values is found out when it is used.
+    pub fn drop_sources(&mut self, sequence: &Sequence) {
+        let (own, _) = sequence.label(self.holder.chat, self.holder.question_end);
+        let restored = self.restored.take();
+        self.remove(|label| own.replaces(label) || restored.as_ref() == Some(&label.tokens));
+    }
+
+    fn remove(&mut self, is_unwanted: impl Fn(&Label) -> bool) {
+        self.shelf.remove(&is_unwanted);
+        if let Some(Err(error)) = self.disk.as_mut().map(|disk| disk.remove(is_unwanted)) {
             eprintln!("The saved contexts could not be removed: {error}");
         }
     }
@@ -109,12 +118,14 @@ impl Keeper {
             self.shelve(sequence, shared);
         }
         if let Some(kept) = lent {
+            self.restored = Some(kept.label.tokens.clone());
             let is_restored = sequence.read_body(&kept.label, &mut kept.body.as_slice()).is_ok();
             self.shelf.take_back(is_restored.then_some(kept));
             return is_restored;
         }
         let (Some(Place::Disk(index)), Some(disk)) = (best, &mut self.disk) else { return true };
         let (bytes, started) = (disk.entries()[index].file.bytes, Instant::now());
+        self.restored = Some(disk.entries()[index].label.tokens.clone());
         let outcome = disk.read(index, |label, body| sequence.read_body(label, body));
         match &outcome {
             Ok(()) => self.pace.disk.learn(bytes, started.elapsed()),

@@ -183,6 +183,17 @@ impl Context {
         }
     }
 
+    /// Makes the tokens for which `is_forbidden` holds impossible for the sampler.
+    pub fn forbid(&mut self, index: i32, is_forbidden: impl Fn(usize) -> bool) -> Result<()> {
+        let length = self.logits(index)?.len();
+        // SAFETY: as in `logits`, which has just found the row. llama.cpp hands it out for writing.
+        let row = unsafe {
+            std::slice::from_raw_parts_mut(sys::llama_get_logits_ith(self.raw.as_ptr(), index), length)
+        };
+        (0..length).filter(|token| is_forbidden(*token)).for_each(|token| row[token] = f32::NEG_INFINITY);
+        Ok(())
+    }
+
     pub fn cached_tokens(&self) -> usize {
         // SAFETY: the memory belongs to the live context.
         (unsafe { sys::llama_memory_seq_pos_max(self.memory(), SEQUENCE) } + 1) as usize

@@ -1,11 +1,15 @@
 //! llama.cpp's log, written to standard error at once so that an abort loses no line.
 
-use std::ffi::{CStr, c_char, c_void};
+use std::ffi::{CStr, c_char, c_int, c_void};
 use std::io::Write;
 use std::sync::Mutex;
 use std::sync::atomic::{AtomicBool, Ordering};
 
 use llama_cpp_sys_4 as sys;
+
+unsafe extern "C" {
+    safe fn plimsoll_set_verbosity(verbosity: c_int) -> c_int;
+}
 
 static IN_DEBUG_LINE: AtomicBool = AtomicBool::new(false);
 static CAPTURED: Mutex<Option<String>> = Mutex::new(None);
@@ -24,6 +28,15 @@ pub fn capture<T>(work: impl FnOnce() -> T) -> (T, Vec<String>) {
     let outer = swap(Some(String::new()));
     let result = work();
     (result, swap(outer).unwrap_or_default().lines().map(str::to_owned).collect())
+}
+
+/// As [`capture`], for work on the user's text. That also reaches the log of llama.cpp's common library, which
+/// is off meanwhile, and standard error itself.
+pub(super) fn capture_all<T>(work: impl FnOnce() -> T) -> (T, Vec<String>) {
+    let verbosity = plimsoll_set_verbosity(-1);
+    let ((result, logged), printed) = crate::os::capture_standard_error(|| capture(work));
+    plimsoll_set_verbosity(verbosity);
+    (result, printed.lines().map(str::to_owned).chain(logged).collect())
 }
 
 unsafe extern "C" fn write(level: sys::ggml_log_level, text: *const c_char, _: *mut c_void) {

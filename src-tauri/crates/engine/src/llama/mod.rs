@@ -2,6 +2,7 @@
 //! context whose pointer the drafters can share.
 
 mod backend;
+mod chat;
 mod context;
 mod context_params;
 mod devices;
@@ -19,6 +20,7 @@ mod unlinked;
 use std::ffi::{CStr, CString, c_char};
 
 pub use backend::Backend;
+pub use chat::{ChatTemplates, Rendered, TemplateInputs};
 pub use context::{Context, ContextOptions, Decoded, Outputs, Role};
 pub use devices::Devices;
 pub use drafting::Contexts;
@@ -27,7 +29,7 @@ pub use log::capture as capture_log;
 pub use model::{Loading, Model, Placement};
 pub use projector::{Piece, Pieces, Projector, ProjectorSetup};
 pub use reasoning::ReasoningBudget;
-pub use sampler::{Grammar, Sampler};
+pub use sampler::{Rules, Sampler};
 pub use state::Part;
 
 use crate::error::{Error, Result};

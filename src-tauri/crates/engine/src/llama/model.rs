@@ -5,6 +5,7 @@ use std::ops::Deref;
 use std::path::PathBuf;
 use std::ptr::{self, NonNull};
 
+use llama_cpp_4::TokenToStringError;
 use llama_cpp_4::model::{AddBos, LlamaModel, Special};
 use llama_cpp_4::token::LlamaToken;
 use llama_cpp_sys_4 as sys;
@@ -99,10 +100,21 @@ impl Model {
         self.is_eog_token(LlamaToken(token))
     }
 
+    /// A control token is spelled out.
+    pub fn bytes_of(&self, token: Token) -> Result<Vec<u8>> {
+        match self.token_to_raw_bytes(LlamaToken(token), Special::Tokenize) {
+            // The crate's name for a token with no text, such as a vocabulary's padding.
+            Err(TokenToStringError::UnknownTokenType) => Ok(Vec::new()),
+            bytes => bytes.map_err(Error::broke),
+        }
+    }
+
     /// Control tokens stay text. `is_start` adds the first token that the model expects, if there is one.
     pub fn plain_tokens(&self, text: &str, is_start: bool) -> Result<Vec<Token>> {
         let first = if is_start { AddBos::Always } else { AddBos::Never };
-        let tokens = self.str_to_token_with_special(text, first, Special::Plaintext).map_err(Error::broke)?;
+        let tokens = self
+            .str_to_token_with_special(&text.replace('\0', "\u{FFFD}"), first, Special::Plaintext)
+            .map_err(Error::broke)?;
         Ok(tokens.into_iter().map(|token| token.0).collect())
     }
 

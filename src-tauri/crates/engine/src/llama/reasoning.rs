@@ -2,12 +2,11 @@
 
 use std::ffi::CString;
 
-use llama_cpp_4::chat::ChatParams;
 use llama_cpp_4::model::{AddBos, Special};
 use llama_cpp_sys_4 as sys;
 use plimsoll_core::{Settings, keys};
 
-use super::{Model, Token, c_string};
+use super::{Model, Rendered, Token, c_string};
 use crate::error::{Error, Result};
 
 pub struct ReasoningBudget {
@@ -20,19 +19,10 @@ pub struct ReasoningBudget {
 }
 
 impl ReasoningBudget {
-    /// None with no budget, or a template that has no tags for thinking. A lazy grammar needs one all the
-    /// same, so that a call which is only thought of does not set it off.
-    pub fn of(
-        model: &Model,
-        format: &ChatParams,
-        written: &str,
-        settings: &Settings,
-        has_lazy_grammar: bool,
-    ) -> Result<Option<Self>> {
-        let ends: Vec<String> = serde_json::from_str(&format.thinking_end_tags_json).unwrap_or_default();
-        let Some(end) =
-            ends.first().filter(|_| has_lazy_grammar || settings.get(&keys::REASONING_BUDGET).is_some())
-        else {
+    /// None with no budget, or a template that has no tags for thinking.
+    pub fn of(model: &Model, format: &Rendered, written: &str, settings: &Settings) -> Result<Option<Self>> {
+        let ends = &format.thinking_ends;
+        let Some(end) = ends.first().filter(|_| settings.get(&keys::REASONING_BUDGET).is_some()) else {
             return Ok(None);
         };
         let tokens = |text: &str| -> Result<Vec<Token>> {
@@ -40,10 +30,10 @@ impl ReasoningBudget {
             Ok(tokens.map_err(Error::broke)?.into_iter().map(|token| token.0).collect())
         };
         Ok(Some(Self {
-            start: tokens(&format.thinking_start_tag)?,
+            start: tokens(&format.thinking_start)?,
             ends: ends.iter().map(|end| tokens(end)).collect::<Result<_>>()?,
             forced: tokens(&(settings.get(&keys::REASONING_BUDGET_MESSAGE) + end))?,
-            opening: c_string(&format!("{}{written}", format.generation_prompt()))?,
+            opening: c_string(&format!("{}{written}", format.generation_prompt))?,
         }))
     }
 

@@ -1,68 +1,29 @@
 //! llama-server's own sampler chain, so that a setting means here what it means there.
 
+use std::ffi::CString;
 use std::ptr::NonNull;
 
 use llama_cpp_sys_4 as sys;
 use plimsoll_core::trial::Flaw;
-use plimsoll_core::{Code, Failure, Settings, keys};
+use plimsoll_core::{Failure, Settings, keys};
 
+use super::log::capture_all;
 use super::{Context, Model, ReasoningBudget, Token, c_string, owned_text};
+use crate::constraint::{Guide, Verdict};
 use crate::error::{Error, Result};
 use crate::pictures::is_picture;
 
-pub struct Sampler(NonNull<sys::common_shim_sampler>);
-
-/// What a reply is held to, in GBNF.
-#[derive(Default)]
-pub struct Grammar {
-    pub rules: String,
-    /// With any, it holds only from where one of these regular expressions or tokens is written.
-    pub patterns: Vec<String>,
-    pub tokens: Vec<Token>,
-    /// The start of the reply that the prompt holds already, if the rules begin with that.
-    pub opening: Option<String>,
+pub struct Sampler {
+    raw: NonNull<sys::common_shim_sampler>,
+    guide: Option<Box<Guide>>,
 }
 
-impl Grammar {
-    pub fn is_lazy(&self) -> bool {
-        !(self.patterns.is_empty() && self.tokens.is_empty())
-    }
-
-    /// # Safety
-    /// `params` must be live.
-    unsafe fn add_to(&self, params: *mut sys::common_shim_sampler_params) -> Result<()> {
-        const TOKEN: i32 = 0;
-        const PATTERN: i32 = 2;
-        let kind = if self.opening.is_some() {
-            sys::COMMON_SHIM_GRAMMAR_TOOL_CALLS
-        } else {
-            sys::COMMON_SHIM_GRAMMAR_USER
-        };
-        // SAFETY: the caller's promise; the shim copies each string.
-        unsafe {
-            sys::common_shim_sampler_params_set_grammar(
-                params,
-                c_string(&self.rules)?.as_ptr(),
-                kind as _,
-                self.is_lazy(),
-            );
-            if let Some(opening) = &self.opening {
-                sys::common_shim_sampler_params_set_generation_prompt(params, c_string(opening)?.as_ptr());
-            }
-            for pattern in &self.patterns {
-                sys::common_shim_sampler_params_add_grammar_trigger(
-                    params,
-                    PATTERN,
-                    c_string(pattern)?.as_ptr(),
-                    -1,
-                );
-            }
-            for token in &self.tokens {
-                sys::common_shim_sampler_params_add_grammar_trigger(params, TOKEN, c"".as_ptr(), *token);
-            }
-        }
-        Ok(())
-    }
+/// What a reply is held to.
+pub enum Rules<'a> {
+    None,
+    /// The user's own grammar.
+    Gbnf(&'a str),
+    Guide(Box<Guide>),
 }
 
 impl Sampler {
@@ -72,14 +33,19 @@ impl Sampler {
         settings: &Settings,
         prompt: &[Token],
         budget: Option<&ReasoningBudget>,
-        grammar: Option<&Grammar>,
+        rules: Rules,
     ) -> Result<Self> {
+        let (grammar, guide) = match rules {
+            Rules::None => (None, None),
+            Rules::Gbnf(grammar) => (Some(checked(grammar, settings)?), None),
+            Rules::Guide(guide) => (None, Some(guide)),
+        };
         let breakers = settings.get(&keys::DRY_SEQUENCE_BREAKER);
         let breakers = breakers.iter().map(|breaker| c_string(breaker)).collect::<Result<Vec<_>>>()?;
         let breakers: Vec<_> = breakers.iter().map(|breaker| breaker.as_ptr()).collect();
         let vocabulary = if settings.get(&keys::IGNORE_EOS) { 0..model.n_vocab() } else { 0..0 };
         // SAFETY: `params` is live until it is freed here; the sampler copies what it needs from it.
-        let raw = unsafe {
+        let make = || unsafe {
             let params = sys::common_shim_sampler_params_init();
             let mut scalars = std::mem::zeroed();
             sys::common_shim_sampler_params_get_scalars(params, &raw mut scalars);
@@ -89,35 +55,57 @@ impl Sampler {
                 sys::common_shim_sampler_params_add_logit_bias(params, token, f32::NEG_INFINITY);
             }
             budget.into_iter().for_each(|budget| budget.add_to(params));
-            let added = grammar.map_or(Ok(()), |grammar| grammar.add_to(params));
-            let raw = added.map(|()| sys::common_shim_sampler_init(model.raw.as_ptr(), params));
+            if let Some(grammar) = &grammar {
+                let kind = sys::COMMON_SHIM_GRAMMAR_USER as _;
+                sys::common_shim_sampler_params_set_grammar(params, grammar.as_ptr(), kind, false);
+            }
+            let raw = sys::common_shim_sampler_init(model.raw.as_ptr(), params);
             sys::common_shim_sampler_params_free(params);
             raw
         };
-        let refusal = || match last_error() {
-            Error::Broke(cause) if grammar.is_some() => Failure::new(
-                Code::InvalidRequest,
-                format!("The reply cannot be held to this schema: {cause}."),
-            )
-            .into(),
-            other => other,
+        let (raw, log) = if grammar.is_some() { capture_all(make) } else { (make(), Vec::new()) };
+        let refusal = || match grammar {
+            Some(_) => {
+                // Each line starts with a function's name, and the grammar itself follows the first.
+                let cause = log.first().and_then(|line| line.split_once(": ")).map(|(_, cause)| cause);
+                unusable_grammar(cause.unwrap_or("llama.cpp cannot read it")).into()
+            }
+            None => last_error(),
         };
-        let mut sampler = Self(NonNull::new(raw?).ok_or_else(refusal)?);
+        let mut sampler = Self { raw: NonNull::new(raw).ok_or_else(refusal)?, guide };
         prompt.iter().filter(|token| !is_picture(**token)).for_each(|token| sampler.accept(*token, false));
         Ok(sampler)
     }
 
     /// Picks the token after the last batch's token at `index`, or with -1 after its last.
-    pub fn pick(&mut self, context: &Context, index: i32) -> Result<Token> {
+    pub fn pick(&mut self, context: &mut Context, index: i32) -> Result<Token> {
         // A value that is not a number spreads to every logit, so one stands for all.
         if context.logits(index)?[0].is_nan() {
             return Err(Failure::from(Flaw::NotNumbers).into());
         }
+        let (mut token, mut is_masked) = (self.sample(context, index)?, false);
+        let size = context.logits(index)?.len();
+        while let Some(guide) = &mut self.guide {
+            match guide.review(token, size)? {
+                Verdict::Taken => break,
+                Verdict::Ended(end) => return Ok(end),
+                Verdict::Refused => context.forbid(index, |other| other == token as usize)?,
+                Verdict::Allowed(allowed) => context.forbid(index, |other| !allowed[other])?,
+            }
+            // A sampler that forces its own token, as a spent reasoning budget does, would pick it for ever.
+            token = if is_masked { likeliest(context.logits(index)?)? } else { self.sample(context, index)? };
+            is_masked = true;
+        }
+        self.accept(token, true);
+        Ok(token)
+    }
+
+    fn sample(&mut self, context: &Context, index: i32) -> Result<Token> {
         let mut status = sys::LLAMA_SHIM_OK;
         // SAFETY: both are live, and the shim catches exceptions.
         let token = unsafe {
             sys::common_shim_sampler_sample(
-                self.0.as_ptr(),
+                self.raw.as_ptr(),
                 context.raw.as_ptr(),
                 index,
                 false,
@@ -127,21 +115,46 @@ impl Sampler {
         if status != sys::LLAMA_SHIM_OK {
             return Err(last_error());
         }
-        self.accept(token, true);
         Ok(token)
     }
 
     fn accept(&mut self, token: Token, is_generated: bool) {
         // SAFETY: the sampler is live.
-        unsafe { sys::common_shim_sampler_accept(self.0.as_ptr(), token, is_generated) }
+        unsafe { sys::common_shim_sampler_accept(self.raw.as_ptr(), token, is_generated) }
     }
 }
 
 impl Drop for Sampler {
     fn drop(&mut self) {
         // SAFETY: the pointer is ours alone, and is freed once.
-        unsafe { sys::common_shim_sampler_free(self.0.as_ptr()) }
+        unsafe { sys::common_shim_sampler_free(self.raw.as_ptr()) }
     }
+}
+
+fn likeliest(logits: &[f32]) -> Result<Token> {
+    let possible = (0..).zip(logits).filter(|(_, logit)| **logit > f32::NEG_INFINITY);
+    let best = possible.max_by(|a, b| a.1.total_cmp(b.1)).map(|(token, _)| token);
+    best.ok_or_else(|| Failure::invalid("The schema allows no token that the model could write next.").into())
+}
+
+fn checked(grammar: &str, settings: &Settings) -> Result<CString> {
+    // llama.cpp takes all memory over such a repetition.
+    let is_backwards = |after: &str| {
+        let (least, most) = after.split_once('}')?.0.split_once(',')?;
+        Some(least.trim().parse::<u64>().ok()? > most.trim().parse().ok()?)
+    };
+    if grammar.split('{').skip(1).any(|after| is_backwards(after) == Some(true)) {
+        return Err(unusable_grammar("a repetition in it has a minimum above its maximum").into());
+    }
+    if settings.get(&keys::IGNORE_EOS) {
+        return Err(unusable_grammar("it ends the reply, which ignore-eos forbids").into());
+    }
+    Ok(CString::new(grammar).map_err(|_| unusable_grammar("it has a NUL character"))?)
+}
+
+fn unusable_grammar(cause: &str) -> Failure {
+    let cause: String = cause.chars().take(300).collect();
+    Failure::invalid(format!("The grammar cannot be used: {cause}."))
 }
 
 fn last_error() -> Error {

@@ -1,9 +1,12 @@
 //! Turns a conversation into tokens, through the model's Jinja template.
 
+mod effort;
 mod format;
+mod omissions;
 mod template;
 mod tokens;
 
+use std::cell::OnceCell;
 use std::rc::Rc;
 
 use llama_cpp_4::token::LlamaToken;
@@ -13,10 +16,12 @@ use plimsoll_core::tools::{fallback, one_call_a_turn};
 use plimsoll_core::{Code, Failure, Fix, Settings, keys};
 
 pub use self::format::Format;
+use self::omissions::Omission;
 use self::template::{Rendering, Template};
 use self::tokens::IMAGE_MARK;
+use crate::constraint::Vocabulary;
 use crate::error::Result;
-use crate::llama::{Model, Projector, Token};
+use crate::llama::{Model, Projector, Rendered, Token};
 use crate::pictures::{Picture, is_picture};
 
 /// It touches no context, so it can count tokens between a reply's decodes.
@@ -24,22 +29,30 @@ pub struct Prompter {
     model: Rc<Model>,
     template: Template,
     projector: Option<Rc<Projector>>,
+    vocabulary: OnceCell<Rc<Vocabulary>>,
 }
 
+#[derive(Default)]
 pub struct Prompt {
     pub tokens: Vec<Token>,
     pub pictures: Vec<Picture>,
     /// In tokens, ascending.
     pub message_ends: Vec<usize>,
-    pub format: Format,
+    /// See [`fallback`].
+    pub uses_fallback: bool,
+    /// What the model does not get of the conversation.
+    pub notes: Vec<String>,
     /// An unfinished reply as the model would have written it, with which `tokens` end.
     pub written: String,
+    /// As the template got them. A raw prompt has none, and no rendering.
+    turns: Vec<Turn>,
+    rendered: Option<Rendered>,
 }
 
 impl Prompter {
     pub fn new(model: Rc<Model>, template: Option<&str>, projector: Option<Projector>) -> Result<Self> {
         let projector = projector.filter(Projector::takes_images).map(Rc::new);
-        Ok(Self { template: Template::new(&model, template)?, model, projector })
+        Ok(Self { template: Template::new(&model, template)?, model, projector, vocabulary: OnceCell::new() })
     }
 
     pub fn takes_images(&self) -> bool {
@@ -50,14 +63,9 @@ impl Prompter {
     pub fn render(&self, conversation: &Conversation, turns: &[Turn], settings: &Settings) -> Result<Prompt> {
         if conversation.is_raw {
             let text: String = turns.iter().map(|turn| marked(turn).content).collect();
-            return self.finish(
-                tokens::of_template_text(&self.model, &text, true)?,
-                Vec::new(),
-                Format::default(),
-                String::new(),
-            );
+            let tokens = tokens::of_template_text(&self.model, &text, true)?;
+            return self.finish(Prompt { tokens, ..Prompt::default() });
         }
-        let conversation = &format::checked(conversation)?;
         let has_tools = !conversation.tools.is_empty()
             || turns.iter().any(|turn| !(turn.tool_calls.is_empty() && turn.call_id.is_empty()));
         let uses_fallback = has_tools && !self.template.takes_tools;
@@ -70,41 +78,51 @@ impl Prompter {
         }
         let unfinished = turns.pop_if(|turn| turn.is_unfinished);
         let rendering = Rendering { template: &self.template, conversation, settings, uses_fallback };
-        let params = rendering.apply(&turns, true).map_err(|failure| {
+        let mut rendered = rendering.apply(&turns, true).map_err(|failure| {
             let works_without = !settings.get(&keys::SYSTEM_PROMPT).is_empty()
                 && turns.get(1..).is_some_and(|rest| rendering.apply(rest, true).is_ok());
             let fix =
                 works_without.then(|| Fix::new("Leave out the system prompt", &keys::SYSTEM_PROMPT, ""));
             Failure { fixes: fix.into_iter().chain(failure.fixes).collect(), ..failure }
         })?;
+        let mut omissions = omissions::find(&rendering, &turns, &rendered.prompt());
+        if omissions.contains(&Omission::SystemPrompt)
+            && let Some(moved) = omissions::with_system_prompt_in_question(&rendering, &turns)
+        {
+            (rendered, turns) = (rendering.apply(&moved, true)?, moved);
+            omissions = omissions::find(&rendering, &turns, &rendered.prompt());
+        }
         let (mut tokens, pictures) =
-            tokens::of_prompt(&self.model, &params, self.projector.as_ref(), &images)?;
+            tokens::of_prompt(&self.model, &rendered, self.projector.as_ref(), &images)?;
         if tokens.is_empty() {
             return Err(self.template.refusal("it produced no text").into());
         }
         let written = match unfinished {
-            Some(reply) => rendering.as_written(turns, reply, &params),
-            None => rendering.opening_of_call(&turns, &params).unwrap_or_default(),
+            Some(reply) => rendering.as_written(turns.clone(), reply, &rendered),
+            None => rendering.skipped_thought(&rendered),
         };
         tokens.extend(tokens::of_template_text(&self.model, &written, false)?);
-        let format = Format::new(&self.model, params, conversation, uses_fallback, &written)?;
-        self.finish(tokens, pictures, format, written)
+        let notes = omissions.into_iter().map(Omission::note).collect();
+        let (rendered, message_ends) = (Some(rendered), Vec::new());
+        self.finish(Prompt { tokens, pictures, message_ends, uses_fallback, notes, written, turns, rendered })
     }
 
-    fn finish(
-        &self,
-        tokens: Vec<Token>,
-        pictures: Vec<Picture>,
-        format: Format,
-        written: String,
-    ) -> Result<Prompt> {
-        if tokens.last().is_none_or(|token| is_picture(*token)) {
+    fn finish(&self, prompt: Prompt) -> Result<Prompt> {
+        if prompt.tokens.last().is_none_or(|token| is_picture(*token)) {
             return Err(Failure::new(Code::InvalidRequest, "The prompt must end in text.").into());
         }
         let is_control =
             |token: &Token| !is_picture(*token) && self.model.token_is_control(LlamaToken(*token));
-        let message_ends = message_ends(&tokens.iter().map(is_control).collect::<Vec<_>>());
-        Ok(Prompt { tokens, pictures, message_ends, format, written })
+        let message_ends = message_ends(&prompt.tokens.iter().map(is_control).collect::<Vec<_>>());
+        Ok(Prompt { message_ends, ..prompt })
+    }
+
+    fn vocabulary(&self) -> Result<Rc<Vocabulary>> {
+        let vocabulary = match self.vocabulary.get() {
+            Some(vocabulary) => vocabulary,
+            None => Vocabulary::new(&self.model).map(|made| self.vocabulary.get_or_init(|| Rc::new(made)))?,
+        };
+        Ok(Rc::clone(vocabulary))
     }
 }
 

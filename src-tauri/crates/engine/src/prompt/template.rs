@@ -1,16 +1,21 @@
 //! Runs the chat template.
 
-use llama_cpp_4::chat::{self, ChatApplyParams, ChatParams, ChatTemplates};
 use plimsoll_core::chat::{Conversation, Role, Turn};
-use plimsoll_core::tools::{ToolCall, ToolChoice};
+use plimsoll_core::tools::{Tool, ToolCall, ToolChoice};
 use plimsoll_core::{Code, Failure, Fix, Result, Settings, keys};
 use serde_json::{Map, Value, json};
 
-use crate::llama::Model;
+use super::effort::Efforts;
+use crate::constraint::reads_calls;
+use crate::llama::{ChatTemplates, Model, Rendered, TemplateInputs};
+
+const EFFORT: &str = "reasoning_effort";
+const THINKING: &str = "enable_thinking";
 
 pub struct Template {
     templates: ChatTemplates,
     is_users_own: bool,
+    efforts: Efforts,
     pub takes_tools: bool,
     pub takes_parallel_calls: bool,
 }
@@ -26,17 +31,33 @@ pub struct Rendering<'a> {
 impl Template {
     pub fn new(model: &Model, source: Option<&str>) -> Result<Self> {
         let is_users_own = source.is_some();
-        let templates =
-            ChatTemplates::from_model(model, source).map_err(|error| refusal(error, is_users_own))?;
-        let abilities: Value =
-            templates.caps_json().ok().and_then(|text| serde_json::from_str(&text).ok()).unwrap_or_default();
-        let takes_tools = abilities["supports_tools"] == true && abilities["supports_tool_calls"] == true;
-        Ok(Self {
-            templates,
-            is_users_own,
-            takes_tools,
-            takes_parallel_calls: abilities["supports_parallel_tool_calls"] == true,
-        })
+        let (templates, abilities) =
+            ChatTemplates::new(model, source).map_err(|error| refusal(error, is_users_own))?;
+        let tried = |tools: &[Tool], variables: Value| {
+            let variables = variables.as_object().cloned().unwrap_or_default();
+            templates.apply(&TemplateInputs {
+                tool_choice: ToolChoice::Auto,
+                ..inputs(&[Turn::new(Role::User, "Hello")], tools, variables)
+            })
+        };
+        // llama.cpp's list lacks the word that a template has as its default.
+        let is_named = |word: &str| {
+            abilities.reasoning_effort_levels.iter().any(|level| level == word)
+                || abilities.source.contains(EFFORT)
+                    && ['"', '\'']
+                        .iter()
+                        .any(|quote| abilities.source.contains(&format!("{quote}{word}{quote}")))
+        };
+        let efforts = Efforts::new(|word, thinks| {
+            is_named(word) && tried(&[], json!({ EFFORT: word, THINKING: thinks })).is_ok()
+        });
+        let parameters = r#"{"type": "object", "properties": {}, "required": []}"#.into();
+        let tool = Tool { name: "tool".into(), description: "A tool.".into(), parameters };
+        let takes_tools = abilities.supports_tools
+            && abilities.supports_tool_calls
+            && tried(&[tool], json!({})).as_ref().map_or(true, reads_calls);
+        let takes_parallel_calls = abilities.supports_parallel_tool_calls;
+        Ok(Self { templates, is_users_own, efforts, takes_tools, takes_parallel_calls })
     }
 
     pub fn refusal(&self, cause: impl ToString) -> Failure {
@@ -45,98 +66,94 @@ impl Template {
 }
 
 impl Rendering<'_> {
-    pub fn apply(&self, turns: &[Turn], opens_reply: bool) -> Result<ChatParams> {
-        let Conversation { tools, tool_choice, allows_parallel_calls, schema, .. } = self.conversation;
-        let must_call = *tool_choice == ToolChoice::Required;
-        let variables = self.variables();
-        let messages: Value = turns.iter().map(|turn| message(turn, turns)).collect();
-        let mut params = ChatApplyParams::new(messages.to_string())
-            .with_add_generation_prompt(opens_reply)
-            .with_enable_thinking(may_think(&variables))
-            .with_template_kwargs(encode_variables(variables));
-        if !(tools.is_empty() || self.uses_fallback) {
-            let list: Vec<_> = tools
-                .iter()
-                .map(|tool| format!(r#"{{"type": "function", "function": {}}}"#, tool.to_json()))
-                .collect();
-            params = params
-                .with_tools(format!("[{}]", list.join(",")))
-                .with_parallel_tool_calls(*allows_parallel_calls)
-                .with_tool_choice(match tool_choice {
-                    ToolChoice::Auto => chat::ToolChoice::Auto,
-                    ToolChoice::Required => chat::ToolChoice::Required,
-                    ToolChoice::None => chat::ToolChoice::None,
-                });
-        }
-        if let Some(schema) = schema.as_ref().filter(|_| !must_call) {
-            params = params.with_json_schema(schema);
-        }
-        self.template.templates.apply(&params).map_err(|error| self.template.refusal(error))
+    /// Its parser reads no calls: llama.cpp would make that one from the tools' schemas, and fails on many.
+    pub fn apply(&self, turns: &[Turn], opens_reply: bool) -> Result<Rendered> {
+        let tools = if self.uses_fallback { &[][..] } else { &self.conversation.tools };
+        self.run(&TemplateInputs { opens_reply, ..inputs(turns, tools, self.variables()) })
+    }
+
+    /// For a parser that reads calls of `tools`.
+    pub fn with_calls(&self, turns: &[Turn], tools: &[Tool]) -> Result<Rendered> {
+        let Conversation { tool_choice, allows_parallel_calls, .. } = *self.conversation;
+        self.run(&TemplateInputs {
+            tool_choice,
+            allows_parallel_calls,
+            ..inputs(turns, tools, self.variables())
+        })
+    }
+
+    fn run(&self, inputs: &TemplateInputs) -> Result<Rendered> {
+        self.template.templates.apply(inputs).map_err(|error| self.template.refusal(error))
     }
 
     fn variables(&self) -> Map<String, Value> {
         let mut variables: Map<_, _> =
             serde_json::from_str(&self.settings.get(&keys::CHAT_TEMPLATE_KWARGS)).unwrap_or_default();
         let reasoning = self.settings.get(&keys::REASONING);
-        // A forced call comes at once, unless thinking was asked for. The fallback's grammar has no room for any.
-        let cannot_think = self.conversation.tool_choice == ToolChoice::Required
-            && (self.uses_fallback || reasoning == "auto");
+        // A forced call comes at once, unless thinking was asked for. The user's grammar has no room for any.
+        let cannot_think = self.conversation.grammar.is_some()
+            || self.conversation.tool_choice == ToolChoice::Required && reasoning == "auto";
         if reasoning != "auto" || cannot_think {
-            variables.insert("enable_thinking".into(), (reasoning == "on" && !cannot_think).into());
+            variables.insert(THINKING.into(), (reasoning == "on" && !cannot_think).into());
+        }
+        if let Some(Value::String(effort)) = variables.get_mut(EFFORT) {
+            *effort = self.template.efforts.nearest(effort).to_owned();
         }
         variables
     }
 
-    /// llama.cpp lets a model that must call a tool talk first, for as long as it likes. Unless the model is to
-    /// think, its reply is therefore begun with the tag that opens a call.
-    pub fn opening_of_call(&self, turns: &[Turn], params: &ChatParams) -> Option<String> {
-        if self.conversation.tool_choice != ToolChoice::Required {
-            return None;
-        }
-        if self.uses_fallback {
-            return end_of_open_thought(params);
-        }
-        if params.supports_thinking && (may_think(&self.variables()) || end_of_open_thought(params).is_some())
-        {
-            return None;
-        }
-        let free = Conversation { tools: self.conversation.tools.clone(), ..Conversation::default() };
-        let triggers = Rendering { conversation: &free, ..*self }.apply(turns, true).ok()?.grammar_triggers;
-        triggers.into_iter().next().filter(|trigger| trigger.kind == "word").map(|trigger| trigger.value)
+    pub fn may_think(&self) -> bool {
+        may_think(&self.variables())
+    }
+
+    /// Some templates open a thought even with thinking off. A reply that is to come at once begins by closing it.
+    pub fn skipped_thought(&self, rendered: &Rendered) -> String {
+        let is_at_once =
+            self.conversation.grammar.is_some() || self.conversation.tool_choice == ToolChoice::Required;
+        rendered
+            .end_of_open_thought()
+            .filter(|_| is_at_once && !self.may_think())
+            .unwrap_or_default()
+            .to_owned()
     }
 
     /// Only the template knows the tags around reasoning, so it renders the reply, which is then cut at
     /// a mark. Where its history differs from its opening of a reply, the text alone has to do.
-    pub fn as_written(&self, mut turns: Vec<Turn>, reply: Turn, opening: &ChatParams) -> String {
+    pub fn as_written(&self, mut turns: Vec<Turn>, reply: Turn, opening: &Rendered) -> String {
         const MARK: &str = "\u{E000}plimsoll\u{E000}";
         let mut marked = reply.clone();
         if marked.content.is_empty() { &mut marked.reasoning_content } else { &mut marked.content }
             .push_str(MARK);
         turns.push(marked);
-        let whole = self.apply(&turns, false).map(|format| format.prompt).unwrap_or_default();
-        let written = whole.rsplit_once(MARK).and_then(|(before, _)| before.strip_prefix(&opening.prompt));
-        match (written, end_of_open_thought(opening)) {
+        let whole = self.apply(&turns, false).map(|whole| whole.prompt()).unwrap_or_default();
+        let written = whole.rsplit_once(MARK).and_then(|(before, _)| before.strip_prefix(&opening.prompt()));
+        match (written, opening.end_of_open_thought()) {
             (Some(written), _) => written.to_owned(),
             (None, Some(_)) if reply.content.is_empty() => reply.reasoning_content,
-            (None, Some(end)) => reply.reasoning_content + &end + &reply.content,
+            (None, Some(end)) => reply.reasoning_content + end + &reply.content,
             (None, None) => reply.content,
         }
     }
 }
 
-/// Some templates open every reply with a thought.
-fn end_of_open_thought(params: &ChatParams) -> Option<String> {
-    let start = params.thinking_start_tag.trim();
-    let is_open = !start.is_empty() && params.generation_prompt().trim_end().ends_with(start);
-    serde_json::from_str::<Vec<String>>(&params.thinking_end_tags_json)
-        .ok()?
-        .into_iter()
-        .next()
-        .filter(|_| is_open)
+fn inputs(turns: &[Turn], tools: &[Tool], variables: Map<String, Value>) -> TemplateInputs {
+    let tool = |Tool { name, description, parameters }: &Tool| {
+        let parameters: Value = serde_json::from_str(parameters).unwrap_or_default();
+        json!({ "type": "function", "function": { "name": name, "description": description, "parameters": parameters } })
+    };
+    TemplateInputs {
+        messages: turns.iter().map(|turn| message(turn, turns)).collect(),
+        tools: tools.iter().map(tool).collect(),
+        tool_choice: ToolChoice::None,
+        allows_parallel_calls: false,
+        opens_reply: true,
+        may_think: may_think(&variables),
+        variables,
+    }
 }
 
 fn may_think(variables: &Map<String, Value>) -> bool {
-    variables.get("enable_thinking") != Some(&Value::Bool(false))
+    variables.get(THINKING) != Some(&Value::Bool(false))
 }
 
 /// In OpenAI's style, which is what templates take.
@@ -158,12 +175,6 @@ fn message(turn: &Turn, all: &[Turn]) -> Value {
         }
     }
     message
-}
-
-/// llama.cpp parses each value as JSON, but the crate strips a string's quotes first.
-fn encode_variables(variables: Map<String, Value>) -> String {
-    Value::Object(variables.into_iter().map(|(name, value)| (name, value.to_string().into())).collect())
-        .to_string()
 }
 
 fn refusal(cause: impl ToString, is_users_own: bool) -> Failure {

@@ -2,13 +2,12 @@
 
 use std::rc::Rc;
 
-use llama_cpp_4::chat::{ChatParams, PromptPart};
 use llama_cpp_4::model::{AddBos, Special};
 use plimsoll_core::chat::Image;
 use plimsoll_core::{Code, Failure};
 
 use crate::error::{Error, Result};
-use crate::llama::{Model, Projector, Token};
+use crate::llama::{Model, Projector, Rendered, Token};
 use crate::pictures::{self, Picture};
 
 /// A character that Unicode keeps for a program's own use.
@@ -16,20 +15,19 @@ pub const IMAGE_MARK: char = '\u{FDD0}';
 
 pub fn of_prompt(
     model: &Model,
-    params: &ChatParams,
+    rendered: &Rendered,
     projector: Option<&Rc<Projector>>,
     images: &[&Image],
 ) -> Result<(Vec<Token>, Vec<Picture>)> {
-    if !images.is_empty() && params.prompt.matches(IMAGE_MARK).count() != images.len() {
+    if !images.is_empty() && rendered.prompt().matches(IMAGE_MARK).count() != images.len() {
         return Err(Failure::new(
             Code::InvalidRequest,
             "The chat template leaves out a message that has an image.",
         )
         .into());
     }
-    let whole = [PromptPart { text: params.prompt.clone(), is_input: false }];
     let (mut tokens, mut pictures, mut run, mut images) = (Vec::new(), Vec::new(), Vec::new(), images.iter());
-    for part in if params.prompt_parts.is_empty() { &whole[..] } else { &params.prompt_parts } {
+    for part in &rendered.parts {
         for (index, text) in part.text.split(IMAGE_MARK).enumerate() {
             if let Some(image) = (index > 0).then(|| images.next()).flatten() {
                 append_run(model, &std::mem::take(&mut run), &mut tokens)?;

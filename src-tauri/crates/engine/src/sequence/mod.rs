@@ -73,6 +73,11 @@ impl Sequence {
         self.contexts.drafter.iter_mut().for_each(Context::wipe);
     }
 
+    /// As [`Sampler::pick`].
+    pub fn pick(&mut self, sampler: &mut Sampler, index: i32) -> Result<Token> {
+        sampler.pick(&mut self.contexts.target, index)
+    }
+
     /// As a draft that is kept whole.
     pub fn read_with_logits(&mut self, tokens: &[Token]) -> Result<()> {
         self.contexts.target.decode(tokens, Outputs::All, None)?;
@@ -203,7 +208,7 @@ impl Sequence {
 
         let mut accepted = 0;
         let next = loop {
-            let picked = sampler.pick(self.target(), accepted as i32)?;
+            let picked = self.pick(sampler, accepted as i32)?;
             let goes_on = deliver(picked)?;
             let was_drafted = draft.get(accepted) == Some(&picked);
             accepted += usize::from(was_drafted);

@@ -1,0 +1,131 @@
+//! The fields of a request that become settings. No other field does.
+
+use plimsoll_core::{Failure, Result, Settings, keys};
+use serde_json::{Map, Value, json};
+
+/// A field, and the setting that it gives. Of two for one setting, the later wins.
+const FIELDS: &[(&str, &str)] = &[
+    ("temperature", "temp"),
+    ("top_p", "top-p"),
+    ("top_k", "top-k"),
+    ("min_p", "min-p"),
+    ("typical_p", "typical"),
+    ("presence_penalty", "presence-penalty"),
+    ("frequency_penalty", "frequency-penalty"),
+    ("repetition_penalty", "repeat-penalty"),
+    ("repeat_penalty", "repeat-penalty"),
+    ("repeat_last_n", "repeat-last-n"),
+    ("dry_multiplier", "dry-multiplier"),
+    ("dry_base", "dry-base"),
+    ("dry_allowed_length", "dry-allowed-length"),
+    ("dry_penalty_last_n", "dry-penalty-last-n"),
+    ("dry_sequence_breakers", "dry-sequence-breaker"),
+    ("xtc_probability", "xtc-probability"),
+    ("xtc_threshold", "xtc-threshold"),
+    ("seed", "seed"),
+    ("n_predict", "n-predict"),
+    ("max_tokens", "n-predict"),
+    ("max_completion_tokens", "n-predict"),
+    ("stop", "stop"),
+    ("stop_sequences", "stop"),
+    ("ignore_eos", "ignore-eos"),
+    ("chat_template_kwargs", "chat-template-kwargs"),
+    ("thinking_budget_tokens", "reasoning-budget"),
+    ("reasoning_budget_tokens", "reasoning-budget"),
+    ("reasoning_budget_message", "reasoning-budget-message"),
+];
+
+/// What -1 means to llama-server, as the most that these settings take.
+const WHOLE_CONTEXT: &str = "1048576";
+
+pub fn read(fields: &Value) -> Result<Settings> {
+    let mut settings = Settings::default();
+    for (field, key) in FIELDS {
+        let text = match (&fields[field], *key) {
+            (Value::Null, _) => continue,
+            (Value::String(one), "stop") if one.is_empty() => continue,
+            (Value::String(one), "stop") => json!([one]).to_string(),
+            (Value::String(text), "reasoning-budget-message" | "dry-sequence-breaker") => text.clone(),
+            (all, "repeat-last-n" | "dry-penalty-last-n") if all == -1 => WHOLE_CONTEXT.into(),
+            // Any 64-bit number is a seed to OpenAI, and -1 is a random one to llama.cpp.
+            (Value::Number(seed), "seed") if seed.as_i64() != Some(-1) => {
+                seed.as_i128().map_or(seed.to_string(), |seed| (seed as u32 % u32::MAX).to_string())
+            }
+            (off, "top-k") if off == -1 => "0".into(),
+            (value, _) => value.to_string(),
+        };
+        set(&mut settings, field, key, &text)?;
+    }
+    add_reasoning(settings, fields)
+}
+
+/// Each API has its own words for whether a model thinks, and for how much.
+fn add_reasoning(mut settings: Settings, fields: &Value) -> Result<Settings> {
+    let (thinking, reasoning) = (&fields["thinking"], &fields["reasoning"]);
+    let effort = [&fields["reasoning_effort"], &reasoning["effort"], &fields["output_config"]["effort"]];
+    let effort = effort.into_iter().find(|effort| !effort.is_null());
+    if let Some(effort) = effort {
+        let effort = effort
+            .as_str()
+            .ok_or_else(|| Failure::invalid("reasoning_effort must be a word, such as high."))?;
+        let mut variables: Map<_, _> =
+            serde_json::from_str(&settings.get(&keys::CHAT_TEMPLATE_KWARGS)).unwrap_or_default();
+        variables.entry("reasoning_effort").or_insert(effort.into());
+        set(
+            &mut settings,
+            "reasoning_effort",
+            keys::CHAT_TEMPLATE_KWARGS.spec.key,
+            &json!(variables).to_string(),
+        )?;
+    }
+    for (field, budget) in
+        [("budget_tokens", &thinking["budget_tokens"]), ("reasoning", &reasoning["max_tokens"])]
+    {
+        if !budget.is_null() {
+            set(&mut settings, field, keys::REASONING_BUDGET.spec.key, &budget.to_string())?;
+        }
+    }
+    let switches = [&reasoning["enabled"], &fields["enable_thinking"], &fields["think"]];
+    let is_on = (thinking["type"].as_str().map(|kind| kind != "disabled"))
+        .or(switches.into_iter().find_map(Value::as_bool))
+        .or(effort.map(|effort| effort != "none"));
+    Ok(match is_on {
+        Some(is_on) => settings.with(&keys::REASONING, if is_on { "on" } else { "off" }),
+        None => settings,
+    })
+}
+
+fn set(settings: &mut Settings, field: &str, key: &str, text: &str) -> Result<()> {
+    let refuse = |failure: Failure| Failure::invalid(format!("{field} cannot be used. {}", failure.message));
+    settings.set(key, text.into()).map_err(refuse)
+}
+
+#[cfg(test)]
+mod tests {
+    use plimsoll_core::settings::find_spec;
+
+    use super::*;
+
+    #[test]
+    fn each_field_names_a_setting_of_a_reply() {
+        for (field, key) in FIELDS {
+            assert!(find_spec(key).is_some_and(|spec| !spec.needs_reload), "{field}");
+        }
+    }
+
+    #[test]
+    fn the_samplers_and_the_reasoning_of_other_servers_are_honoured() {
+        let fields = json!({ "repetition_penalty": 1.5, "dry_penalty_last_n": -1, "dry_sequence_breakers": ["a"], "reasoning": { "effort": "low" } });
+        let settings = read(&fields).unwrap();
+        assert_eq!(
+            (settings.get(&keys::REPEAT_PENALTY), settings.get(&keys::DRY_SEQUENCE_BREAKER)),
+            (1.5, vec!["a".into()])
+        );
+        assert_eq!(settings.get(&keys::CHAT_TEMPLATE_KWARGS), r#"{"reasoning_effort":"low"}"#);
+        assert_eq!(settings.get(&keys::REASONING), "on");
+        assert_eq!(
+            read(&json!({ "thinking": { "type": "disabled" } })).unwrap().get(&keys::REASONING),
+            "off"
+        );
+    }
+}

@@ -1,0 +1,235 @@
+//! What a reply must follow: a JSON schema, or its tools' schemas in the template's own syntax for calls.
+//!
+//! llguidance holds each token to a grammar while the reply is written. What a grammar cannot say, such as
+//! `uniqueItems`, is checked when the reply has ended.
+
+mod expression;
+mod guide;
+mod parser;
+mod schema;
+mod syntax;
+mod values;
+mod vocabulary;
+
+use std::rc::Rc;
+
+use llguidance::Matcher;
+use plimsoll_core::chat::Conversation;
+use plimsoll_core::tools::{Tool, ToolCall, ToolChoice, fallback};
+use plimsoll_core::{Code, Failure, Result};
+use regex::bytes::Regex;
+use serde_json::{Map, Value, json};
+
+use self::expression::{Expression, Lark, choice, literal, optional, repeat, sequence, space};
+use self::guide::Watch;
+pub use self::guide::{Guide, Verdict};
+use self::parser::{Parser, tags};
+use self::schema::Schema;
+use self::syntax::{Goal, Syntax};
+pub use self::vocabulary::Vocabulary;
+use crate::llama::Rendered;
+
+pub struct Constraint {
+    vocabulary: Rc<Vocabulary>,
+    /// Of the reply's text. Where it is set, there are no tools.
+    answer: Option<Schema>,
+    tools: Vec<(String, Schema)>,
+    must_call: bool,
+    allows_parallel_calls: bool,
+    /// For the reply's notes.
+    pub notes: Vec<String>,
+}
+
+/// How the prompt opens the reply, which the grammar must go on from.
+pub struct Opening<'a> {
+    /// None for a raw prompt.
+    pub rendered: Option<&'a Rendered>,
+    pub has_tagged_calls: bool,
+    pub may_think: bool,
+    pub markers: &'a [String],
+    /// The start of the reply, which the prompt ends with.
+    pub written: &'a str,
+}
+
+/// Whether llama.cpp's parser for this template can read a call at all.
+pub fn reads_calls(rendered: &Rendered) -> bool {
+    rendered.describe_parser().is_ok_and(|parser: Parser| parser.has(parser.root, tags::TOOL_NAME))
+}
+
+impl Constraint {
+    pub fn is_needed(conversation: &Conversation) -> bool {
+        conversation.schema.is_some() || conversation.may_call()
+    }
+
+    pub fn new(conversation: &Conversation, vocabulary: Rc<Vocabulary>) -> Result<Self> {
+        let usable = |schema: &Schema, part: &Value| {
+            vocabulary.compile(format!("start: {}", schema.as_lark(part))).map(drop)
+        };
+        let must_call = conversation.may_call() && conversation.tool_choice == ToolChoice::Required;
+        let (mut tools, mut notes) = (Vec::new(), Vec::new());
+        for Tool { name, parameters, .. } in conversation.tools.iter().filter(|_| conversation.may_call()) {
+            let refuse =
+                |cause| Failure::invalid(format!("The schema of the tool {name} cannot be used: {cause}."));
+            // One tool's broken schema must not keep an agent from all of its other tools.
+            let is_strict = must_call || conversation.strict_tools.contains(name);
+            let mut schema = match Schema::new(parameters) {
+                Err(_) if !is_strict => {
+                    notes.push(format!(
+                        "The tool {name} has no valid schema, so its arguments are not checked."
+                    ));
+                    Schema::new(&names_alone(parameters).to_string())
+                }
+                other => other,
+            }
+            .map_err(refuse)?;
+            match usable(&schema, &schema.as_object()) {
+                Err(cause) if is_strict => return Err(refuse(cause)),
+                Err(_) => schema.guide_by(names_alone(parameters)),
+                Ok(()) => {}
+            }
+            tools.push((name.clone(), schema));
+        }
+        let answer = conversation.schema.as_ref().filter(|_| !must_call);
+        let answer = answer.map(|text| Schema::new(text)).transpose().map_err(unusable)?;
+        answer.iter().try_for_each(|schema| usable(schema, schema.root())).map_err(unusable)?;
+        let allows_parallel_calls = conversation.allows_parallel_calls;
+        Ok(Self { vocabulary, answer, tools, must_call, allows_parallel_calls, notes })
+    }
+
+    /// The tools as llama.cpp's parser is to know them.
+    pub fn outlined_tools(&self) -> Vec<Tool> {
+        let outlined = |(name, schema): &(String, Schema)| Tool {
+            name: name.clone(),
+            description: "A tool.".into(),
+            parameters: schema.outline().to_string(),
+        };
+        self.tools.iter().map(outlined).collect()
+    }
+
+    pub fn guide(&self, opening: &Opening) -> Result<Guide> {
+        let parser = match opening.rendered {
+            Some(rendered) => rendered.describe_parser().map_err(unusable)?,
+            None => Parser { root: 0, nodes: Vec::new() },
+        };
+        let syntax = |may_think| {
+            let mut lark = Lark::default();
+            let goal = match &self.answer {
+                Some(schema) => Goal::Answer(values::json(&mut lark, schema, schema.root())),
+                None if opening.has_tagged_calls => Goal::Answer(self.tagged_calls(&mut lark)),
+                None => Goal::Call,
+            };
+            let mut syntax = Syntax::new(&parser, &self.tools, goal, lark);
+            (syntax.may_think, syntax.allows_parallel_calls) = (may_think, self.allows_parallel_calls);
+            syntax
+        };
+        let compile = |lark| self.vocabulary.compile(lark).map_err(unusable);
+        let guide = |matcher: Matcher, watch| {
+            let mut guide = Guide::new(Rc::clone(&self.vocabulary), matcher, opening.markers, watch);
+            guide.resume(opening.written).then_some(guide)
+        };
+
+        let is_free = self.answer.is_none() && !self.must_call;
+        if let Some(rendered) = opening.rendered.filter(|_| !is_free) {
+            // A template that turns thinking off may do so with an empty thought in its prompt.
+            for may_think in [false, true].into_iter().filter(|with| *with || !opening.may_think) {
+                let matcher = compile(syntax(may_think).whole_reply())?;
+                let opened = self.vocabulary.after(&matcher, rendered.generation_prompt.as_bytes());
+                if let Some(guide) = opened.and_then(|matcher| guide(matcher, None)) {
+                    return Ok(guide);
+                }
+            }
+        }
+        let watch = opening.rendered.filter(|_| is_free).map(|rendered| self.watch(rendered, opening));
+        guide(compile(syntax(false).goal_alone())?, watch).ok_or_else(|| {
+            Failure::invalid("The start of the reply that was given does not follow the schema or the tools.")
+        })
+    }
+
+    /// In the syntax of [`fallback`].
+    fn tagged_calls(&self, lark: &mut Lark) -> Expression {
+        let spaced = |words: &[&str]| sequence(words.iter().flat_map(|word| [literal(word), space()]));
+        let call = |(name, schema): &(String, Schema)| {
+            let arguments = values::json(lark, schema, &schema.as_object());
+            sequence([spaced(&[&format!("{},", json!(name)), "\"arguments\":"]), arguments])
+        };
+        let line_break = optional(literal("\n"));
+        let call = sequence([
+            literal(fallback::OPENING),
+            line_break.clone(),
+            spaced(&["{", "\"name\":"]),
+            choice(self.tools.iter().map(call).collect::<Vec<_>>()),
+            space(),
+            literal("}"),
+            line_break,
+            literal(fallback::CLOSING),
+        ]);
+        let call = lark.rule(call);
+        let more = sequence([repeat(literal("\n"), 0, Some(2)), call.clone()]);
+        sequence([call, repeat(more, 0, (!self.allows_parallel_calls).then_some(0))])
+    }
+
+    fn watch(&self, rendered: &Rendered, opening: &Opening) -> Watch {
+        let (words, patterns) = match opening.has_tagged_calls {
+            true => (&[fallback::OPENING.to_owned()][..], &[][..]),
+            false => (&rendered.trigger_words[..], &rendered.trigger_patterns[..]),
+        };
+        // Some templates have no tag for a call. Their reply is one if it names a tool as a call would.
+        let names: Vec<_> = self.tools.iter().map(|(name, _)| regex::escape(name)).collect();
+        let by_name = format!(r"^\s*((?s:.){{0,80}}?(?:{})\W)", names.join("|"));
+        let patterns = words.iter().map(|word| regex::escape(word)).chain(patterns.iter().cloned());
+        Watch {
+            triggers: patterns.chain([by_name]).filter_map(|pattern| Regex::new(&pattern).ok()).collect(),
+            thinking_start: rendered.thinking_start.clone(),
+            thinking_ends: rendered.thinking_ends.clone(),
+            generation_prompt: rendered.generation_prompt.clone(),
+            text: Vec::new(),
+        }
+    }
+
+    /// The last guard. A reply that was cut short says so itself, and only its calls must be right.
+    pub fn check(&self, text: &str, calls: &mut [ToolCall], is_cut_short: bool) -> Result<()> {
+        for call in calls.iter_mut() {
+            let name = &call.name;
+            let Some((_, schema)) = self.tools.iter().find(|(tool, _)| tool == name) else {
+                return Err(invalid_reply(format!(
+                    "The model called {name}, which is not one of its tools."
+                )));
+            };
+            let arguments: Value = serde_json::from_str(&call.arguments).unwrap_or_default();
+            let Some(fault) = schema.fault(&arguments) else { continue };
+            let broken = || format!("The model called {name} with arguments that break its schema: {fault}.");
+            call.arguments = schema.retyped(&arguments).ok_or_else(|| invalid_reply(broken()))?.to_string();
+        }
+        if is_cut_short {
+            return Ok(());
+        }
+        if self.must_call && calls.is_empty() {
+            return Err(invalid_reply(
+                "The model had to call a tool, and its reply ended without a call.".into(),
+            ));
+        }
+        let fault = self.answer.as_ref().and_then(|schema| match serde_json::from_str(text) {
+            Ok(answer) => schema.fault(&answer),
+            Err(error) => Some(format!("it is not JSON ({error})")),
+        });
+        fault.map_or(Ok(()), |fault| {
+            Err(invalid_reply(format!("The model's reply breaks its schema: {fault}.")))
+        })
+    }
+}
+
+/// Of a broken schema. A parser of tagged arguments reads only those whose names it was given.
+fn names_alone(schema: &str) -> Value {
+    let schema: Value = serde_json::from_str(schema).unwrap_or_default();
+    let names = schema["properties"].as_object().into_iter().flatten();
+    let properties: Map<_, _> = names.map(|(name, _)| (name.clone(), json!({}))).collect();
+    json!({ "type": "object", "properties": properties, "additionalProperties": true })
+}
+
+fn unusable(cause: String) -> Failure {
+    Failure::invalid(format!("The schema cannot be used: {cause}."))
+}
+
+fn invalid_reply(message: String) -> Failure {
+    Failure::new(Code::InvalidReply, message)
+}
