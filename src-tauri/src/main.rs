@@ -17,6 +17,7 @@ use tauri_plugin_window_state::StateFlags;
 
 fn main() {
     plimsoll_app::attachments::pdf::serve_if_asked();
+    plimsoll_app::bug_report::keep_chats_out_of_panics();
     configure_webkit();
     let (mut shell, mut context) = (tauri::Builder::default(), tauri::generate_context!());
     // With no data folder, `start` says why.

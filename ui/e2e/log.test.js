@@ -66,4 +66,20 @@ test('a pasted log is explained in a small window that has no model', async (t) 
 
   await explain(window, 'main: model loaded\nsrv update_slots: all slots are idle');
   await window.waitFor(byId('no-failure'));
+
+  await explain(window, 'llama_model_load: error loading model: the moon is full');
+  await window.waitFor(`${byId('failure')}[data-code=unknown]`, 'the moon is full".');
+});
+
+test('the report on a pasted log has neither its chat nor the settings of this window', async (t) => {
+  const { window } = await open(t, { settings: { 'ctx-size': 12_288 } });
+  await explain(window, `Output: The heron\n[1] wades in\nA new program says: heron\n${LOG}`);
+  await window.click(byId('copy-report'));
+  await window.waitFor(byId('copy-report'), 'Copied');
+  await window.type(byId('pasted-log'), '\uE009v\uE000');
+  const report = await until('the report', async () =>
+    (await window.texts(byId('pasted-log'))).find((text) => text.includes('mtp-missing')),
+  );
+  assert.match(report, /\| .*context type MTP requested but model doesn't contain MTP layers/);
+  assert.doesNotMatch(report, /heron|wades|12288|Hardware/);
 });

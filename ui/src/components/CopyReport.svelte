@@ -13,7 +13,9 @@
 
 <button
   class="button small quiet muted"
-  title="Versions, hardware, settings, plan and evidence, with no chat text"
+  title={failure.is_foreign
+    ? 'The cause and the lines of this log that are known to be safe in public'
+    : 'Versions, hardware, settings, plan and evidence, with no chat text'}
   data-testid="copy-report"
   onclick={() => copy(call('bug_report', { failure }), (shown) => (isCopied = shown))}
 >

@@ -30,6 +30,7 @@ export const FAILURE_TITLES: Record<Code, string> = {
   forbidden: 'This caller is not allowed',
   busy: 'The model is busy',
   'invalid-request': 'That could not be done',
+  'invalid-reply': 'The reply does not follow its schema',
   cancelled: 'Cancelled',
   unknown: 'Something went wrong',
 };

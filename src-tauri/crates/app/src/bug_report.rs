@@ -1,12 +1,23 @@
-//! The part of a bug report that is the same in the window and on the command line.
+//! The part of a bug report that is the same in the window and on the command line, and what a panic prints.
 
 use std::env;
+use std::io::{self, Write};
 
-use plimsoll_core::report::Report;
+use plimsoll_core::report::{Report, public_line};
 use plimsoll_core::units::bytes;
 use plimsoll_telemetry::Hardware;
 
 use crate::Survey;
+
+/// A desktop writes a program's standard error to the system's log, and a panic's text can quote a chat.
+pub fn keep_chats_out_of_panics() {
+    std::panic::set_hook(Box::new(|panic| {
+        let place = panic.location().map(ToString::to_string).unwrap_or_default();
+        let text = public_line(panic.payload_as_str().unwrap_or_default());
+        let backtrace = std::backtrace::Backtrace::capture();
+        let _ = writeln!(io::stderr(), "Plimsoll panicked at {place}: {text}\n{backtrace}");
+    }));
+}
 
 /// A report on this machine, to which the caller adds the settings and what came of them.
 pub fn about_machine<'a>(hardware: &Hardware, survey: Option<&'a Survey>) -> Report<'a> {

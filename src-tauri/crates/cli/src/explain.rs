@@ -6,7 +6,9 @@ use std::path::{Path, PathBuf};
 use clap::Args;
 use plimsoll_app::text_file;
 use plimsoll_core::diagnosis::{MAX_LOG_BYTES, explain};
+use plimsoll_core::report::on_foreign_log;
 use plimsoll_core::{Code, Failure, Result};
+use serde_json::json;
 
 use crate::output::{Output, describe_fix};
 
@@ -15,12 +17,20 @@ pub struct Arguments {
     /// A log of llama-server, Ollama, LM Studio, Lemonade, Jan or KoboldCpp; - is standard input
     #[arg(value_name = "FILE")]
     log: PathBuf,
+    /// Print a report that can be posted in public, with only the lines that are known to be safe
+    #[arg(long)]
+    report: bool,
 }
 
 /// The failure in the log is this command's result, not its own failure.
 pub fn run(arguments: &Arguments, output: Output) -> Result<()> {
     let failure = explain(&read(&arguments.log)?)?;
-    output.result(&failure, || describe(&failure));
+    if arguments.report {
+        let text = on_foreign_log(env!("CARGO_PKG_VERSION"), &failure);
+        output.result(&json!({ "report": text }), || text.trim_end().to_owned());
+    } else {
+        output.result(&failure, || describe(&failure));
+    }
     Ok(())
 }
 

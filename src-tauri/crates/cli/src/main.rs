@@ -92,6 +92,7 @@ impl Command {
 
 fn main() -> ExitCode {
     plimsoll_app::attachments::pdf::serve_if_asked();
+    plimsoll_app::bug_report::keep_chats_out_of_panics();
     let Arguments { json, command } = match Arguments::try_parse() {
         Ok(arguments) => arguments,
         Err(error) => return wrong_call(&error),

@@ -61,6 +61,10 @@ pub struct Failure {
     /// None where the engine had no part in it, or a log does not say.
     #[serde(default)]
     pub phase: Option<Phase>,
+    /// It was found in another program's log, so nothing of this machine or its settings bears on it.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    #[cfg_attr(feature = "ts", ts(as = "Option<bool>", optional))]
+    pub is_foreign: bool,
 }
 
 /// What was being done when a failure came.
@@ -112,7 +116,14 @@ impl Fix {
 
 impl Failure {
     pub fn new(code: Code, message: impl Into<String>) -> Self {
-        Self { code, message: message.into(), evidence: Vec::new(), fixes: Vec::new(), phase: None }
+        Self {
+            code,
+            message: message.into(),
+            evidence: Vec::new(),
+            fixes: Vec::new(),
+            phase: None,
+            is_foreign: false,
+        }
     }
 
     pub fn invalid(message: impl Into<String>) -> Self {

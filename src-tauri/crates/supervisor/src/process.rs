@@ -11,7 +11,8 @@ use std::time::{Duration, Instant};
 
 use parking_lot::{Condvar, Mutex};
 use plimsoll_core::diagnosis::{EVIDENCE_LINES, Exit};
-use plimsoll_protocol::{self as protocol, Event, Request};
+use plimsoll_core::report::{UNKNOWN_TEXT, public_line};
+use plimsoll_protocol::{self as protocol, Event, Query, Request};
 
 use crate::memory_kills;
 use crate::watchdog::Signs;
@@ -42,6 +43,8 @@ pub struct Process {
     child: Mutex<Child>,
     log: Mutex<VecDeque<String>>,
     log_sink: LogSink,
+    /// From then on any line may quote a prompt or a reply: a library's warning, an exception or a panic.
+    has_seen_text: AtomicBool,
     pub signs: Mutex<Signs>,
     /// The system's count when the last request was sent.
     memory_kills: Mutex<Option<u64>>,
@@ -101,6 +104,7 @@ impl Process {
             id: child.id(),
             requests,
             log_sink,
+            has_seen_text: AtomicBool::new(false),
             signs: Mutex::default(),
             memory_kills: Mutex::default(),
             killed_at: Mutex::default(),
@@ -167,7 +171,11 @@ impl Process {
         }
     }
 
-    pub fn note(&self, line: String) {
+    fn note(&self, line: String) {
+        let line = if self.has_seen_text.load(Ordering::SeqCst) { public_line(&line) } else { line };
+        if line == UNKNOWN_TEXT && self.log.lock().back() == Some(&line) {
+            return;
+        }
         (self.log_sink)(&line);
         let mut log = self.log.lock();
         if log.len() == LOG_LINES {
@@ -192,6 +200,7 @@ impl Process {
     }
 
     pub fn send(&self, request: Request) {
+        self.has_seen_text.fetch_or(may_hold_text(&request), Ordering::SeqCst);
         *self.memory_kills.lock() = memory_kills::count();
         let _ = self.requests.send(request);
     }
@@ -226,6 +235,19 @@ impl Process {
             }
         }
     }
+}
+
+/// A new kind of request is taken to hold a user's text until it is listed here.
+fn may_hold_text(request: &Request) -> bool {
+    !matches!(
+        request,
+        Request::Query(Query::Devices { .. } | Query::Measure { .. } | Query::MeasureEmbedder { .. })
+            | Request::Load { .. }
+            | Request::LoadEmbedder { .. }
+            | Request::Contexts(_)
+            | Request::Probe(_)
+            | Request::Cancel
+    )
 }
 
 fn exit_of(status: ExitStatus) -> Exit {

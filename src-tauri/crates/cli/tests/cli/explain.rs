@@ -49,6 +49,14 @@ fn standard_input_is_explained_in_words() {
 }
 
 #[test]
+fn a_report_on_a_log_holds_its_known_lines_alone() {
+    let output = Cli::new().run(&["explain", "--report", "-"], &format!("The heron wades\n{LOG}"));
+    let report = String::from_utf8(output.stdout).unwrap();
+    assert!(report.contains("| ROCm error: out of memory") && report.contains("at token 512"), "{report}");
+    assert!(["heron", "Zoë", "Hardware"].iter().all(|part| !report.contains(part)), "{report}");
+}
+
+#[test]
 fn an_empty_missing_or_oversized_log_is_refused() {
     let cli = Cli::new();
     std::fs::File::create(cli.file("large.log", "")).unwrap().set_len((64 << 20) + 1).unwrap();

@@ -9,11 +9,11 @@ use super::signs::{Signs, Squeezed};
 const MOST_MATCHED_LINES: usize = 6;
 const SUBJECT_CHARACTERS: usize = 200;
 
-/// A rule's place in the list, or none for a harmless line.
-static SIGNS: LazyLock<Signs<Option<usize>>> = LazyLock::new(|| {
+/// Each sign, with its rule's place in the list, or none for a harmless line.
+static SIGNS: LazyLock<Signs<(&str, Option<usize>)>> = LazyLock::new(|| {
     let ranked = RULES.iter().enumerate();
     let telling = ranked.flat_map(|(rank, rule)| rule.signs.iter().map(move |sign| (*sign, Some(rank))));
-    Signs::new(HARMLESS.iter().map(|sign| (*sign, None)).chain(telling))
+    Signs::new(HARMLESS.iter().map(|sign| (*sign, None)).chain(telling).map(|found| (found.0, found)))
 });
 
 #[derive(Clone, Copy)]
@@ -32,10 +32,15 @@ pub struct Cause<'a> {
 
 pub fn meaning<'a>(line: &Squeezed<'a>) -> Meaning<'a> {
     match SIGNS.find(line) {
-        Some((Some(rank), end)) => Meaning::Cause(Cause { rank, after_sign: line.after(end) }),
-        Some((None, _)) => Meaning::Harmless,
+        Some(((_, Some(rank)), end)) => Meaning::Cause(Cause { rank, after_sign: line.after(end) }),
+        Some(((_, None), _)) => Meaning::Harmless,
         None => Meaning::Nothing,
     }
+}
+
+/// The sign of a rule, or of a harmless line, that is found in `line`.
+pub fn sign_in(line: &str) -> Option<&'static str> {
+    SIGNS.find(&Squeezed::new(line)).map(|((sign, _), _)| sign)
 }
 
 impl<'a> Cause<'a> {
@@ -47,7 +52,7 @@ impl<'a> Cause<'a> {
     }
 
     pub fn rule(self) -> &'static Rule {
-        &RULES[self.rank]
+        RULES[self.rank]
     }
 
     pub fn sentence(self) -> String {
@@ -76,9 +81,10 @@ pub fn matched_lines<'a>(cause: Cause, causes: &[(usize, Cause)], log: &'a [Stri
     alike.sort_by_key(|(_, other)| other.rank != cause.rank);
     let mut lines = Vec::new();
     for (place, _) in alike {
-        // CUDA and ROCm name the device on the next line.
-        let device = log.get(place + 1).filter(|next| next.contains("current device"));
-        for line in [&log[*place]].into_iter().chain(device) {
+        // On the next line CUDA and ROCm name the device, and the C++ runtime gives an exception's text.
+        let detail =
+            log.get(place + 1).filter(|next| next.contains("current device") || next.contains("what():"));
+        for line in [&log[*place]].into_iter().chain(detail) {
             if lines.len() < MOST_MATCHED_LINES && !lines.contains(&line.as_str()) {
                 lines.push(line.as_str());
             }

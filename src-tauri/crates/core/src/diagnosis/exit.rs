@@ -15,7 +15,7 @@ pub(super) struct Known {
     pub exit: Exit,
     pub name: &'static str,
     pub code: Code,
-    meaning: &'static str,
+    pub meaning: &'static str,
 }
 
 const fn signal(number: i32, name: &'static str, code: Code, meaning: &'static str) -> Known {

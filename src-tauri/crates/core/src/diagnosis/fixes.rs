@@ -1,18 +1,21 @@
 //! The changes of settings that answer a failure, likeliest first.
 
-use crate::rules::{speculation_off, uses_gpu, without_draft_model};
-
+use crate::rules::{speculation_off, uses_gpu, without_draft_model, without_projector};
 use crate::speculation::{Drafter, Speculation};
 use crate::{Code, Fix, Phase, Settings, keys};
 
 const SMALLEST_MICRO_BATCH: u32 = 16;
+const LARGE_BATCH: u32 = 8192;
 
 /// For a rule whose code alone does not tell the fix.
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub enum Remedy {
     ByCode,
     FlashAttention,
+    LargerBatch,
     NoOverrides,
+    NoProjector,
+    Nothing,
     NoServers,
     SmallerBuffers,
 }
@@ -71,6 +74,7 @@ pub fn for_log(code: Code, remedy: Remedy, phase: Option<Phase>, has_drafter: bo
     let no_drafter =
         has_drafter.then(|| Fix { label: "Go on without the drafter".into(), ..speculation_off() });
     let fixes = match (code, remedy) {
+        (_, Remedy::Nothing | Remedy::LargerBatch) => whatever_the_settings(code, remedy),
         (_, Remedy::NoServers) => vec![without_servers()],
         (_, Remedy::SmallerBuffers) | (Code::DeviceLost, _) => vec![small_batch()],
         (Code::OutOfMemory, _) => {
@@ -103,6 +107,11 @@ fn whatever_the_settings(code: Code, remedy: Remedy) -> Vec<Fix> {
         }
         (Code::CacheTypeUnsupported, _) => flash_attention(remedy).into_iter().chain([f16_cache()]).collect(),
         (_, Remedy::NoOverrides) => vec![Fix::new("Drop the overrides", &keys::OVERRIDE_TENSOR, "")],
+        (_, Remedy::NoProjector) => vec![without_projector()],
+        (_, Remedy::LargerBatch) => {
+            let label = format!("Use batches and micro-batches of {}", crate::units::grouped(LARGE_BATCH));
+            vec![Fix::new(label, &keys::BATCH_SIZE, LARGE_BATCH).and(&keys::UBATCH_SIZE, LARGE_BATCH)]
+        }
         _ => vec![],
     }
 }

@@ -2,6 +2,7 @@
 
 mod allocation;
 mod cause;
+mod clue;
 mod exit;
 mod fixes;
 mod foreign;
@@ -9,11 +10,14 @@ mod rules;
 mod signs;
 
 pub use allocation::failed_allocation;
+pub(crate) use cause::sign_in;
 pub use exit::Exit;
 pub use fixes::without_servers;
 pub use foreign::{MAX_LOG_BYTES, explain};
+pub(crate) use signs::stable_parts;
 
 use self::cause::{Cause, evidence, matched_lines};
+use self::clue::Clue;
 use self::fixes::Remedy;
 use crate::plan::CONTEXT_STEP;
 use crate::report::ENGINE_VERSION;
@@ -31,9 +35,11 @@ pub fn diagnose(phase: Phase, log: &[String], exit: Option<Exit>, settings: &Set
     let start = log.iter().rposition(|line| line.contains(rules::SECOND_TRY)).unwrap_or(0);
     let causes: Vec<_> = (start..log.len())
         .filter_map(|place| Some((place, Cause::of(&log[place])?)))
-        .filter(|(_, cause)| !was_killed && (looks_for_devices || !cause.rule().is_warning))
+        .filter(|(_, cause)| !was_killed && !cause.rule().is_foreign)
+        .filter(|(_, cause)| looks_for_devices || !cause.rule().is_warning)
         .collect();
     let cause = causes.iter().map(|(_, cause)| *cause).min_by_key(|cause| cause.rank);
+    let clue = (cause.is_none() && exit.is_none()).then(|| Clue::among(&log[start..])).flatten();
     let (code, message) = match (cause, exit) {
         (Some(cause), Some(exit)) if cause.rule().code == Code::EngineCrashed => {
             (Code::EngineCrashed, format!("{} ({}).", cause.rule().cause, exit.name()))
@@ -42,11 +48,13 @@ pub fn diagnose(phase: Phase, log: &[String], exit: Option<Exit>, settings: &Set
             (cause.rule().code, cause.sentence().replace(rules::THIS_VERSION, ENGINE_VERSION))
         }
         (None, Some(exit)) => (exit.code(), exit.sentence(Some(phase))),
-        (None, None) => (Code::Unknown, unrecognized(Some(phase))),
+        (None, None) => {
+            (Code::Unknown, unrecognized(Some(phase)) + &clue.map(Clue::sentence).unwrap_or_default())
+        }
     };
     let ending = exit.map(|exit| format!("The engine's process ended with {}", exit.name()));
     let mut first = cause.map(|cause| matched_lines(cause, &causes, log)).unwrap_or_default();
-    first.extend(ending.as_deref());
+    first.extend(clue.map(|clue| clue.line).or(ending.as_deref()));
     let fixes = match exit {
         Some(Exit::KILLED) => vec![Fix::restart()],
         _ => fixes::for_settings(
@@ -56,19 +64,22 @@ pub fn diagnose(phase: Phase, log: &[String], exit: Option<Exit>, settings: &Set
             settings,
         ),
     };
-    Failure { code, message, evidence: evidence(&first, log), fixes, phase: Some(phase) }
+    Failure { fixes, ..Failure::new(code, message).with_evidence(evidence(&first, log)).during(phase) }
 }
 
 /// The failure of an engine that has finished no work for `seconds`.
 pub fn stalled(phase: Phase, seconds: u32, log: &[String], settings: &Settings) -> Failure {
     let code = Code::EngineStalled;
-    Failure {
-        code,
-        message: format!("The engine made no progress for {} seconds while {phase}.", grouped(seconds)),
-        evidence: evidence(&[], log),
-        fixes: fixes::for_settings(code, Remedy::ByCode, phase, settings),
-        phase: Some(phase),
-    }
+    let message = format!("The engine made no progress for {} seconds while {phase}.", grouped(seconds));
+    let fixes = fixes::for_settings(code, Remedy::ByCode, phase, settings);
+    Failure { fixes, ..Failure::new(code, message).with_evidence(evidence(&[], log)).during(phase) }
+}
+
+/// Every line that the diagnosis knows, as a sign, and every cause that it can name.
+pub(crate) fn wordings() -> impl Iterator<Item = &'static str> {
+    let of_rules = rules::RULES.iter().flat_map(|rule| rule.signs.iter().copied().chain([rule.cause]));
+    let of_exits = exit::KNOWN.iter().flat_map(|known| [known.name, known.meaning]);
+    of_rules.chain(rules::HARMLESS.iter().copied()).chain(of_exits).chain(foreign::signs())
 }
 
 fn during(phase: Option<Phase>) -> String {

@@ -34,8 +34,7 @@ impl<T: Copy> Signs<T> {
     pub fn new(examples: impl IntoIterator<Item = (&'static str, T)>) -> Self {
         let mut all = Self { signs: Vec::new(), by_start: vec![Vec::new(); 1 << 14] };
         for (example, meaning) in examples {
-            let parts: Vec<_> =
-                example.split(['«', '»']).skip(1).step_by(2).map(|part| Squeezed::new(part).bytes).collect();
+            let parts: Vec<_> = stable_parts(example).map(|part| Squeezed::new(part).bytes).collect();
             all.by_start[slot(&parts[0])].push(all.signs.len());
             all.signs.push((parts, meaning));
         }
@@ -56,6 +55,10 @@ impl<T: Copy> Signs<T> {
         }
         best.map(|(index, end)| (self.signs[index].1, end))
     }
+}
+
+pub fn stable_parts(sign: &str) -> impl Iterator<Item = &str> {
+    sign.split(['«', '»']).skip(1).step_by(2)
 }
 
 fn slot(ascii: &[u8]) -> usize {

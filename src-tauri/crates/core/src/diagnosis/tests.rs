@@ -34,6 +34,10 @@ fn each_sign_finds_its_own_rule_far_above_the_last_error() {
             assert_eq!(Cause::of(&line).map(|cause| cause.rank), Some(rank), "{line}");
             let lines = log(&format!("{line}\n{}failed to load model", "later line\n".repeat(40)));
             let failure = diagnose(Phase::Probing, &lines, None, &Settings::default());
+            if rule.is_foreign {
+                assert_eq!(failure.code, Code::Unknown, "{line}");
+                continue;
+            }
             assert_eq!((failure.code, &failure.evidence[0]), (rule.code, &line));
             assert_eq!(failure.evidence.last(), lines.last());
         }
@@ -77,6 +81,15 @@ fn a_message_names_what_is_at_fault() {
     assert_eq!(message, format!("{ENGINE_VERSION} does not know the model's architecture: novel."));
     let shard = "failed to open GGUF file 'b 2.gguf' (No such file)\nfailed to load GGUF split from b 2.gguf";
     assert_eq!(loading(shard, None).message, "A part of the split model cannot be opened: b 2.gguf.");
+}
+
+#[test]
+fn a_cause_that_no_rule_knows_is_quoted() {
+    let line = "llama_model_load: error loading model: rope section order z requires M-RoPE";
+    let failure =
+        loading(&format!("{line}\n{}llama.cpp could not load the model", "later\n".repeat(20)), None);
+    assert_eq!((failure.code, failure.evidence[0].as_str()), (Code::Unknown, line));
+    assert!(failure.message.ends_with(&format!("\"{line}\".")), "{failure}");
 }
 
 #[test]

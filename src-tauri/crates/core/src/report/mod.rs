@@ -1,20 +1,21 @@
-//! The text of a bug report. It is meant to be posted in public, so it holds nothing private.
+//! The text of a bug report. It is meant to be posted in public, so it is built from what is known to be safe.
 
+mod known;
 mod redact;
+mod words;
 
+use self::known::{ELLIPSIS, known_part};
 use crate::memory::Device;
 use crate::plan::Plan;
 use crate::settings::{Kind, Spec};
-use crate::trial::TrialReport;
+use crate::trial::{StepOutcome, TrialReport};
 use crate::units::bytes;
-use crate::{Code, Failure, Settings, Value, keys};
+use crate::{Code, Failure, Phase, Settings, Value};
 
 /// The engine that `llama-cpp-4` builds.
 pub const ENGINE_VERSION: &str = "llama.cpp b12032";
 
-const LEFT_OUT: &str = "(left out)";
-/// A shorter text is found by chance in lines that do not quote it.
-const SHORTEST_QUOTE: usize = 4;
+pub const UNKNOWN_TEXT: &str = "Text is left out here, since it may quote a chat.";
 
 #[derive(Default)]
 pub struct Report<'a> {
@@ -35,20 +36,23 @@ pub struct Report<'a> {
 impl Report<'_> {
     /// Plain text, in sections.
     pub fn text(&self) -> String {
+        if let Some(failure) = self.failure.filter(|failure| failure.is_foreign) {
+            return on_foreign_log(self.version, failure);
+        }
         let devices = self.devices.iter().map(device_line).chain(self.device_warnings.iter().cloned());
-        let sections = [
+        let text = sections(&[
             ("Versions", vec![format!("Plimsoll {}", self.version), ENGINE_VERSION.into()]),
             ("Hardware", self.hardware.clone()),
             ("Devices", devices.collect()),
             ("Settings", self.settings.iter().map(setting_line).collect()),
             ("Plan", self.plan.map(|plan| self.plan_lines(plan)).unwrap_or_default()),
             ("Trial", self.trial.map(|trial| self.trial_lines(trial)).unwrap_or_default()),
-            ("Failure", self.failure.map(|failure| self.failure_lines(failure)).unwrap_or_default()),
-        ];
-        let sections = sections.map(|(title, lines)| {
-            format!("{title}\n  {}\n", if lines.is_empty() { "none".into() } else { lines.join("\n  ") })
-        });
-        redact::without_secrets(&redact::without_user(&sections.join("\n"), self.home_folder.as_deref()))
+            (
+                "Failure",
+                self.failure.map(|failure| failure_lines(failure, &self.public_texts())).unwrap_or_default(),
+            ),
+        ]);
+        redact::without_secrets(&redact::without_user(&text, self.home_folder.as_deref()))
     }
 
     fn plan_lines(&self, plan: &Plan) -> Vec<String> {
@@ -78,55 +82,109 @@ impl Report<'_> {
     fn trial_lines(&self, trial: &TrialReport) -> Vec<String> {
         let verdict = trial.verdict.map_or("none yet".into(), |verdict| format!("{verdict:?}"));
         let steps = trial.steps.iter().map(|step| {
-            let failure = trial.error.as_ref().filter(|failure| failure.message == step.detail);
-            let detail = failure.map_or(step.detail.clone(), |failure| self.message(failure));
+            // What a step finds is made of its figures alone, but a failure can come from anywhere.
+            let detail = match (step.outcome, &trial.error) {
+                (StepOutcome::Failed, error) => {
+                    error.iter().map(|error| message(error, &self.public_texts())).collect()
+                }
+                _ => step.detail.clone(),
+            };
             format!("{}: {:?}. {detail}", step.title, step.outcome).trim_end().to_owned()
         });
         [format!("Verdict: {verdict}")].into_iter().chain(steps).collect()
     }
 
-    fn failure_lines(&self, failure: &Failure) -> Vec<String> {
-        let phase = failure.phase.map(|phase| format!(", while {phase}")).unwrap_or_default();
-        let is_template = |line: &&String| ["Jinja", "{{", "{%"].iter().any(|sign| line.contains(sign));
-        let evidence = failure.evidence.iter().filter(|line| !may_quote_chat(failure) && !is_template(line));
-        let evidence = evidence.map(|line| format!("| {}", self.without_chat_settings(line)));
-        [format!("{}{phase}", failure.code), self.message(failure)].into_iter().chain(evidence).collect()
-    }
-
-    fn message(&self, failure: &Failure) -> String {
-        if may_quote_chat(failure) {
-            return "Its message and evidence are left out, since they may quote the chat.".into();
-        }
-        self.without_chat_settings(&failure.message)
-    }
-
-    fn without_chat_settings(&self, text: &str) -> String {
-        let private = self.settings.iter().filter(|(spec, _)| holds_chat_text(spec));
-        let quotes = private.flat_map(|(_, value)| match value {
-            Value::List(items) => items.clone(),
-            other => other.to_string().lines().map(str::to_owned).collect(),
-        });
-        let quotes = quotes.filter(|quote| quote.trim().len() >= SHORTEST_QUOTE);
-        quotes.fold(text.to_owned(), |text, quote| text.replace(quote.trim(), LEFT_OUT))
+    /// The files and addresses that the report shows anyway, as a line may name them.
+    fn public_texts(&self) -> Vec<String> {
+        let named = self
+            .settings
+            .iter()
+            .filter(|(spec, _)| matches!(spec.kind, Kind::File { .. } | Kind::Line { .. }));
+        let with_file_name =
+            |text: String| [text.rsplit(['/', '\\']).next().unwrap_or_default().to_owned(), text];
+        named.flat_map(|(_, value)| with_file_name(value.to_string())).collect()
     }
 }
 
-/// By its kind, so that a new setting of free text is private from the start.
-fn holds_chat_text(spec: &Spec) -> bool {
-    matches!(spec.kind, Kind::Text | Kind::List | Kind::JsonObject)
+/// The report on a failure in another program's log, which may be from any machine.
+pub fn on_foreign_log(version: &str, failure: &Failure) -> String {
+    let source = format!("A log of another program, as Plimsoll {version} explains it");
+    sections(&[("Source", vec![source]), ("Failure", failure_lines(failure, &[]))])
 }
 
-fn may_quote_chat(failure: &Failure) -> bool {
-    let is_named = |spec: &&Spec| failure.message.contains(spec.key) || failure.message.contains(spec.label);
-    match failure.code {
-        Code::TemplateError => true,
-        Code::InvalidSetting => keys::ALL.iter().filter(|spec| holds_chat_text(spec)).any(is_named),
-        _ => false,
+/// A failure's message as a log may hold it.
+pub fn public_message(failure: &Failure) -> String {
+    message(failure, &[])
+}
+
+/// What a log may hold of a line whose writer has seen a chat.
+pub fn public_line(line: &str) -> String {
+    known_part(line, &[]).unwrap_or_else(|| UNKNOWN_TEXT.into())
+}
+
+fn sections(sections: &[(&str, Vec<String>)]) -> String {
+    let section = |(title, lines): &(&str, Vec<String>)| {
+        format!("{title}\n  {}\n", if lines.is_empty() { "none".into() } else { lines.join("\n  ") })
+    };
+    sections.iter().map(section).collect::<Vec<_>>().join("\n")
+}
+
+fn failure_lines(failure: &Failure, public: &[String]) -> Vec<String> {
+    let phase = failure.phase.map(|phase| format!(", while {phase}")).unwrap_or_default();
+    let evidence = failure.evidence.iter().map(|line| known_part(line, public));
+    let mut evidence: Vec<_> =
+        evidence.map(|line| format!("| {}", line.as_deref().unwrap_or(ELLIPSIS))).collect();
+    evidence.dedup();
+    let mut lines = [vec![format!("{}{phase}", failure.code), message(failure, public)], evidence].concat();
+    if lines.iter().any(|line| line.contains(ELLIPSIS)) {
+        lines.push(format!("Each {ELLIPSIS} stands for text that is not known to be safe in public."));
     }
+    lines
 }
 
+fn message(failure: &Failure, public: &[String]) -> String {
+    if is_about_files_or_devices(failure) {
+        return failure.message.clone();
+    }
+    known_part(&failure.message, public).unwrap_or_else(|| UNKNOWN_TEXT.into())
+}
+
+/// Plimsoll writes such a message from a model's file, the hub and the devices, with no chat at hand.
+fn is_about_files_or_devices(failure: &Failure) -> bool {
+    use Code::*;
+    let has_no_chat = matches!(
+        failure.phase,
+        None | Some(Phase::Starting | Phase::Probing | Phase::Planning | Phase::Loading)
+    );
+    let by_code = matches!(
+        failure.code,
+        ModelMissing
+            | ModelNotGguf
+            | ModelTruncated
+            | ModelShardMissing
+            | ModelUnsupported
+            | ModelIsCompanion
+            | MtpMissing
+            | DraftMismatch
+            | CacheTypeUnsupported
+            | OutOfMemory
+            | DeviceLost
+            | BackendUnavailable
+            | CpuUnsupported
+            | DownloadFailed
+            | TokenNeeded
+    );
+    by_code && has_no_chat && !failure.is_foreign
+}
+
+/// By its kind, so that a new kind of setting is private from the start.
 fn setting_line((spec, value): (&Spec, &Value)) -> String {
-    format!("{} = {}", spec.key, if holds_chat_text(spec) { LEFT_OUT.into() } else { value.to_string() })
+    use Kind::*;
+    let is_public = matches!(
+        spec.kind,
+        Flag | Integer { .. } | Number { .. } | Choice | Choices | File { .. } | Line { .. } | Devices
+    );
+    format!("{} = {}", spec.key, if is_public { value.to_string() } else { "(left out)".into() })
 }
 
 fn device_line(device: &Device) -> String {

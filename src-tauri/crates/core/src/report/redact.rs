@@ -1,4 +1,4 @@
-//! Takes the user's name and any keys out of a text. In doubt it takes too much.
+//! Takes the user's name and any keys out of the paths and addresses that a report shows. In doubt it takes too much.
 
 use std::ops::Range;
 

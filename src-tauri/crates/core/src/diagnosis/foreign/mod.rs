@@ -1,5 +1,6 @@
 //! Explains a log from llama-server, or from a program that is built on llama.cpp.
 
+mod chat;
 mod endings;
 mod marks;
 mod rejoin;
@@ -8,6 +9,7 @@ mod unwrap;
 
 use self::story::{Incident, Story};
 use super::cause::{Cause, evidence, matched_lines};
+use super::clue::{Clue, Weight};
 use super::fixes::{self, Remedy};
 use super::unrecognized;
 use crate::units::{MIB, bytes};
@@ -27,7 +29,12 @@ pub fn explain(log: &str) -> Result<Failure> {
         return Err(Failure::invalid("The log is empty."));
     }
     let lines = unwrap::lines(log);
-    Ok(conclude(&Story::of(&lines), &lines))
+    Ok(Failure { is_foreign: true, ..conclude(&Story::of(&lines), &lines) })
+}
+
+pub(super) fn signs() -> impl Iterator<Item = &'static str> {
+    let marks = marks::MARKS.iter().map(|(sign, _)| *sign).chain(marks::DRAFTER_SIGNS.iter().copied());
+    marks.chain(endings::ENDINGS.iter().map(|(sign, _)| *sign))
 }
 
 fn conclude(story: &Story, lines: &[String]) -> Failure {
@@ -37,42 +44,54 @@ fn conclude(story: &Story, lines: &[String]) -> Failure {
         story.latest.as_ref().map(|latest| unanswered.filter(|_| !latest.is_explained()).unwrap_or(latest));
     // A log that was copied for its warning often ends within the load.
     let cut_off = story.work.filter(|work| *work != Phase::Loading || story.warning.is_none());
-    match (incident, cut_off, story.warning) {
-        (_, Some(work), _) if incident.is_none_or(|incident| incident.is_past) => {
-            let message = format!(
-                "The log stops without an error while {work}, so the engine probably crashed or was killed."
-            );
-            let fixes = fixes::for_log(Code::EngineCrashed, Remedy::ByCode, Some(work), story.has_drafter);
-            Failure {
-                code: Code::EngineCrashed,
-                message,
-                evidence: evidence(&[], lines),
-                fixes,
-                phase: Some(work),
-            }
-        }
-        (Some(incident), ..) if incident.is_explained() => describe(incident, lines),
-        (_, _, Some(warning)) => {
+    let clue_around = |place| Clue::among(&lines[story.stretch_around(place, lines.len())]);
+    let last_clue = clue_around(lines.len());
+    if let Some(work) = cut_off.filter(|_| incident.is_none_or(|incident| incident.is_past)) {
+        return stopped_short(work, story.has_drafter, last_clue, lines);
+    }
+    let clue = incident.map_or(last_clue, |incident| clue_around(incident.start));
+    let has_error = clue.is_some_and(is_error);
+    match (incident, story.warning) {
+        (Some(incident), _) if incident.is_explained() || has_error => describe(incident, clue, lines),
+        (_, Some(warning)) if !has_error => {
             let mut incident = Incident::default();
             (incident.causes, incident.end) = (vec![warning], lines.len() - 1);
-            describe(&incident, lines)
+            describe(&incident, None, lines)
         }
-        (Some(incident), ..) => describe(incident, lines),
-        (None, ..) => {
+        (Some(incident), _) => describe(incident, clue, lines),
+        (None, _) if has_error => quoting(Code::Unknown, unrecognized(None), clue, lines),
+        (None, _) => {
             let message = "No failure that Plimsoll knows shows in this log, and wrong or slow answers leave no line in one.";
-            Failure::new(Code::Unknown, message).with_evidence(evidence(&[], lines))
+            let earlier_error = Clue::among(lines).filter(|clue| is_error(*clue));
+            quoting(Code::Unknown, message.into(), earlier_error.or(clue), lines)
         }
     }
 }
 
-fn describe(incident: &Incident, lines: &[String]) -> Failure {
+fn is_error(clue: Clue) -> bool {
+    clue.weight == Weight::Error
+}
+
+fn quoting(code: Code, message: String, clue: Option<Clue>, lines: &[String]) -> Failure {
+    let first = clue.map(|clue| clue.line);
+    Failure::new(code, message + &clue.map(Clue::sentence).unwrap_or_default())
+        .with_evidence(evidence(first.as_slice(), lines))
+}
+
+/// The log ends in the middle of `work`, with no line that a rule knows.
+fn stopped_short(work: Phase, has_drafter: bool, clue: Option<Clue>, lines: &[String]) -> Failure {
+    if clue.is_some_and(is_error) {
+        return quoting(Code::Unknown, unrecognized(Some(work)), clue, lines).during(work);
+    }
+    let message =
+        format!("The log stops without an error while {work}, so the engine probably crashed or was killed.");
+    let fixes = fixes::for_log(Code::EngineCrashed, Remedy::ByCode, Some(work), has_drafter);
+    Failure { fixes, ..quoting(Code::EngineCrashed, message, clue, lines).during(work) }
+}
+
+fn describe(incident: &Incident, clue: Option<Clue>, lines: &[String]) -> Failure {
     let phase = incident.phase;
-    // A refused request does not end a server, so it explains no crash that came after the server went on.
-    let is_stale = |cause: &Cause| {
-        incident.is_past
-            && incident.crash.is_some()
-            && matches!(cause.rule().code, Code::ContextFull | Code::TemplateError)
-    };
+    let is_stale = |cause: &Cause| incident.is_past && incident.crash.is_some() && cause.rule().is_refusal();
     let causes = incident.causes.iter().map(|(_, cause)| *cause);
     let cause = causes.filter(|cause| !is_stale(cause)).min_by_key(|cause| cause.rank);
     let (code, mut message) = match (cause, incident.crash) {
@@ -86,11 +105,26 @@ fn describe(incident: &Incident, lines: &[String]) -> Failure {
     let mut first = cause.map(|cause| matched_lines(cause, &incident.causes, lines)).unwrap_or_default();
     let ending =
         incident.crash.map(|(place, _)| place).or(incident.complaint).map(|place| lines[place].as_str());
-    first.extend(ending.filter(|line| !first.contains(line)));
+    let echo = |line| Clue { line, weight: Weight::Echo };
+    // A crash's own line names the check or the exception, which no rule's sentence does.
+    let quoted = match (code, cause) {
+        (Code::Unknown, _) => clue.or(ending.map(echo)),
+        (Code::EngineCrashed, None) => clue.filter(|clue| is_error(*clue)),
+        (Code::EngineCrashed, Some(_)) => {
+            first.iter().take(2).find(|line| line.contains("what():")).or(first.first()).copied().map(echo)
+        }
+        _ => None,
+    };
+    message.extend(quoted.map(Clue::sentence));
+    for line in quoted.map(|clue| clue.line).into_iter().chain(ending) {
+        if !first.contains(&line) {
+            first.push(line);
+        }
+    }
     let until = if incident.is_past { incident.end + 1 } else { lines.len() };
     let remedy = cause.map_or(Remedy::ByCode, |cause| cause.rule().remedy);
     let fixes = fixes::for_log(code, remedy, phase, incident.has_drafter);
-    Failure { code, message, evidence: evidence(&first, &lines[..until]), fixes, phase }
+    Failure { fixes, phase, ..Failure::new(code, message).with_evidence(evidence(&first, &lines[..until])) }
 }
 
 #[cfg(test)]

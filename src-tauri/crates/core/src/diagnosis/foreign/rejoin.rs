@@ -31,9 +31,8 @@ pub fn rejoin(lines: Vec<String>) -> Vec<String> {
     let width = lines.iter().map(|line| line.chars().count()).max().unwrap_or(0);
     let is_break = |before: &str, after: &str| {
         let next_word = after.split(' ').next().unwrap_or_default();
-        let has_same_prefix = before.get(..PREFIX_BYTES).is_some_and(|prefix| after.starts_with(prefix));
         before.chars().count() + next_word.chars().count() >= width
-            && !has_same_prefix
+            && !has_same_prefix(before, after)
             && !starts_a_line(after)
     };
     let is_wrapped = CONSOLE_WIDTHS.contains(&width)
@@ -63,13 +62,20 @@ pub fn rejoin(lines: Vec<String>) -> Vec<String> {
     joined
 }
 
+pub fn has_same_prefix(one: &str, other: &str) -> bool {
+    one.get(..PREFIX_BYTES).is_some_and(|prefix| other.starts_with(prefix))
+}
+
+pub fn starts_with_time(text: &str) -> bool {
+    let word = text.trim_start_matches('[').split(' ').next().unwrap_or_default();
+    word.starts_with(|first: char| first.is_ascii_digit()) && word.matches(['-', '/', ':', '.']).count() >= 2
+}
+
 /// By a time, by the name of a function or a source file, or by a word that the engine starts lines with.
-fn starts_a_line(text: &str) -> bool {
+pub fn starts_a_line(text: &str) -> bool {
     let word = text.split(' ').next().unwrap_or_default();
-    let is_time = word.starts_with(|first: char| first.is_ascii_digit())
-        && word.matches(['-', '/', ':', '.']).count() >= 2;
     let is_function = word.ends_with(':') && ["_", ".", "::", "Error"].iter().any(|part| word.contains(part));
-    is_time || is_function || LINE_STARTS.iter().any(|start| text.starts_with(start))
+    starts_with_time(text) || is_function || LINE_STARTS.iter().any(|start| text.starts_with(start))
 }
 
 fn splits_a_sign(before: &str, after: &str) -> bool {

@@ -1,5 +1,7 @@
 //! Follows a log from its first line to its last. One log may hold many runs, and many failures.
 
+use std::ops::Range;
+
 use super::endings::ending;
 use super::marks::{Mark, mark, shows_drafter};
 use crate::diagnosis::Exit;
@@ -21,7 +23,8 @@ pub struct Incident<'a> {
     pub complaint: Option<usize>,
     pub phase: Option<Phase>,
     pub has_drafter: bool,
-    /// The place of its last line.
+    /// The places of its first line and of its last.
+    pub start: usize,
     pub end: usize,
     /// Other work has begun, so the next trouble is another incident.
     is_closed: bool,
@@ -37,10 +40,9 @@ impl Incident<'_> {
     }
 
     fn only_refused_requests(&self) -> bool {
-        let is_refusal = |cause: Cause| matches!(cause.rule().code, Code::ContextFull | Code::TemplateError);
         self.crash.is_none()
             && !self.causes.is_empty()
-            && self.causes.iter().all(|(_, cause)| is_refusal(*cause))
+            && self.causes.iter().all(|(_, cause)| cause.rule().is_refusal())
     }
 }
 
@@ -53,6 +55,8 @@ pub struct Story<'a> {
     /// The work in hand. None before the log shows any, and between requests.
     pub work: Option<Phase>,
     pub has_drafter: bool,
+    /// The places of the lines that show the engine getting on with its work.
+    steps: Vec<usize>,
     is_loaded: bool,
     is_shutting_down: bool,
 }
@@ -62,6 +66,12 @@ impl<'a> Story<'a> {
         let mut story = Self::default();
         lines.iter().enumerate().for_each(|(place, line)| story.read(place, &Squeezed::new(line)));
         story
+    }
+
+    /// The places from the step before `place` up to the next one, or to `end`.
+    pub fn stretch_around(&self, place: usize, end: usize) -> Range<usize> {
+        let next = self.steps.partition_point(|step| *step <= place);
+        self.steps[..next].last().copied().unwrap_or(0)..self.steps.get(next).copied().unwrap_or(end)
     }
 
     fn read(&mut self, place: usize, line: &Squeezed<'a>) {
@@ -83,6 +93,11 @@ impl<'a> Story<'a> {
         // KoboldCpp's errors come at the end of its progress line, so work is followed first.
         if let Some((mark, number)) = marked.filter(|(mark, _)| *mark != Mark::Start || cause.is_none()) {
             self.follow(mark, number);
+            let is_step = !matches!(
+                mark,
+                Mark::LoadFailed | Mark::Failed | Mark::Loading | Mark::Idle | Mark::Shutdown
+            );
+            self.steps.extend(is_step.then_some(place));
         }
         self.has_drafter |= shows_drafter(line);
         if let Some(cause) = cause.filter(|cause| cause.rule().is_warning) {
@@ -96,7 +111,7 @@ impl<'a> Story<'a> {
         if cause.is_none() && crash.is_none() && (!complains || self.is_shutting_down && exit.is_some()) {
             return;
         }
-        let incident = self.open_incident();
+        let incident = self.open_incident(place);
         incident.end = place;
         incident.causes.extend(cause.map(|cause| (place, cause)));
         incident.crash = incident.crash.or(crash.map(|exit| (place, exit)));
@@ -104,14 +119,14 @@ impl<'a> Story<'a> {
         incident.phase = incident.phase.or((mark == Some(Mark::LoadFailed)).then_some(Phase::Loading));
     }
 
-    fn open_incident(&mut self) -> &mut Incident<'a> {
+    fn open_incident(&mut self, start: usize) -> &mut Incident<'a> {
         if let Some(closed) = self.latest.take_if(|incident| incident.is_closed)
             && (closed.is_explained() || self.earlier.as_ref().is_none_or(|earlier| earlier.is_past))
         {
             self.earlier = Some(closed);
         }
         let (phase, has_drafter) = (self.work, self.has_drafter);
-        self.latest.get_or_insert_with(|| Incident { phase, has_drafter, ..Incident::default() })
+        self.latest.get_or_insert_with(|| Incident { start, phase, has_drafter, ..Incident::default() })
     }
 
     /// Forgets allocations that failed on the way to a load that did not.

@@ -87,7 +87,7 @@ fn forms(log: &str) -> Vec<String> {
 #[test]
 fn each_sign_is_found_in_each_form() {
     let mut missed = Vec::new();
-    for rule in RULES {
+    for rule in RULES.iter() {
         for line in rule.signs.iter().map(|sign| example(sign)) {
             let forms = forms(&[START, &line, "\n", LOAD_FAILED].concat());
             let wrong = (0..forms.len()).filter(|form| explain(&forms[*form]).unwrap().code != rule.code);
@@ -215,6 +215,91 @@ fn a_chat_about_errors_is_not_one() {
     ];
     let failure = explained(&[START, READY, &chats.concat(), SERVED]);
     assert!(failure.message.starts_with("No failure"), "{failure:?}");
+}
+
+#[test]
+fn a_reply_of_several_lines_is_no_cause_but_what_follows_it_is() {
+    let reply = "It is one of these:\nout of memory\nIt may be a Segmentation fault.\n";
+    let starts =
+        ["Output: ", "Output: \n", "[m] Accumulated 12 tokens: ", "Parsing input with format Generic: "];
+    for start in starts.map(String::from).into_iter().chain([format!("Output: {}", "long ".repeat(99))]) {
+        let code = |end| explained(&[START, READY, &start, reply, end]).code;
+        assert_eq!(code(""), Code::Unknown, "{start}");
+        assert_eq!(code("CUDA error: out of memory\nInput: {}\n"), Code::Unknown, "{start}");
+        assert_eq!(code("Illegal instruction (core dumped)"), Code::CpuUnsupported, "{start}");
+        assert_eq!(code("ggml_vulkan: device lost on Vulkan0"), Code::DeviceLost, "{start}");
+    }
+    let quoting = "level=WARN msg=\"qwen3 tool call parsing failed\" content=\"out of memory\"";
+    assert_eq!(explained(&[quoting]).code, Code::InvalidReply);
+}
+
+#[test]
+fn projectors_ports_grammars_templates_and_batches_are_told_apart() {
+    let projector =
+        "clip_init: failed to load model 'p.gguf': operator(): unable to find tensor v.blk.2.ffn_up.weight
+mtmd_init_from_file: error: Failed to load CLIP model from p.gguf
+srv    load_model: failed to load multimodal model, 'p.gguf'";
+    let grammar = json!({ "error": { "message": "Failed to initialize samplers: failed to parse grammar" } });
+    let repetitions = "WARNING: JSON schema conversion was incomplete: Unsupported pattern syntax
+parse: error parsing grammar: number of repetitions exceeds sane defaults";
+    let filter = "\n------------\nWhile executing FilterExpression at line 9, column 30 in source:
+...{%- for key, value in call|items %}\n   ^\nError: Unknown (built-in) filter 'items' for type String";
+    let filter = json!({ "error": { "code": 500, "message": filter } });
+    let load = |reason| format!("{START}E llama_model_load: error loading model: {reason}\n{LOAD_FAILED}");
+    let cases = [
+        (format!("{START}{projector}"), Code::ModelUnsupported, Some("mmproj")),
+        ("mmproj embedding mismatch (2560 and 4096)!".into(), Code::InvalidSetting, Some("mmproj")),
+        ("srv start: couldn't bind HTTP server socket, port: 9000".into(), Code::InvalidSetting, None),
+        (load("vk::PhysicalDevice::createDevice: ErrorExtensionNotPresent"), Code::BackendUnavailable, None),
+        (load("error loading model vocabulary: cannot find tokenizer vocab"), Code::ModelUnsupported, None),
+        (load("check_tensor_dims: tensor 'output.weight' not found"), Code::ModelUnsupported, None),
+        (format!("[ERROR][m] The request returned 400: {grammar}"), Code::InvalidRequest, None),
+        (format!("{READING}{READING}{repetitions}"), Code::InvalidRequest, None),
+        (format!("srv operator(): got exception: {filter}"), Code::TemplateError, None),
+        ("srv send_error: input is too large to process".into(), Code::ContextFull, Some("ubatch-size")),
+    ];
+    for (log, code, setting) in cases {
+        let failure = explained(&[&log]);
+        let set = failure.fixes.first().and_then(|fix| fix.set.iter().map(|(spec, _)| spec.key).max());
+        assert_eq!((failure.code, set), (code, setting), "{log}");
+    }
+}
+
+#[test]
+fn the_line_that_matters_is_quoted_for_a_cause_that_no_rule_knows() {
+    let noise = "ggml_backend_load_best: failed to load libggml-novel.so\n";
+    let filler = "print_info: n_layer = 32\n".repeat(30);
+    let cases = [
+        (START, "llama_model_load: error loading model: the moon is full", LOAD_FAILED, Code::Unknown),
+        (START, "novel_init: could not align the moon", LOAD_FAILED, Code::Unknown),
+        (START, "clip_init: failed to load model 'p.gguf': the moon is full", LOAD_FAILED, Code::Unknown),
+        (READING, "0.21.011.451 E novel_step: the moon is full", "", Code::Unknown),
+        (READING, "novel_step: error: the moon is full", "Aborted (core dumped)", Code::EngineCrashed),
+        (
+            "terminate called after throwing an instance of 'x'\n",
+            "what():  the moon is full",
+            "",
+            Code::EngineCrashed,
+        ),
+        (
+            "Traceback (most recent call last):\n  raise KeyError(moon)\n",
+            "KeyError: the moon",
+            "",
+            Code::Unknown,
+        ),
+        ("srv operator(): got exception:\n", "the moon is full", SERVED, Code::Unknown),
+        ("2026-07-10 08:59:27 [ERROR]\n", "The moon is full.", "", Code::Unknown),
+        (READY, "level=ERROR source=routes.go:1 msg=moon error=full", "", Code::Unknown),
+        (READY, "[ERROR][m] The moon is full", SERVED, Code::Unknown),
+        ("", "The moon cannot be aligned", "", Code::Unknown),
+    ];
+    for (before, line, after, code) in cases {
+        let failure = explained(&[noise, before, line, "\n", &filler, after]);
+        assert_eq!(failure.code, code, "{failure}");
+        assert!(failure.message.ends_with(&format!("\"{line}\".")), "{line}: {failure}");
+        assert!(failure.evidence[..2].contains(&line.to_owned()), "{failure:?}");
+    }
+    assert!(!explained(&[noise, START, READY, READING, SERVED]).message.contains('"'));
 }
 
 #[test]

@@ -3,6 +3,7 @@
 
 use serde_json::Value;
 
+use super::chat::{cause_before_chat, is_chat, start_of_reply, without_chat};
 use super::rejoin::{CONSOLE_WIDTHS, rejoin};
 
 /// Each layer of JSON or escaping costs another pass over its text.
@@ -11,8 +12,6 @@ const LONGEST_LINE: usize = 2000;
 
 /// A chat may well speak of errors, so what a log repeats of one is left out.
 const CHAT_KEYS: [&str; 7] = ["messages", "prompt", "choices", "input", "memory", "system", "tools"];
-const CHAT_SIGNS: [&str; 6] =
-    ["\"content\":", "\"prompt\":", " prompt=\"", "Input: {", "Output: ", "prompt token "];
 const TEXT_KEYS: [&str; 7] = ["log", "message", "msg", "text", "line", "error", "stderr"];
 const ENDING_KEYS: [&str; 6] = ["exitcode", "exit_code", "exit_status", "returncode", "signal", "oomkilled"];
 /// Markdown's fences and folds, and PowerShell's notes on a line of standard error.
@@ -34,8 +33,8 @@ const ESCAPES: [&str; 7] = ["\u{1B}", "←", "␛", "\u{FFFD}", "^[", "#033", "E
 pub fn lines(log: &str) -> Vec<String> {
     let mut lines = Vec::new();
     add_text(log.replace(['\0', '\u{FEFF}'], "").as_str(), 0, &mut lines);
-    let mut lines = rejoin(lines);
-    lines.retain(|line| !is_chat(line) && !is_from_model_file(line));
+    let mut lines = without_chat(rejoin(lines));
+    lines.retain(|line| !is_from_model_file(line));
     lines
 }
 
@@ -67,7 +66,9 @@ fn add_line(line: &str, layer: u8, lines: &mut Vec<String>) {
     // One that a console may have broken is left out later, together with its other pieces.
     let may_go_on = line.len() <= *CONSOLE_WIDTHS.end();
     if is_chat(line) {
-        return lines.extend(may_go_on.then(|| line.to_owned()));
+        let kept =
+            may_go_on.then_some(line).or_else(|| start_of_reply(line)).or_else(|| cause_before_chat(line));
+        return kept.into_iter().for_each(|kept| add_in_pieces(kept, lines));
     }
     match has_layers.then(|| unescaped(line)).flatten() {
         Some(text) => add_text(&text, layer + 1, lines),
@@ -98,14 +99,14 @@ fn add_json(key: &str, value: &Value, layer: u8, lines: &mut Vec<String>) {
     }
 }
 
-fn is_chat(line: &str) -> bool {
-    CHAT_SIGNS.iter().any(|sign| line.contains(sign))
-}
-
 /// A model's metadata and its template's source may say anything.
 fn is_from_model_file(line: &str) -> bool {
     line.contains(": - kv ")
-        || (["{%", "{{"].iter().any(|sign| line.contains(sign)) && !line.contains("Jinja Exc"))
+        || (["{%", "{{"].iter().any(|sign| line.contains(sign)) && !is_template_error(line))
+}
+
+fn is_template_error(line: &str) -> bool {
+    ["Jinja Exc", "While executing", " at row "].iter().any(|sign| line.contains(sign))
 }
 
 fn add_in_pieces(mut line: &str, lines: &mut Vec<String>) {
