@@ -167,7 +167,7 @@ export const command = (window, name, args) =>
   );
 
 /**
- * From the first view. The system's file dialog is outside the page, so it gets real key presses.
+ * The system's file dialog is outside the page, so it gets real key presses.
  * @param {Window} window
  * @param {string} file
  */
@@ -186,8 +186,9 @@ export async function answerFileDialog(window, file) {
   await until(
     'the dialog to close',
     async () => {
-      if (window.onScreen('Open a')) window.xdotool('key', 'Return');
-      return (await window.texts(byId('welcome'))).length === 0;
+      if (!window.onScreen('Open a')) return (await window.texts(byId('welcome'))).length === 0;
+      window.xdotool('key', 'Return');
+      return false;
     },
     { every: 1000 },
   );

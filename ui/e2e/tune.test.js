@@ -46,7 +46,9 @@ test('run Tune, save the winner and chat with it', async (t) => {
   const cheap = await window.run(
     `return document.querySelector('${byId('quality')}').closest('tr').dataset.number`,
   );
+  await chooseSetting(window, 'fit-ctx', 512);
   await window.click(`[aria-label="Use the settings of number ${cheap}"]`);
+  await window.waitFor(byId('replaced'), 'Minimum context');
   const cacheIs = (isRight) => until('the cache', async () => isRight(await bytesOf(window, 'part-cache')));
   await cacheIs((bytes) => bytes > 0 && bytes < wholeCache);
 

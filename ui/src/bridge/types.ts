@@ -38,7 +38,7 @@ embedding_bytes: number, };
 /**
  * What each command answers.
  */
-export type Answers = { open_model: null, forget_model: null, get_starter: null, cancel_download: null, load: null, load_anyway: null, unload: null, apply_fix: null, dismiss_problem: null, start_check: null, skip_check: null, scan_library: null, add_folder: null, remove_folder: null, set_models_folder: null, delete_model: null, model_fit: Plan, preview_plan: Plan, suggested_models: Array<Suggestion>, search_hub: SearchPage, hub_offer: Offer, download_fit: Plan, set_hub_token: TokenKept, start_download: string, pause_download: null, remove_download: null, import_text: Import, import_file: Import, save_imported: string, export_preset: Exported, set_setting: null, revert_settings: null, refresh_presets: null, apply_preset: null, save_preset: PresetSaved, rename_preset: null, duplicate_preset: null, delete_preset: null, open_chat: null, rename_chat: null, pin_chat: null, list_more_chats: null, search_chats: Array<ChatHit>, open_message: null, chat_as_markdown: string, chats_as_json: string, import_chats: number, delete_chat: null, restore_chat: null, show_version: null, send: null, edit_question: null, edit_reply: null, regenerate: null, continue_reply: null, leave_out_oldest: null, stop: null, compare: null, end_comparison: null, save_draft: null, set_system_prompt: null, attach_file: null, attach_pasted: null, detach: null, attachment_cost: Count, add_tool_servers: null, remove_tool_server: null, switch_tool_server: null, allow_tool: null, set_must_call: null, tools_cost: Count, answer_call: null, set_api: null, override_wrong_output: null, set_idle_unload: null, set_zoom: null, restore_own_form: null, keep_form: null, read_ahead: null, set_read_ahead: null, saved_contexts: SavedContexts, clear_contexts: null, explain_log: Failure, engine_log: LogLines, bug_report: string, charts: Array<Chart>, watch_context_chart: null, replan: null, start_tune: null, cancel_tune: null, use_tuned: null, save_tuned: null, tune_chart: Chart | null, };
+export type Answers = { open_model: null, forget_model: null, get_starter: null, cancel_download: null, load: null, load_anyway: null, unload: null, apply_fix: null, dismiss_problem: null, start_check: null, skip_check: null, scan_library: null, add_folder: null, remove_folder: null, set_models_folder: null, delete_model: null, model_fit: Plan, preview_plan: Plan, suggested_models: Array<Suggestion>, search_hub: SearchPage, hub_offer: Offer, download_fit: Plan, set_hub_token: TokenKept, start_download: string, pause_download: null, remove_download: null, import_text: Import, import_file: Import, save_imported: string, export_preset: Exported, set_setting: null, revert_settings: null, restore_replaced: null, forget_replaced: null, refresh_presets: null, apply_preset: null, save_preset: PresetSaved, rename_preset: null, duplicate_preset: null, delete_preset: null, open_chat: null, rename_chat: null, pin_chat: null, list_more_chats: null, search_chats: Array<ChatHit>, open_message: null, chat_as_markdown: string, chats_as_json: string, import_chats: number, delete_chat: null, restore_chat: null, show_version: null, send: null, edit_question: null, edit_reply: null, regenerate: null, continue_reply: null, leave_out_oldest: null, stop: null, compare: null, end_comparison: null, save_draft: null, set_system_prompt: null, attach_file: null, attach_pasted: null, detach: null, attachment_cost: Count, add_tool_servers: null, remove_tool_server: null, switch_tool_server: null, allow_tool: null, set_must_call: null, tools_cost: Count, answer_call: null, set_api: null, override_wrong_output: null, set_idle_unload: null, set_zoom: null, restore_own_form: null, keep_form: null, read_ahead: null, set_read_ahead: null, saved_contexts: SavedContexts, clear_contexts: null, explain_log: Failure, engine_log: LogLines, bug_report: string, charts: Array<Chart>, watch_context_chart: null, replan: null, start_tune: null, cancel_tune: null, use_tuned: null, save_tuned: null, tune_chart: Chart | null, };
 
 export type ApiSettings = { is_on: boolean, host: string,
 /**
@@ -203,7 +203,7 @@ export type CheckStage = "running" | "waiting" | "searching" | "skipped" | "done
  */
 export type Code = "model-missing" | "model-not-gguf" | "model-truncated" | "model-shard-missing" | "model-unsupported" | "model-is-companion" | "invalid-setting" | "mtp-missing" | "draft-mismatch" | "cache-type-unsupported" | "out-of-memory" | "context-full" | "template-error" | "wrong-output" | "engine-crashed" | "engine-stalled" | "device-lost" | "backend-unavailable" | "cpu-unsupported" | "download-failed" | "token-needed" | "storage-failed" | "tool-failed" | "wrong-key" | "forbidden" | "busy" | "invalid-request" | "cancelled" | "unknown";
 
-export type Command = { "name": "open_model", "args": { path: string, } } | { "name": "forget_model", "args": { path: string, } } | { "name": "get_starter", "args": Record<symbol, never> } | { "name": "cancel_download", "args": Record<symbol, never> } | { "name": "load", "args": Record<symbol, never> } | { "name": "load_anyway", "args": Record<symbol, never> } | { "name": "unload", "args": Record<symbol, never> } | { "name": "apply_fix", "args": { set: Settings, retry: number | null, } } | { "name": "dismiss_problem", "args": Record<symbol, never> } | { "name": "start_check", "args": { full: boolean, } } | { "name": "skip_check", "args": Record<symbol, never> } | { "name": "scan_library", "args": Record<symbol, never> } | { "name": "add_folder", "args": { path: string, } } | { "name": "remove_folder", "args": { path: string, } } | { "name": "set_models_folder", "args": { path: string | null, } } | { "name": "delete_model", "args": { path: string, } } | { "name": "model_fit", "args": { path: string, } } | { "name": "preview_plan", "args": { settings: Settings, } } | { "name": "suggested_models", "args": Record<symbol, never> } | { "name": "search_hub", "args": { words: string, cursor: string | null, } } | { "name": "hub_offer", "args": { address: string, } } | { "name": "download_fit", "args": { order: Order, } } | { "name": "set_hub_token", "args": { token: string, } } | { "name": "start_download", "args": { order: Order, } } | { "name": "pause_download", "args": { path: string, is_paused: boolean, } } | { "name": "remove_download", "args": { path: string, } } | { "name": "import_text", "args": { text: string, } } | { "name": "import_file", "args": { path: string, } } | { "name": "save_imported", "args": { name: string, settings: Settings, replace: boolean, } } | { "name": "export_preset", "args": { name: string | null, format: ExportFormat, } } | { "name": "set_setting", "args": { key: string, value: Value | null, } } | { "name": "revert_settings", "args": Record<symbol, never> } | { "name": "refresh_presets", "args": Record<symbol, never> } | { "name": "apply_preset", "args": { name: string | null, } } | { "name": "save_preset", "args": { name: string, replace: boolean, overwrite_changes: boolean, } } | { "name": "rename_preset", "args": { name: string, new_name: string, } } | { "name": "duplicate_preset", "args": { name: string, } } | { "name": "delete_preset", "args": { name: string, } } | { "name": "open_chat", "args": { id: number | null, } } | { "name": "rename_chat", "args": { id: number, title: string, } } | { "name": "pin_chat", "args": { id: number, is_pinned: boolean, } } | { "name": "list_more_chats", "args": Record<symbol, never> } | { "name": "search_chats", "args": { words: string, } } | { "name": "open_message", "args": { chat: number, message: number, } } | { "name": "chat_as_markdown", "args": { id: number, } } | { "name": "chats_as_json", "args": { id: number | null, } } | { "name": "import_chats", "args": { path: string, } } | { "name": "delete_chat", "args": { id: number, } } | { "name": "restore_chat", "args": { id: number, } } | { "name": "show_version", "args": { message: number, } } | { "name": "send", "args": { text: string, } } | { "name": "edit_question", "args": { message: number, text: string, } } | { "name": "edit_reply", "args": { message: number, text: string, } } | { "name": "regenerate", "args": { message: number, } } | { "name": "continue_reply", "args": { message: number, } } | { "name": "leave_out_oldest", "args": { message: number, } } | { "name": "stop", "args": Record<symbol, never> } | { "name": "compare", "args": { message: number, presets: [string, string], } } | { "name": "end_comparison", "args": { keep: number | null, } } | { "name": "save_draft", "args": { chat: number | null, text: string, } } | { "name": "set_system_prompt", "args": { text: string | null, } } | { "name": "attach_file", "args": { path: string, } } | { "name": "attach_pasted", "args": { name: string, data: string, } } | { "name": "detach", "args": { id: number, } } | { "name": "attachment_cost", "args": { id: number, } } | { "name": "add_tool_servers", "args": { json: string, } } | { "name": "remove_tool_server", "args": { name: string, } } | { "name": "switch_tool_server", "args": { name: string, is_on: boolean, } } | { "name": "allow_tool", "args": { name: string, is_allowed: boolean, } } | { "name": "set_must_call", "args": { must_call: boolean, } } | { "name": "tools_cost", "args": Record<symbol, never> } | { "name": "answer_call", "args": { message: number, index: number, approval: Approval, } } | { "name": "set_api", "args": { settings: ApiSettings, } } | { "name": "override_wrong_output", "args": Record<symbol, never> } | { "name": "set_idle_unload", "args": { seconds: number | null, } } | { "name": "set_zoom", "args": { percent: number, } } | { "name": "restore_own_form", "args": Record<symbol, never> } | { "name": "keep_form", "args": Record<symbol, never> } | { "name": "read_ahead", "args": { typed: string, } } | { "name": "set_read_ahead", "args": { is_on: boolean, } } | { "name": "saved_contexts", "args": Record<symbol, never> } | { "name": "clear_contexts", "args": Record<symbol, never> } | { "name": "explain_log", "args": { text: string, } } | { "name": "engine_log", "args": { search: string, } } | { "name": "bug_report", "args": { failure: Failure | null, } } | { "name": "charts", "args": { width: number, height: number, } } | { "name": "watch_context_chart", "args": { size: [number, number] | null, } } | { "name": "replan", "args": Record<symbol, never> } | { "name": "start_tune", "args": { workloads: Array<Workload>, budget_seconds: number, } } | { "name": "cancel_tune", "args": Record<symbol, never> } | { "name": "use_tuned", "args": { number: number, } } | { "name": "save_tuned", "args": { number: number, name: string, replace: boolean, } } | { "name": "tune_chart", "args": { width: number, height: number, } };
+export type Command = { "name": "open_model", "args": { path: string, } } | { "name": "forget_model", "args": { path: string, } } | { "name": "get_starter", "args": Record<symbol, never> } | { "name": "cancel_download", "args": Record<symbol, never> } | { "name": "load", "args": Record<symbol, never> } | { "name": "load_anyway", "args": Record<symbol, never> } | { "name": "unload", "args": Record<symbol, never> } | { "name": "apply_fix", "args": { set: Settings, retry: number | null, } } | { "name": "dismiss_problem", "args": Record<symbol, never> } | { "name": "start_check", "args": { full: boolean, } } | { "name": "skip_check", "args": Record<symbol, never> } | { "name": "scan_library", "args": Record<symbol, never> } | { "name": "add_folder", "args": { path: string, } } | { "name": "remove_folder", "args": { path: string, } } | { "name": "set_models_folder", "args": { path: string | null, } } | { "name": "delete_model", "args": { path: string, } } | { "name": "model_fit", "args": { path: string, } } | { "name": "preview_plan", "args": { settings: Settings, } } | { "name": "suggested_models", "args": Record<symbol, never> } | { "name": "search_hub", "args": { words: string, cursor: string | null, } } | { "name": "hub_offer", "args": { address: string, } } | { "name": "download_fit", "args": { order: Order, } } | { "name": "set_hub_token", "args": { token: string, } } | { "name": "start_download", "args": { order: Order, } } | { "name": "pause_download", "args": { path: string, is_paused: boolean, } } | { "name": "remove_download", "args": { path: string, } } | { "name": "import_text", "args": { text: string, } } | { "name": "import_file", "args": { path: string, } } | { "name": "save_imported", "args": { name: string, settings: Settings, replace: boolean, } } | { "name": "export_preset", "args": { name: string | null, format: ExportFormat, } } | { "name": "set_setting", "args": { key: string, value: Value | null, } } | { "name": "revert_settings", "args": Record<symbol, never> } | { "name": "restore_replaced", "args": Record<symbol, never> } | { "name": "forget_replaced", "args": Record<symbol, never> } | { "name": "refresh_presets", "args": Record<symbol, never> } | { "name": "apply_preset", "args": { name: string | null, } } | { "name": "save_preset", "args": { name: string, replace: boolean, overwrite_changes: boolean, } } | { "name": "rename_preset", "args": { name: string, new_name: string, } } | { "name": "duplicate_preset", "args": { name: string, } } | { "name": "delete_preset", "args": { name: string, } } | { "name": "open_chat", "args": { id: number | null, } } | { "name": "rename_chat", "args": { id: number, title: string, } } | { "name": "pin_chat", "args": { id: number, is_pinned: boolean, } } | { "name": "list_more_chats", "args": Record<symbol, never> } | { "name": "search_chats", "args": { words: string, } } | { "name": "open_message", "args": { chat: number, message: number, } } | { "name": "chat_as_markdown", "args": { id: number, } } | { "name": "chats_as_json", "args": { id: number | null, } } | { "name": "import_chats", "args": { path: string, } } | { "name": "delete_chat", "args": { id: number, } } | { "name": "restore_chat", "args": { id: number, } } | { "name": "show_version", "args": { message: number, } } | { "name": "send", "args": { text: string, } } | { "name": "edit_question", "args": { message: number, text: string, } } | { "name": "edit_reply", "args": { message: number, text: string, } } | { "name": "regenerate", "args": { message: number, } } | { "name": "continue_reply", "args": { message: number, } } | { "name": "leave_out_oldest", "args": { message: number, } } | { "name": "stop", "args": Record<symbol, never> } | { "name": "compare", "args": { message: number, presets: [string, string], } } | { "name": "end_comparison", "args": { keep: number | null, } } | { "name": "save_draft", "args": { chat: number | null, text: string, } } | { "name": "set_system_prompt", "args": { text: string | null, } } | { "name": "attach_file", "args": { path: string, } } | { "name": "attach_pasted", "args": { name: string, data: string, } } | { "name": "detach", "args": { id: number, } } | { "name": "attachment_cost", "args": { id: number, } } | { "name": "add_tool_servers", "args": { json: string, } } | { "name": "remove_tool_server", "args": { name: string, } } | { "name": "switch_tool_server", "args": { name: string, is_on: boolean, } } | { "name": "allow_tool", "args": { name: string, is_allowed: boolean, } } | { "name": "set_must_call", "args": { must_call: boolean, } } | { "name": "tools_cost", "args": Record<symbol, never> } | { "name": "answer_call", "args": { message: number, index: number, approval: Approval, } } | { "name": "set_api", "args": { settings: ApiSettings, } } | { "name": "override_wrong_output", "args": Record<symbol, never> } | { "name": "set_idle_unload", "args": { seconds: number | null, } } | { "name": "set_zoom", "args": { percent: number, } } | { "name": "restore_own_form", "args": Record<symbol, never> } | { "name": "keep_form", "args": Record<symbol, never> } | { "name": "read_ahead", "args": { typed: string, } } | { "name": "set_read_ahead", "args": { is_on: boolean, } } | { "name": "saved_contexts", "args": Record<symbol, never> } | { "name": "clear_contexts", "args": Record<symbol, never> } | { "name": "explain_log", "args": { text: string, } } | { "name": "engine_log", "args": { search: string, } } | { "name": "bug_report", "args": { failure: Failure | null, } } | { "name": "charts", "args": { width: number, height: number, } } | { "name": "watch_context_chart", "args": { size: [number, number] | null, } } | { "name": "replan", "args": Record<symbol, never> } | { "name": "start_tune", "args": { workloads: Array<Workload>, budget_seconds: number, } } | { "name": "cancel_tune", "args": Record<symbol, never> } | { "name": "use_tuned", "args": { number: number, } } | { "name": "save_tuned", "args": { number: number, name: string, replace: boolean, } } | { "name": "tune_chart", "args": { width: number, height: number, } };
 
 export type Comparison = { chat: number,
 /**
@@ -316,9 +316,17 @@ export type EngineState = { "status": "off" } | { "status": "loading", model: Mo
 
 export type Entry = {
 /**
- * The first shard, if there are several.
+ * What opens it: its first shard, or its manifest in Ollama.
  */
-path: string, name: string,
+path: string,
+/**
+ * The GGUF file. It differs from `path` only for an Ollama model.
+ */
+file: string,
+/**
+ * Links to it, and its other tags in Ollama.
+ */
+other_paths: Array<string>, name: string,
 /**
  * What other apps, or other tags of one, call the same file.
  */
@@ -327,6 +335,10 @@ other_names: Array<string>,
  * On the hub, where its folder tells.
  */
 repository: string | null, sources: Array<Source>, size_bytes: number, modified_seconds: number, architecture: string | null, quantization: string | null, trained_context: number | null, abilities: Array<Ability>, projector: string | null, drafter: string | null,
+/**
+ * What it has in its own app and lacks here.
+ */
+warnings: Array<string>,
 /**
  * Why it cannot be loaded.
  */
@@ -505,7 +517,7 @@ versions: Array<number>, };
 
 export type ModelInfo = {
 /**
- * The first shard, if there are several.
+ * What the setting `model` names it by: its first shard, or its manifest in Ollama. See [`Self::file`].
  */
 path: string, name: string, architecture: string, quantization: string | null, size_bytes: number, trained_context: number | null,
 /**
@@ -547,7 +559,7 @@ has_latent_attention: boolean,
 /**
  * The keys and values that one token takes in a layer that sees the whole context.
  */
-attention_width: number, key_head_sizes: Array<number>, value_head_sizes: Array<number>, };
+attention_width: number, key_head_sizes: Array<number>, value_head_sizes: Array<number>, ollama: OllamaModel | null, };
 
 export type Offer = { repository: string,
 /**
@@ -558,6 +570,23 @@ variants: Array<Variant>,
  * The place in `variants` of the one that the address named, or else of the usual one.
  */
 chosen: number, };
+
+/**
+ * What an Ollama model adds to its GGUF file. Its system prompt and sampling are in [`ModelInfo::sampling`].
+ */
+export type OllamaModel = { weights: string,
+/**
+ * These stand in for the defaults of the settings that need a load.
+ */
+loading: Settings,
+/**
+ * What it has in Ollama and lacks here, so that it may answer differently.
+ */
+warnings: Array<string>,
+/**
+ * What it has in Ollama, where something else does the same job here.
+ */
+notes: Array<string>, };
 
 export type Order = { repository: string, revision: string,
 /**
@@ -677,7 +706,11 @@ words: Array<string>, unit: string, help: string,
 /**
  * llama-server's short flags, for search.
  */
-flags: Array<string>, slider: Slider | null, needs_reload: boolean, advanced: boolean, };
+flags: Array<string>, slider: Slider | null, needs_reload: boolean,
+/**
+ * Its value suits one model only, so it stays behind when another is opened.
+ */
+belongs_to_model: boolean, advanced: boolean, };
 
 export type SpeculationView = {
 /**
@@ -703,7 +736,11 @@ settings: Settings,
 /**
  * The keys whose change waits for Apply.
  */
-unapplied: Array<string>, unavailable: Array<Unavailable>, preset: string | null, preset_modified: boolean, recent_models: Array<string>, download: Download | null,
+unapplied: Array<string>, unavailable: Array<Unavailable>, preset: string | null, preset_modified: boolean,
+/**
+ * The keys whose unsaved values a switch of model or preset has replaced. `restore_replaced` undoes it.
+ */
+replaced: Array<string>, recent_models: Array<string>, download: Download | null,
 /**
  * Something that the user asked for failed, and whatever was loaded still is.
  */

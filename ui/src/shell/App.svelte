@@ -18,6 +18,7 @@
   import Warnings from '../features/plan/Warnings.svelte';
   import PreferencesView from '../features/preferences/PreferencesView.svelte';
   import PresetDialog from '../features/presets/PresetDialog.svelte';
+  import ReplacedNotice from '../features/settings/ReplacedNotice.svelte';
   import SettingsPanel from '../features/settings/SettingsPanel.svelte';
   import Shortcuts from '../features/shortcuts/Shortcuts.svelte';
   import ToolsView from '../features/tools/ToolsView.svelte';
@@ -59,6 +60,7 @@
       <main hidden={!layout.showsView}>
         {#if app.isTuning && layout.view !== 'tune'}<TuneNotice />{/if}
         <BorrowedNotice />
+        <ReplacedNotice />
         <Warnings />
         <Alerts />
         {#if layout.view === 'models'}

@@ -43,6 +43,7 @@ const MODEL: ModelInfo = {
   attention_width: 128,
   key_head_sizes: [64],
   value_head_sizes: [64],
+  ollama: null,
 };
 
 export const PLAN: Plan = {
@@ -71,6 +72,7 @@ export function state(changes: Partial<State> = {}): State {
     unavailable: [],
     preset: null,
     preset_modified: false,
+    replaced: [],
     recent_models: [],
     download: null,
     problem: null,
@@ -173,6 +175,7 @@ export function field(key: string, changes: Partial<Spec> = {}, value: Value = 0
     flags: [],
     slider: null,
     needs_reload: false,
+    belongs_to_model: false,
     advanced: false,
     ...changes,
   };

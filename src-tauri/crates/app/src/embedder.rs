@@ -31,7 +31,7 @@ impl Embedder {
         }
         scout.rest();
         let engine = scout.start_engine(&model.name)?;
-        engine.load_embedder(&model.path, physical_cores())?;
+        engine.load_embedder(model.file(), physical_cores())?;
         Ok(Self { path: path.to_owned(), engine })
     }
 }

@@ -102,7 +102,7 @@ fn locate(preset: &mut Imported, key: &Key<Option<PathBuf>>, library: &[Entry]) 
         .iter()
         .filter(|entry| entry.problem.as_ref().is_none_or(|problem| problem.code == Code::ModelIsCompanion));
     let files =
-        usable.flat_map(|entry| [&entry.path].into_iter().chain(&entry.drafter).chain(&entry.projector));
+        usable.flat_map(|entry| [&entry.file].into_iter().chain(&entry.drafter).chain(&entry.projector));
     let is_named = |path: Option<&Path>, name| {
         path.and_then(Path::file_name).is_some_and(|own| own.eq_ignore_ascii_case(name))
     };

@@ -37,7 +37,8 @@ impl Launch {
         devices: Vec<Device>,
         scout: &Scout,
     ) -> Result<Self> {
-        let chat_template = read_chat_template(&asked)?;
+        let chat_template = read_chat_template(&plimsoll_library::following_moves(&asked))?
+            .or_else(|| model.ollama.as_ref()?.template.clone());
         let engine = Arc::new(scout.start_engine(&model.name)?);
         Ok(Self {
             model,

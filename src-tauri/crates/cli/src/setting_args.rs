@@ -4,13 +4,14 @@ use std::path::PathBuf;
 
 use clap::Args;
 use plimsoll_core::{Failure, Result, Settings, keys};
-use plimsoll_store::{Home, Presets};
+use plimsoll_library::{following_moves, in_snapshot_of, stands_for};
+use plimsoll_store::{Home, Preset, Presets};
 
 use crate::output::note;
 
 #[derive(Args)]
 pub struct SettingArgs {
-    /// The GGUF file; overrides the preset's
+    /// The GGUF file; replaces the preset's, and the settings that belong to that one
     #[arg(long, short, value_name = "FILE")]
     model: Option<PathBuf>,
     /// Start from this preset's settings
@@ -32,20 +33,31 @@ impl SettingArgs {
     }
 
     pub fn settings(&self) -> Result<Settings> {
-        let mut settings = Settings::default();
-        if let Some(name) = &self.preset {
-            let preset = Presets::new(&Home::locate()?).get(name)?;
-            preset
-                .problems
-                .iter()
-                .for_each(|problem| note(&format!("Preset {}: {}", preset.name, problem.message)));
-            settings = preset.settings;
-        }
+        let mut given = Settings::default();
         if let Some(model) = &self.model {
-            settings.set(keys::MODEL.spec.key, (&*model.to_string_lossy()).into())?;
+            given.set(keys::MODEL.spec.key, (&*model.to_string_lossy()).into())?;
         }
-        self.set.iter().try_for_each(|(key, value)| settings.set(key, value.as_str().into()))?;
-        Ok(settings)
+        self.set.iter().try_for_each(|(key, value)| given.set(key, value.as_str().into()))?;
+        let Some(name) = &self.preset else { return Ok(given) };
+        let Preset { name, settings, problems, .. } = Presets::new(&Home::locate()?).get(name)?;
+        problems.iter().for_each(|problem| note(&format!("Preset {name}: {}", problem.message)));
+        let settings = match given.get(&keys::MODEL).zip(settings.get(&keys::MODEL)) {
+            Some((model, own)) if !stands_for(&model, &own) => {
+                let own = settings.of_model();
+                let left: Vec<_> =
+                    own.iter().filter(|(spec, _)| !given.is_set(spec)).map(|(spec, _)| spec.key).collect();
+                if !left.is_empty() {
+                    let left = left.join(", ");
+                    note(&format!(
+                        "Preset {name} is for another model, so these are not used: {left}. Give them with --set to use them."
+                    ));
+                }
+                settings.without_model()
+            }
+            Some((model, _)) => in_snapshot_of(&std::path::absolute(&model).unwrap_or(model), &settings),
+            None => following_moves(&settings),
+        };
+        Ok(settings.merged(&given))
     }
 
     pub fn settings_with_model(&self) -> Result<Settings> {

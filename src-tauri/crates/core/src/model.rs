@@ -1,6 +1,6 @@
 //! What is known of a model: from its file's header, and from the engine once it is loaded.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 
@@ -11,7 +11,7 @@ use crate::speculation::Drafter;
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 #[cfg_attr(feature = "ts", derive(ts_rs::TS))]
 pub struct ModelInfo {
-    /// The first shard, if there are several.
+    /// What the setting `model` names it by: its first shard, or its manifest in Ollama. See [`Self::file`].
     pub path: PathBuf,
     pub name: String,
     pub architecture: String,
@@ -49,9 +49,36 @@ pub struct ModelInfo {
     pub value_head_sizes: Vec<u32>,
     #[serde(skip)]
     pub vocabulary: Vocabulary,
+    pub ollama: Option<OllamaModel>,
+}
+
+/// What an Ollama model adds to its GGUF file. Its system prompt and sampling are in [`ModelInfo::sampling`].
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "ts", derive(ts_rs::TS))]
+pub struct OllamaModel {
+    pub weights: PathBuf,
+    /// These stand in for the defaults of the settings that need a load.
+    pub loading: Settings,
+    /// Its template in Jinja, if that replaces the file's own.
+    #[serde(skip)]
+    pub template: Option<String>,
+    /// What it has in Ollama and lacks here, so that it may answer differently.
+    pub warnings: Vec<String>,
+    /// What it has in Ollama, where something else does the same job here.
+    pub notes: Vec<String>,
 }
 
 impl ModelInfo {
+    /// The GGUF file that the engine opens.
+    pub fn file(&self) -> &Path {
+        self.ollama.as_ref().map_or(&self.path, |ollama| &ollama.weights)
+    }
+
+    /// `settings` with the model's own way of loading in place of the defaults.
+    pub fn loading_under(&self, settings: &Settings) -> Settings {
+        self.ollama.as_ref().map_or_else(|| settings.clone(), |ollama| ollama.loading.merged(settings))
+    }
+
     /// The engine keeps the MTP layers of some architectures, but has no way to run them.
     pub fn has_usable_mtp(&self) -> bool {
         const UNSUPPORTED: [&str; 6] =

@@ -2,7 +2,7 @@
 
 use std::fmt::Display;
 use std::fs::{self, File};
-use std::io::{self, ErrorKind};
+use std::io::{self, ErrorKind, Read};
 use std::path::Path;
 
 use plimsoll_core::{Code, Failure, Result, units};
@@ -17,6 +17,14 @@ pub fn open(path: &Path) -> Result<(File, u64)> {
         return Err(about(Code::ModelMissing, path, "is not an ordinary file"));
     }
     Ok((File::open(path).map_err(|error| unreadable(path, &error))?, metadata.len()))
+}
+
+/// None for a file that cannot be read, or is over 1 MiB.
+pub fn small_text(path: &Path) -> Option<String> {
+    let (file, _) = open(path).ok().filter(|(_, size)| *size <= units::MIB)?;
+    let mut text = String::new();
+    file.take(units::MIB).read_to_string(&mut text).ok()?;
+    Some(text.trim_start_matches('\u{feff}').to_owned())
 }
 
 /// A failure whose sentence has the file as its subject.

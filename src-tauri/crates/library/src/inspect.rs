@@ -7,6 +7,7 @@ use plimsoll_core::model::ModelInfo;
 use plimsoll_core::{Code, Failure, Result, Settings};
 
 use crate::gguf::{Header, Metadata, Value};
+use crate::ollama::{self, Manifest};
 use crate::{ModelFile, drafters, files};
 
 const MAX_LAYERS: u32 = 1024;
@@ -71,9 +72,18 @@ const FILE_TYPES: [&str; 43] = [
     "F8_E4M3",
 ];
 
-/// Describes any GGUF model, drafters and projectors included.
+/// Describes any GGUF model, drafters and projectors included, or an Ollama model by its manifest.
 pub fn inspect(path: &Path) -> Result<ModelInfo> {
-    ModelFile::open(path)?.info()
+    let absolute = std::path::absolute(path).unwrap_or_default();
+    let Some(name) = ollama::Name::of(&absolute) else { return ModelFile::open(path)?.info() };
+    let manifest = Manifest::read(&absolute, &name)?;
+    Ok(manifest.describe(ModelFile::open(&manifest.weights)?.info()?))
+}
+
+/// What a model is called, going by its path alone.
+pub fn name_by_path(path: &Path) -> String {
+    let stem = || path.file_stem().unwrap_or_default().to_string_lossy().into_owned();
+    ollama::Name::of(path).map_or_else(stem, |name| name.spelled())
 }
 
 /// As [`inspect`], but refuses a file that only works beside another model.
@@ -139,6 +149,7 @@ impl ModelFile {
             key_head_sizes: head_sizes(metadata, "attention.key_length"),
             value_head_sizes: head_sizes(metadata, "attention.value_length"),
             vocabulary: self.header.vocabulary.clone(),
+            ollama: None,
         })
     }
 }

@@ -8,6 +8,8 @@ mod files;
 pub mod gguf;
 pub mod hub;
 mod inspect;
+mod moved;
+mod ollama;
 mod progress;
 mod shards;
 mod starter;
@@ -16,7 +18,8 @@ pub use blanks::check_for_blanks;
 pub use convert::convert;
 pub use drafters::{MAX_FILES_SEARCHED, drafters_beside};
 pub use hub::Hub;
-pub use inspect::{inspect, inspect_target};
+pub use inspect::{inspect, inspect_target, name_by_path};
+pub use moved::{following_moves, in_snapshot_of, is_same_file, moved_to, stands_for};
 pub use progress::{Cancel, Progress, Stage};
 pub use shards::{ModelFile, files_by_name};
 pub use starter::{

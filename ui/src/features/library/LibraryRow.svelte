@@ -43,6 +43,7 @@
     </p>
     <p class="facts">{facts.join(' · ')}</p>
     {#if problem}<p class="error-text selectable">{problem.message.replace(path, 'This file')}</p>{/if}
+    {#each entry.warnings as warning, index (index)}<p class="warning selectable">{warning}</p>{/each}
   </div>
   {#if !problem}
     {#key key}<FitLabel {key} ask={() => call('model_fit', { path })} />{/key}
@@ -60,6 +61,12 @@
 </li>
 
 <style>
+  .warning {
+    color: var(--warn);
+    font-size: var(--text-sm);
+    overflow-wrap: anywhere;
+  }
+
   .button {
     width: 64px;
     padding: 0;

@@ -6,6 +6,9 @@ import { arranged, type Order } from './order';
 
 const entry = (name: string, changes: Partial<Entry>): Entry => ({
   path: `/m/${name}`,
+  file: `/m/${name}`,
+  other_paths: [],
+  warnings: [],
   name,
   other_names: [],
   repository: null,

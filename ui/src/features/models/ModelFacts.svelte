@@ -36,6 +36,7 @@
       </div>
     {/each}
   </dl>
+  {#each model.ollama?.notes ?? [] as note, index (index)}<p class="note muted">{note}</p>{/each}
 </section>
 
 <style>
@@ -56,6 +57,7 @@
   }
 
   dt,
+  .note,
   .path {
     font-size: var(--text-sm);
   }

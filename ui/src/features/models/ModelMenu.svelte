@@ -14,6 +14,12 @@
   const { engine, recent_models } = $derived(app.state);
   const running = $derived('model' in engine ? engine.model : undefined);
   const model = $derived(running ?? app.state.model);
+
+  /** The file name of an Ollama model is only its tag. */
+  function nameOf(path: string): string {
+    const row = app.library.listing.models.find((entry) => entry.path === path);
+    return row && row.file !== row.path ? row.name : fileName(path);
+  }
 </script>
 
 <Dropdown label="Model" testid="model-menu">
@@ -36,7 +42,7 @@
         }}
       >
         <Check color={path === running?.path ? 'var(--accent)' : 'transparent'} />
-        <span class="truncate">{fileName(path)}</span>
+        <span class="truncate">{nameOf(path)}</span>
       </button>
     {/each}
     {#if recent_models.length > 0}<hr />{/if}

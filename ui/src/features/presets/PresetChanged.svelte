@@ -28,7 +28,7 @@
 <Dialog isDangerous title="“{name}” has changed on disk" confirm="Overwrite" onconfirm={overwrite} {onclose}>
   <p class="muted">
     Its file was changed by an editor, another window or the command line. Overwriting loses those changes.
-    Loading the file’s version loses the ones you made here.
+    Loading the file’s version replaces the ones you made here, which you can undo.
   </p>
   <button type="button" class="button" data-testid="save-as-another" onclick={saveAsAnother}>
     Save under another name…

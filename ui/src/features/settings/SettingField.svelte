@@ -22,7 +22,11 @@
 
   const { spec } = $derived(field);
   const stored = $derived(app.state.settings[spec.key]);
-  const recommended = $derived(app.state.model?.sampling[spec.key]);
+  const recommended = $derived(
+    app.state.model?.sampling[spec.key] ?? app.state.model?.ollama?.loading[spec.key],
+  );
+  // With no value, what the model recommends would come back into a box that was just cleared.
+  const emptied = $derived(recommended !== undefined && field.default === '' ? '' : null);
   const storedText = $derived(JSON.stringify(stored ?? null));
   const isUnapplied = $derived(app.state.unapplied.includes(spec.key));
   const unavailable = $derived(app.state.unavailable.filter(({ key }) => key === spec.key));
@@ -62,7 +66,7 @@
       'aria-invalid': refusal !== undefined,
     },
     edit,
-    commit: (value: Value | null) => void commit(value),
+    commit: (value: Value | null) => void commit(value ?? emptied),
   });
 </script>
 
@@ -117,7 +121,7 @@
         {reason}
       </p>
     {/each}
-    <p>{spec.help}</p>
+    <p>{spec.help}{spec.belongs_to_model ? ' Each model has its own.' : ''}</p>
     <p class="source row">
       <span class="grow truncate selectable">
         <code>--{spec.key}</code> · {recommended === undefined ? 'default' : 'the model recommends'}

@@ -34,3 +34,15 @@ test('options that cannot work are disabled, with the reason', () => {
   expect(find('option:disabled').value).toBe('q4_0');
   expect(find('[data-testid=field-unavailable]').textContent).toContain('It needs flash attention.');
 });
+
+test("a model's own system prompt can be emptied, which is not the same as resetting it", async () => {
+  const { model } = state();
+  const sampling = { 'system-prompt': 'Be a pilot.' };
+  app.receive({ type: 'state', data: state({ model: model && { ...model, sampling } }) });
+  const asked = standInRust();
+  show(SettingField, { field: field('system-prompt', { kind: { type: 'text' } }, '') });
+  expect(find('textarea').value).toBe('Be a pilot.');
+  type(find('textarea'), '');
+  await settle();
+  expect(asked[0]?.command.args).toEqual({ key: 'system-prompt', value: '' });
+});

@@ -3,11 +3,13 @@
 use std::path::PathBuf;
 
 use plimsoll_core::memory::device_label;
+use plimsoll_core::model::ModelInfo;
 use plimsoll_core::plan::{Curve, DevicePlan, Estimator, Outcome, Plan, Planner};
 use plimsoll_core::rules::{self, Models};
 use plimsoll_core::speculation::Drafter;
 use plimsoll_core::units::bytes;
 use plimsoll_core::{Code, Failure, Fix, Phase, Result, Settings, keys};
+use plimsoll_library::following_moves;
 use plimsoll_store::{Holding, Measurements};
 
 use super::{Occupant, Scout, Survey};
@@ -15,6 +17,9 @@ use crate::Launch;
 
 pub struct Proposal<'a> {
     pub survey: Survey,
+    /// As the user gave them.
+    given: Settings,
+    /// With what the model itself sets, and with files that have moved at their new paths.
     asked: Settings,
     models: Models,
     scout: &'a mut Scout,
@@ -26,21 +31,25 @@ pub struct Proposal<'a> {
 impl<'a> Proposal<'a> {
     pub fn open(
         scout: &'a mut Scout,
-        asked: &Settings,
+        given: &Settings,
         occupant: Option<&'a Occupant>,
         cancelled: &'a dyn Fn() -> bool,
     ) -> Result<Self> {
-        let checked = inspect_models(asked).and_then(|models| {
-            rules::check(asked, &models).map_err(|failure| offering_drafters(failure, asked, &models))?;
-            Ok(models)
+        let checked = inspect_models(&following_moves(given)).and_then(|(asked, models)| {
+            rules::check(&asked, &models).map_err(|failure| offering_drafters(failure, &asked, &models))?;
+            Ok((asked, models))
         });
-        let models = checked.map_err(|failure| failure.during(Phase::Planning))?;
-        let survey = scout.survey(asked, occupant).map_err(|failure| failure.during(Phase::Probing))?;
-        Ok(Self { survey, asked: asked.clone(), models, scout, occupant, cancelled })
+        let (asked, models) = checked.map_err(|failure| failure.during(Phase::Planning))?;
+        let survey = scout.survey(&asked, occupant).map_err(|failure| failure.during(Phase::Probing))?;
+        Ok(Self { survey, given: given.clone(), asked, models, scout, occupant, cancelled })
+    }
+
+    pub(crate) fn model(&self) -> &ModelInfo {
+        &self.models.target
     }
 
     fn with_planner<T>(&mut self, work: impl FnOnce(&mut Planner, &Settings) -> Result<T>) -> Result<T> {
-        let Self { survey, asked, models, scout, occupant, cancelled } = self;
+        let Self { survey, asked, models, scout, occupant, cancelled, .. } = self;
         let mut measure = |settings: &Settings| {
             if cancelled() {
                 return Err(Failure::cancelled());
@@ -71,9 +80,14 @@ impl<'a> Proposal<'a> {
         })?;
         plan.settings = with_paths(plan.settings, &self.models);
         plan.notes.extend(plan.devices.iter().flat_map(describe_companions).collect::<Vec<_>>());
+        plan.notes.extend(describe_moves(&self.given));
+        if let Some(ollama) = &self.models.target.ollama {
+            plan.notes.extend(ollama.notes.clone());
+            plan.warnings.extend(ollama.warnings.clone());
+        }
         let measurements = Measurements::load(&self.scout.home);
         let earlier = measurements
-            .last_fit(&fit_key(&self.asked))
+            .last_fit(&fit_key(&self.given))
             .and_then(|fit| serde_json::from_value::<Outcome>(fit.clone()).ok());
         plan.warnings.extend(earlier.and_then(|earlier| plan.outcome().decline_since(&earlier)));
         if self.asked.get(&keys::DEVICE) != "none" {
@@ -126,7 +140,7 @@ impl<'a> Proposal<'a> {
             return Err(self.with_fixes(plan)?.refusal().unwrap_or_else(Failure::cancelled));
         }
         self.scout.rest();
-        Launch::new(self.asked, self.models.target, plan, self.survey.devices, self.scout)
+        Launch::new(self.given, self.models.target, plan, self.survey.devices, self.scout)
     }
 }
 
@@ -138,6 +152,12 @@ fn describe_companions(DevicePlan { allocation: held, .. }: &DevicePlan) -> impl
     parts.into_iter().filter(|(_, size, _)| *size > 0).map(|(what, size, column)| {
         format!("The {what} takes {} of {}, counted as {column}.", bytes(size), device_label(&held.name))
     })
+}
+
+fn describe_moves(given: &Settings) -> Vec<String> {
+    let now = following_moves(given);
+    let describe = |spec| format!("{} has moved, so {} is used.", given.effective(spec), now.effective(spec));
+    given.differences(&now).map(describe).collect()
 }
 
 fn describe_holding(Holding { who, process_id, model, bytes: held }: &Holding) -> String {
@@ -160,10 +180,11 @@ fn with_paths(settings: Settings, models: &Models) -> Settings {
     files
         .into_iter()
         .filter_map(|(key, file)| Some((key, file?)))
-        .fold(settings, |settings, (key, file)| settings.with(key, &*file.path.to_string_lossy()))
+        .fold(settings, |settings, (key, file)| settings.with(key, &*file.file().to_string_lossy()))
 }
 
-fn inspect_models(settings: &Settings) -> Result<Models> {
+/// Also answers the settings with what the model itself sets.
+fn inspect_models(settings: &Settings) -> Result<(Settings, Models)> {
     let path = settings.get(&keys::MODEL).ok_or(Failure::new(Code::ModelMissing, "No model is chosen."))?;
     let companion = |path: Option<PathBuf>, what: &str, without: Fix| {
         path.map(|path| plimsoll_library::inspect(&path)).transpose().map_err(|failure| {
@@ -180,12 +201,18 @@ fn inspect_models(settings: &Settings) -> Result<Models> {
         );
         return Err(Failure::new(Code::ModelIsCompanion, message));
     }
-    Ok(Models {
+    let settings = target.loading_under(settings);
+    let models = Models {
         target,
-        drafter: companion(rules::wanted_draft_model(settings), "draft model", rules::without_draft_model())?,
+        drafter: companion(
+            rules::wanted_draft_model(&settings),
+            "draft model",
+            rules::without_draft_model(),
+        )?,
         projector: companion(settings.get(&keys::MMPROJ), "projector", rules::without_projector())?,
         embedder: companion(settings.get(&keys::EMBEDDING_MODEL), "embedding model", no_embedder)?,
-    })
+    };
+    Ok((settings, models))
 }
 
 /// Where a drafter is missing or wrong, a matching one in the model's folder is the best fix.

@@ -182,10 +182,10 @@ impl Scout {
     }
 
     pub(crate) fn measure_embedder(&mut self, model: &ModelInfo) -> Result<u64> {
-        let key = format!("{:?} {}", model.path, model.size_bytes);
+        let key = format!("{:?} {}", model.file(), model.size_bytes);
         if !self.dry_runs.contains_key(&key) {
             let query = Query::MeasureEmbedder {
-                model: model.path.to_string_lossy().into_owned(),
+                model: model.file().to_string_lossy().into_owned(),
                 outline: model.into(),
             };
             let Answer::Measured(allocations) = self.ask(query, DRY_RUN_TIME)? else {

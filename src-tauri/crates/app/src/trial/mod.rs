@@ -66,7 +66,7 @@ impl Trial {
                 finding => self.report.record(step, finding),
             }
         }
-        if self.report.error.is_some() {
+        if self.report.error.as_ref().is_some_and(|failure| failure.code == Code::WrongOutput) {
             running.discard_contexts();
         }
         // Wrong output is remembered with its fix, once the search has run.
@@ -85,7 +85,7 @@ impl Trial {
         let settings = &running.launch.plan.settings;
         match step {
             StepName::Weights => {
-                let places = plimsoll_library::check_for_blanks(&running.launch.model.path)?;
+                let places = plimsoll_library::check_for_blanks(running.launch.model.file())?;
                 Ok(Finding::Passed(format!("No stretch of its weights is blank, going by {places} samples.")))
             }
             StepName::Decode => {

@@ -15,9 +15,10 @@ use crate::{Launch, Running};
 /// Mesa and ROCm state theirs nowhere that is cheap to ask.
 pub(crate) fn surroundings(launch: &Launch) -> String {
     let settings = &launch.plan.settings;
-    let models = [Some(launch.model.path.clone()), draft_model_path(settings), settings.get(&keys::MMPROJ)]
-        .into_iter()
-        .flatten();
+    let models =
+        [Some(launch.model.file().to_owned()), draft_model_path(settings), settings.get(&keys::MMPROJ)]
+            .into_iter()
+            .flatten();
     let shards =
         models.flat_map(|path| ModelFile::open(&path).map_or(vec![path], |model| model.shard_paths()));
     let stamp = |path: PathBuf| {

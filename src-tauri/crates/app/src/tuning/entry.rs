@@ -3,7 +3,7 @@
 use plimsoll_core::memory::Device;
 use plimsoll_core::model::ModelInfo;
 use plimsoll_core::plan::{Plan, without_saved_contexts};
-use plimsoll_core::{Result, Settings, keys};
+use plimsoll_core::{Result, Settings};
 
 use super::Tune;
 use crate::limit::Limit;
@@ -29,9 +29,7 @@ impl Entry {
                 plan = proposal.with_fixes(plan)?;
                 plan.check_fit()?;
             }
-            let model =
-                plimsoll_library::inspect_target(&plan.settings.get(&keys::MODEL).unwrap_or_default())?;
-            Ok(Self { model, plan, devices: proposal.survey.devices, asked })
+            Ok(Self { model: proposal.model().clone(), plan, devices: proposal.survey.devices, asked })
         })
     }
 

@@ -7,6 +7,7 @@ use std::sync::Arc;
 use plimsoll_core::{Result, Settings, keys};
 use plimsoll_store::Preferences;
 
+use super::form::{Change, Form};
 use super::{App, Inner};
 use crate::Running;
 
@@ -16,17 +17,10 @@ pub(super) enum Choice {
     Model(PathBuf),
 }
 
-#[derive(Clone)]
-pub(super) struct OwnForm {
-    settings: Settings,
-    preset: Option<String>,
-    preset_version: Option<String>,
-}
-
 /// The form before a switch.
 pub(super) struct Before {
-    form: OwnForm,
-    own_form: Option<OwnForm>,
+    form: Form,
+    own_form: Option<Form>,
 }
 
 impl Choice {
@@ -62,16 +56,17 @@ impl App {
         if last.is_some_and(|last| choice.is_met_by(last, None)) {
             return Ok(false);
         }
-        let own = inner.on_demand.own_form.take().unwrap_or(form);
+        // A form with no model is nothing to go back to, so the switch is as if the user had made it.
+        let own = inner.on_demand.own_form.clone().unwrap_or(form);
+        let own = Some(own).filter(|own| own.settings.get(&keys::MODEL).is_some());
+        let change = if own.is_some() { Change::Borrow } else { Change::Switch };
+        inner.on_demand.own_form = own;
         drop(inner);
-        let switched = match choice {
-            Choice::Preset(name) => self.apply_preset(Some(name.clone())),
-            Choice::Model(path) => self.choose_model(path),
-        };
-        self.update(|inner| {
-            inner.on_demand.own_form = Some(own).filter(|own| own.settings.get(&keys::MODEL).is_some())
-        });
-        switched.map(|()| true)
+        match choice {
+            Choice::Preset(name) => self.take_preset(Some(name), change),
+            Choice::Model(path) => self.choose_model(path, change),
+        }
+        .map(|()| true)
     }
 
     fn take_form_back(self: &Arc<Self>) -> Result<()> {
@@ -103,11 +98,8 @@ impl App {
         });
     }
 
-    fn fill_form(self: &Arc<Self>, OwnForm { settings, preset, preset_version }: OwnForm) -> Result<()> {
-        self.update(|inner| {
-            (inner.preferences.preset, inner.preferences.preset_version) = (preset, preset_version)
-        });
-        self.replace_form(|_| settings)
+    fn fill_form(self: &Arc<Self>, form: Form) -> Result<()> {
+        self.set_form(Change::Borrow, |_| Ok(form))
     }
 
     pub(super) fn restore_own_form(self: &Arc<Self>) -> Result<()> {
@@ -115,9 +107,8 @@ impl App {
         self.load_if_changed()
     }
 
-    pub(super) fn keep_form(&self) -> Result<()> {
-        self.update(|inner| inner.on_demand.own_form = None);
-        Ok(())
+    pub(super) fn keep_form(self: &Arc<Self>) -> Result<()> {
+        self.set_form(Change::Switch, |inner| Ok(inner.form_now()))
     }
 }
 
@@ -131,14 +122,9 @@ impl Inner {
         preset.clone().map(Choice::Preset).or(settings.get(&keys::MODEL).map(Choice::Model))
     }
 
-    fn form_now(&self) -> OwnForm {
-        let Preferences { settings, preset, preset_version, .. } = &self.preferences;
-        OwnForm { settings: settings.clone(), preset: preset.clone(), preset_version: preset_version.clone() }
-    }
-
     /// A restart brings back the user's own form.
     pub(super) fn preferences_to_store(&self) -> Preferences {
-        let Some(OwnForm { settings, preset, preset_version }) = &self.on_demand.own_form else {
+        let Some(Form { settings, preset, preset_version }) = &self.on_demand.own_form else {
             return self.preferences.clone();
         };
         Preferences {

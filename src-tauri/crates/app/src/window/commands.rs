@@ -103,6 +103,9 @@ commands! {
     set_setting(key: String, value: Option<Value>) -> ();
     /// Puts the loaded model's load settings back in the form.
     revert_settings() -> ();
+    /// See `State.replaced`.
+    restore_replaced() -> ();
+    forget_replaced() -> ();
 
     /// Rereads the presets' files.
     refresh_presets() -> ();

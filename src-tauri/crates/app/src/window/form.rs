@@ -1,28 +1,102 @@
 //! The settings form.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use plimsoll_core::model::ModelInfo;
 use plimsoll_core::plan::pin_devices;
 use plimsoll_core::settings::Key;
 use plimsoll_core::{Result, Settings, Value, keys};
+use plimsoll_library::{in_snapshot_of, stands_for};
+use plimsoll_store::{Preferences, Preset};
 
 use super::{App, Inner};
 
+/// The settings, and the preset that they came from.
+#[derive(Clone)]
+pub(super) struct Form {
+    pub settings: Settings,
+    pub preset: Option<String>,
+    pub preset_version: Option<String>,
+}
+
+/// Why the form changes, which decides what is kept of it.
+#[derive(PartialEq)]
+pub(super) enum Change {
+    /// The user sets a value, and sees the one that it replaces.
+    Edit,
+    /// The user chooses a model, a preset or a result of Tune, which replaces values out of sight.
+    Switch,
+    /// The user undoes the switch that brought these settings.
+    Undo(Settings),
+    /// The API or a comparison takes the form or gives it back. It keeps the user's form aside itself.
+    Borrow,
+}
+
+impl Form {
+    pub fn following(preset: &Preset, settings: Settings) -> Self {
+        Self { settings, preset: Some(preset.name.clone()), preset_version: preset.version.clone() }
+    }
+}
+
+impl From<Settings> for Form {
+    fn from(settings: Settings) -> Self {
+        Self { settings, preset: None, preset_version: None }
+    }
+}
+
 impl App {
-    pub(super) fn change_form(
+    pub(super) fn change_form(self: &Arc<Self>, change: impl Fn(&mut Settings) -> Result<()>) -> Result<()> {
+        self.set_form(Change::Edit, |inner| self.changed_form(inner, change))
+    }
+
+    /// A change that names another model is made on top of what that model brings.
+    pub(super) fn changed_form(
+        &self,
+        inner: &Inner,
+        change: impl Fn(&mut Settings) -> Result<()>,
+    ) -> Result<Form> {
+        let mut form = inner.form_now();
+        change(&mut form.settings)?;
+        if inner.is_another_model(&form.settings, &inner.preferences.settings) {
+            let Some(model) = form.settings.get(&keys::MODEL) else {
+                return Ok(Form { settings: form.settings.without_model(), ..form });
+            };
+            form = self.form_for_model(inner, &model, false)?;
+            change(&mut form.settings)?;
+        }
+        Ok(form)
+    }
+
+    /// Every change of the form comes through here.
+    pub(super) fn set_form(
         self: &Arc<Self>,
-        change: impl FnOnce(&mut Settings) -> Result<()>,
+        change: Change,
+        next: impl FnOnce(&Inner) -> Result<Form>,
     ) -> Result<()> {
         let changed_speculation = self.update(|inner| -> Result<_> {
-            let form = &mut inner.preferences.settings;
-            let before = form.clone();
-            change(form)?;
-            let changed: Vec<_> = form.differences(&before).collect();
-            if !changed.is_empty() {
-                inner.on_demand.own_form = None;
+            let (next, before) = (next(inner)?, inner.form_now());
+            let changed: Vec<_> = next.settings.differences(&before.settings).collect();
+            let is_users = match &change {
+                Change::Edit => !changed.is_empty(),
+                change => *change != Change::Borrow,
+            };
+            if is_users {
+                let own_form = inner.on_demand.own_form.take();
+                let is_plain_edit = change == Change::Edit
+                    && own_form.is_none()
+                    && !inner.is_another_model(&before.settings, &next.settings);
+                let unwanted = if let Change::Undo(settings) = &change { Some(settings) } else { None };
+                if !is_plain_edit {
+                    inner.leave_form(own_form.unwrap_or(before), &next.settings, unwanted);
+                }
             }
+            let preferences = &mut inner.preferences;
+            Form {
+                settings: preferences.settings,
+                preset: preferences.preset,
+                preset_version: preferences.preset_version,
+            } = next;
             let has_changed = |key| changed.iter().any(|spec| spec.key == key);
             if has_changed(keys::MODEL.spec.key) {
                 (inner.model, inner.speculation.offers) = (None, Vec::new());
@@ -44,11 +118,8 @@ impl App {
         Ok(())
     }
 
-    pub(super) fn replace_form(self: &Arc<Self>, with: impl FnOnce(&Settings) -> Settings) -> Result<()> {
-        self.change_form(|form| {
-            *form = with(form);
-            Ok(())
-        })
+    pub(super) fn replace_form(self: &Arc<Self>, with: impl Fn(&Settings) -> Settings) -> Result<()> {
+        self.change_form(replacing(with))
     }
 
     /// Fills an empty `header` from the form's file, and says whether it tried. The disk may be slow, so
@@ -74,17 +145,33 @@ impl App {
 
     pub(super) fn set_setting(self: &Arc<Self>, key: String, value: Option<Value>) -> Result<()> {
         let devices = self.inner.lock().plans.survey.clone().unwrap_or_default().devices;
-        self.change_form(|form| match value {
-            Some(value) => {
-                let mut change = Settings::default();
-                change.set(&key, value)?;
-                *form = form.merged(&pin_devices(&change, &devices));
-                Ok(())
-            }
-            None => {
+        let Some(value) = value else {
+            return self.change_form(|form| {
                 form.unset(&key);
                 Ok(())
+            });
+        };
+        let mut change = Settings::default();
+        change.set(&key, value)?;
+        match change.get(&keys::MODEL) {
+            Some(model) => self.set_model_field(&model),
+            None => self.replace_form(|form| form.merged(&pin_devices(&change, &devices))),
+        }
+    }
+
+    /// This is how a preset is given another model, or the new path of one that was moved.
+    fn set_model_field(self: &Arc<Self>, model: &Path) -> Result<()> {
+        let present = self.inner.lock().preferences.settings.get(&keys::MODEL);
+        let is_the_same = present.is_some_and(|present| stands_for(model, &present));
+        self.set_form(Change::Edit, |inner| {
+            let form = inner.form_now();
+            if is_the_same {
+                let settings = form.settings.for_model(model, &form.settings.of_model())?;
+                return Ok(Form { settings: in_snapshot_of(model, &settings), ..form });
             }
+            let names_a_model =
+                inner.preset().is_some_and(|preset| preset.settings.is_set(&keys::MODEL.spec));
+            self.form_for_model(inner, model, names_a_model)
         })
     }
 
@@ -94,13 +181,24 @@ impl App {
     }
 }
 
+pub(super) fn replacing(with: impl Fn(&Settings) -> Settings) -> impl Fn(&mut Settings) -> Result<()> {
+    move |form| {
+        *form = with(form);
+        Ok(())
+    }
+}
+
 /// The sampling of `form`, and all else from `other`.
 pub(super) fn with_load_settings(form: &Settings, other: &Settings) -> Settings {
-    let for_loading: Vec<_> = keys::ALL.iter().copied().filter(|spec| spec.needs_reload).collect();
-    form.clone().without(&for_loading).merged(&other.for_loading())
+    form.for_replying().merged(&other.for_loading())
 }
 
 impl Inner {
+    pub(super) fn form_now(&self) -> Form {
+        let Preferences { settings, preset, preset_version, .. } = &self.preferences;
+        Form { settings: settings.clone(), preset: preset.clone(), preset_version: preset_version.clone() }
+    }
+
     pub(super) fn unapplied(&self) -> Vec<&'static str> {
         let differences =
             self.slot.asked().into_iter().flat_map(|asked| asked.differences(&self.preferences.settings));

@@ -6,7 +6,6 @@ use std::thread;
 
 use plimsoll_core::memory::DeviceKind;
 use plimsoll_core::plan::Plan;
-use plimsoll_core::settings::Key;
 use plimsoll_core::{Failure, Result, Settings, keys};
 use plimsoll_library::Cancel;
 use plimsoll_library::catalogue::{Entry, Listing};
@@ -42,6 +41,7 @@ impl Shelves {
 
 impl App {
     pub(super) fn scan_library(self: &Arc<Self>) -> Result<()> {
+        self.follow_moved_files()?;
         let (app, cancel) = (Arc::clone(self), Cancel::default());
         let mut inner = self.inner.lock();
         std::mem::replace(&mut inner.library.scan, cancel.clone()).cancel();
@@ -108,14 +108,12 @@ impl App {
             return Err(Failure::invalid("This model is loaded. Unload it first."));
         }
         let (all, awaited) = (inner.library.shown.listing.models.clone(), inner.downloads.awaited());
-        let companions = inner.companions_of(&path);
         drop(inner);
         Library::open(&self.home)?.delete(&path, &all, &awaited)?;
         self.remove_download(path.clone())?;
         self.change_form(|form| {
             if form.get(&keys::MODEL).as_ref() == Some(&path) {
                 form.unset(keys::MODEL.spec.key);
-                unset_companions(form, companions);
             }
             Ok(())
         })?;
@@ -140,29 +138,29 @@ impl App {
     }
 }
 
-/// The files that the library pairs with a model, by their settings.
-type Companions = [(&'static Key<Option<PathBuf>>, Option<PathBuf>); 2];
-
-/// Those that the user chose stay.
-pub(super) fn unset_companions(form: &mut Settings, companions: Companions) {
-    for (key, path) in companions {
-        if form.get(key) == path {
-            form.unset(key.spec.key);
-        }
-    }
-}
-
 impl Inner {
     pub(super) fn library_entry(&self, path: &Path) -> Option<&Entry> {
         self.library.shown.listing.models.iter().find(|entry| entry.path == path)
     }
 
-    pub(super) fn companions_of(&self, model: &Path) -> Companions {
-        let entry = self.library_entry(model);
-        [
-            (&keys::SPEC_DRAFT_MODEL, entry.and_then(|entry| entry.drafter.clone())),
-            (&keys::MMPROJ, entry.and_then(|entry| entry.projector.clone())),
-        ]
+    /// The row that `path` opens, or is another way to.
+    pub(super) fn row_of(&self, path: &Path) -> Option<&Entry> {
+        let leads_to =
+            |entry: &&Entry| entry.path == path || entry.other_paths.iter().any(|other| other == path);
+        self.library.shown.listing.models.iter().find(leads_to)
+    }
+
+    /// With the projector that the library pairs with `model`, unless one is chosen. So with its drafter, if
+    /// `may_draft` and nothing is chosen for speculation.
+    pub(super) fn with_companions(&self, mut settings: Settings, model: &Path, may_draft: bool) -> Settings {
+        let Some(Entry { projector, drafter, .. }) = self.row_of(model) else { return settings };
+        let drafter = drafter.as_ref().filter(|_| may_draft && !settings.is_set(&keys::SPEC_TYPE.spec));
+        for (key, file) in [(&keys::MMPROJ, projector.as_ref()), (&keys::SPEC_DRAFT_MODEL, drafter)] {
+            if let Some(file) = file.filter(|_| !settings.is_set(&key.spec)) {
+                settings = settings.with(key, &*file.to_string_lossy());
+            }
+        }
+        settings
     }
 
     pub(super) fn publish_library(&self) {

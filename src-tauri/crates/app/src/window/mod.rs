@@ -33,6 +33,7 @@ mod replies;
 mod served_models;
 mod speculation;
 mod start;
+mod switching;
 mod tool_servers;
 mod transfer;
 mod tune;
@@ -89,6 +90,8 @@ struct Inner {
     saved_preferences: Preferences,
     model: Option<ModelInfo>,
     presets: Vec<Preset>,
+    /// The forms whose unsaved settings can be brought back. The latest is last.
+    replaced: Vec<switching::Replaced>,
     slot: Slot,
     writing: Option<Writing>,
     ahead: ahead::Ahead,
@@ -238,6 +241,7 @@ impl Inner {
             unavailable: self.unavailable(),
             preset: self.preferences.preset.clone(),
             preset_modified: self.preset_modified(),
+            replaced: self.replaced.last().map(|replaced| replaced.lost.clone()).unwrap_or_default(),
             recent_models: self.preferences.recent_models.clone(),
             download: self.download.as_ref().map(|(download, _)| download.clone()),
             problem: self.problem.clone(),

@@ -1,5 +1,6 @@
 //! Choosing a model: from a file, from the recent list, or by downloading the starter.
 
+use std::collections::{HashMap, HashSet};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::thread;
@@ -8,8 +9,9 @@ use std::time::{Duration, Instant};
 use plimsoll_core::{Result, keys};
 use plimsoll_library::{Cancel, Progress, STARTER, Stage};
 
-use super::library::unset_companions;
-use super::presets::keeping_embedder;
+use plimsoll_library::{following_moves, moved_to};
+
+use super::form::{Change, Form};
 use super::{App, Download, Inner};
 
 const RECENT_MODELS: usize = 12;
@@ -18,59 +20,34 @@ const PROGRESS_INTERVAL: Duration = Duration::from_millis(100);
 impl App {
     pub fn open_model(self: &Arc<Self>, path: PathBuf) -> Result<()> {
         let opened = plimsoll_library::inspect_target(&path).and_then(|model| {
-            self.choose_model(&model.path)?;
+            self.choose_model(&model.path, Change::Switch)?;
             self.load()
         });
         self.report(opened);
         Ok(())
     }
 
-    /// Another model brings its own preset, if it has one, and its own drafter and projector.
-    pub(super) fn choose_model(self: &Arc<Self>, path: &Path) -> Result<()> {
-        let (name, inner) = (path.to_string_lossy(), self.inner.lock());
-        let Some(mut form) = Some(inner.preferences.settings.clone())
-            .filter(|form| form.get(&keys::MODEL).as_deref() != Some(path))
-        else {
-            return Ok(());
-        };
-        // One that was saved from the command line has not been used here yet.
-        let made_for_it =
-            inner.presets.iter().find(|preset| preset.settings.get(&keys::MODEL).as_deref() == Some(path));
-        let is_new = !inner.preferences.recent_models.iter().any(|recent| recent == path);
-        let made_for_it = made_for_it.filter(|_| is_new).map(|preset| &preset.name);
-        let remembered = inner.preferences.model_presets.get(&*name).or(made_for_it).cloned();
-        let is_another_models =
-            inner.preset().is_some_and(|preset| preset.settings.is_set(&keys::MODEL.spec))
-                && !inner.preset_modified();
-        let old_companions = form.get(&keys::MODEL).map(|old| inner.companions_of(&old));
-        let [(_, drafter), (_, projector)] = inner.companions_of(path);
-        drop(inner);
+    /// Another model brings its own preset, if it has one, and its own settings.
+    pub(super) fn choose_model(self: &Arc<Self>, path: &Path, change: Change) -> Result<()> {
+        self.set_form(change, |inner| self.form_for_model(inner, path, false))
+    }
 
-        let preset = remembered.and_then(|name| self.presets.get(&name).ok());
-        let changes_preset = preset.is_some() || is_another_models;
-        if changes_preset {
-            form = keeping_embedder(
-                preset.as_ref().map(|preset| preset.settings.clone()).unwrap_or_default(),
-                &form,
-            );
-        } else if let Some(companions) = old_companions {
-            unset_companions(&mut form, companions);
+    /// Points the form and the recent list at the new place of each file that has moved.
+    pub(super) fn follow_moved_files(self: &Arc<Self>) -> Result<()> {
+        let recent = self.inner.lock().preferences.recent_models.clone();
+        let moves: HashMap<_, _> = recent.iter().filter_map(|path| Some((path, moved_to(path)?))).collect();
+        let (settings, is_borrowed) = self.update(|inner| {
+            let (recent, mut seen) = (&mut inner.preferences.recent_models, HashSet::new());
+            *recent = recent.iter().map(|path| moves.get(path).unwrap_or(path).clone()).collect();
+            recent.retain(|path| seen.insert(path.clone()));
+            (inner.preferences.settings.clone(), inner.on_demand.own_form.is_some())
+        });
+        if is_borrowed || following_moves(&settings) == settings {
+            return Ok(());
         }
-        if let Some(projector) = projector.filter(|_| !form.is_set(&keys::MMPROJ.spec)) {
-            form = form.with(&keys::MMPROJ, &*projector.to_string_lossy());
-        }
-        let is_open = preset.is_none()
-            && !form.is_set(&keys::SPEC_DRAFT_MODEL.spec)
-            && !form.is_set(&keys::SPEC_TYPE.spec);
-        if let Some(drafter) = drafter.filter(|_| is_open) {
-            form = form.with(&keys::SPEC_DRAFT_MODEL, &*drafter.to_string_lossy());
-        }
-        form.set(keys::MODEL.spec.key, (&*name).into())?;
-        self.replace_form(|_| form)?;
-        if changes_preset {
-            self.update(|inner| inner.follow_preset(preset));
-        }
-        Ok(())
+        self.set_form(Change::Edit, |inner| {
+            Ok(Form { settings: following_moves(&inner.preferences.settings), ..inner.form_now() })
+        })
     }
 
     pub(super) fn forget_model(self: &Arc<Self>, path: PathBuf) -> Result<()> {
@@ -128,12 +105,13 @@ impl Inner {
     /// A model keeps the preset that it was last used or saved with.
     pub(super) fn note_model_preset(&mut self) {
         let Some(model) = self.preferences.settings.get(&keys::MODEL) else { return };
-        let name = model.to_string_lossy().into_owned();
-        match self.preset().map(|preset| (preset.name.clone(), preset.settings.get(&keys::MODEL))) {
-            Some((_, Some(other))) if other != model => None,
-            Some((preset, _)) => self.preferences.model_presets.insert(name, preset),
-            None => self.preferences.model_presets.remove(&name),
-        };
+        if self.preset().is_none_or(|preset| self.suits(preset, &model)) {
+            self.set_model_preset(&model, self.preset().map(|preset| preset.name.clone()));
+        }
+    }
+
+    pub(super) fn set_model_preset(&mut self, model: &Path, preset: Option<String>) {
+        self.preferences.model_presets = self.with_entry(&self.preferences.model_presets, model, preset);
     }
 
     pub(super) fn remember_model(&mut self, path: &Path) {

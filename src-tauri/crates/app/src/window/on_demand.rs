@@ -7,7 +7,8 @@ use std::time::{Duration, Instant};
 use plimsoll_core::{Code, Failure, Result};
 use plimsoll_library::Cancel;
 
-use super::borrowing::{Choice, OwnForm};
+use super::borrowing::Choice;
+use super::form::Form;
 use super::loading::{LoadRequest, Slot};
 use super::{App, Inner, TuneStage};
 use crate::{Launch, Running};
@@ -24,7 +25,7 @@ pub(super) struct Need {
 
 #[derive(Default)]
 pub(super) struct OnDemand {
-    pub own_form: Option<OwnForm>,
+    pub own_form: Option<Form>,
     pub last_load: Option<LoadRequest>,
     /// The model was unloaded for being idle, and the next message loads it again.
     pub is_dozing: bool,

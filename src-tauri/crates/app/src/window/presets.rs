@@ -1,14 +1,15 @@
 //! The presets that fill the form and store it.
 
-use std::path::PathBuf;
 use std::sync::Arc;
 
-use plimsoll_core::settings::Key;
+use plimsoll_core::settings::Kind;
 use plimsoll_core::{Result, Settings, keys};
+use plimsoll_library::{following_moves, is_same_file};
 use plimsoll_store::Preset;
 use serde::Serialize;
 use ts_rs::TS;
 
+use super::form::{Change, Form};
 use super::{App, Event, Inner};
 
 #[derive(Debug, Clone, Copy, PartialEq, Serialize, TS)]
@@ -24,14 +25,26 @@ impl App {
         self.change_presets(|_| Ok(()))
     }
 
+    /// As its file is now.
+    pub(super) fn preset(&self, name: &str) -> Result<Preset> {
+        self.presets.get(name).map(following_moved_files)
+    }
+
     pub(super) fn apply_preset(self: &Arc<Self>, name: Option<String>) -> Result<()> {
-        let preset = name.map(|name| self.presets.get(&name)).transpose()?;
-        let settings = preset.as_ref().map(|preset| preset.settings.clone());
-        self.replace_form(|form| keeping_model(settings.unwrap_or_default(), form))?;
-        self.change_presets(|inner| {
-            inner.follow_preset(preset);
-            Ok(())
+        self.take_preset(name.as_deref(), Change::Switch)
+    }
+
+    pub(super) fn take_preset(self: &Arc<Self>, name: Option<&str>, change: Change) -> Result<()> {
+        let preset = name.map(|name| self.preset(name)).transpose()?;
+        self.set_form(change, |inner| {
+            let (form, earlier) =
+                (&inner.preferences.settings, inner.preset().map(|preset| &preset.settings));
+            Ok(match &preset {
+                Some(preset) => Form::following(preset, form.under_preset(&preset.settings, earlier)),
+                None => form.reset().into(),
+            })
         })?;
+        self.refresh_presets()?;
         self.load_if_changed()
     }
 
@@ -69,8 +82,12 @@ impl App {
             let renamed = self.presets.rename(&name, &new_name)?;
             let uses = inner.preferences.model_presets.values_mut().filter(|preset| **preset == name);
             uses.for_each(|preset| preset.clone_from(&renamed.name));
-            if inner.preferences.preset == Some(name) {
-                inner.preferences.preset = Some(renamed.name);
+            let set_aside = inner.replaced.iter_mut().map(|replaced| &mut replaced.form);
+            let followers = set_aside.chain(&mut inner.on_demand.own_form).map(|form| &mut form.preset);
+            for preset in
+                followers.chain([&mut inner.preferences.preset]).flatten().filter(|preset| **preset == name)
+            {
+                preset.clone_from(&renamed.name);
             }
             Ok(())
         })
@@ -88,7 +105,7 @@ impl App {
     fn change_presets<T>(&self, change: impl FnOnce(&mut Inner) -> Result<T>) -> Result<T> {
         self.update(|inner| {
             let answer = change(inner)?;
-            inner.presets = self.presets.list()?;
+            inner.presets = self.presets.list()?.into_iter().map(following_moved_files).collect();
             inner.preferences.preset = inner.preset().map(|preset| preset.name.clone());
             inner.note_model_preset();
             inner.emit(Event::Presets(inner.presets.clone()));
@@ -100,26 +117,9 @@ impl App {
     }
 }
 
-/// A preset that names no model applies to whichever is in the form, with its projector.
-fn keeping_model(preset: Settings, form: &Settings) -> Settings {
-    let preset = keeping_embedder(preset, form);
-    if preset.is_set(&keys::MODEL.spec) {
-        return preset;
-    }
-    keeping(&keys::MMPROJ, keeping(&keys::MODEL, preset, form), form)
-}
-
-/// It serves the API beside any chat model.
-pub(super) fn keeping_embedder(preset: Settings, form: &Settings) -> Settings {
-    keeping(&keys::EMBEDDING_MODEL, preset, form)
-}
-
-fn keeping(key: &Key<Option<PathBuf>>, preset: Settings, form: &Settings) -> Settings {
-    if preset.is_set(&key.spec) || !form.is_set(&key.spec) {
-        preset
-    } else {
-        preset.with(key, form.effective(&key.spec))
-    }
+/// Its file keeps the old paths until it is next saved.
+fn following_moved_files(preset: Preset) -> Preset {
+    Preset { settings: following_moves(&preset.settings), ..preset }
 }
 
 impl Inner {
@@ -127,7 +127,7 @@ impl Inner {
         self.presets.iter().find(|preset| Some(&preset.name) == self.preferences.preset.as_ref())
     }
 
-    pub(super) fn follow_preset(&mut self, preset: Option<Preset>) {
+    fn follow_preset(&mut self, preset: Option<Preset>) {
         self.preferences.preset_version = preset.as_ref().and_then(|preset| preset.version.clone());
         self.preferences.preset = preset.map(|preset| preset.name);
     }
@@ -143,8 +143,16 @@ impl Inner {
     }
 
     pub(super) fn preset_modified(&self) -> bool {
-        let form = &self.preferences.settings;
-        self.preset()
-            .is_some_and(|preset| keeping_model(preset.settings.clone(), form).differences(form).count() > 0)
+        let (form, Some(preset)) = (&self.preferences.settings, self.preset()) else { return false };
+        let saved = form.under_preset(&preset.settings, None);
+        let is_its_model = form.get(&keys::MODEL).is_some_and(|model| self.suits(preset, &model));
+        saved.differences(form).any(|spec| match spec.kind {
+            _ if spec.key == keys::MODEL.spec.key => !is_its_model,
+            Kind::File { .. } => {
+                let [saved, chosen] = [&saved, form].map(|settings| settings.effective(spec).to_string());
+                !is_same_file(saved.as_ref(), chosen.as_ref())
+            }
+            _ => true,
+        })
     }
 }

@@ -37,8 +37,7 @@ impl App {
     pub(super) fn save_imported(&self, name: String, settings: Settings, replace: bool) -> Result<String> {
         let name = self.store_preset(&name, &settings, replace)?;
         if let Some(model) = settings.get(&keys::MODEL) {
-            let model = model.to_string_lossy().into_owned();
-            self.inner.lock().preferences.model_presets.insert(model, name.clone());
+            self.inner.lock().set_model_preset(&model, Some(name.clone()));
         }
         self.refresh_presets().map(|()| name)
     }
@@ -51,7 +50,7 @@ impl App {
         );
         drop(inner);
         let settings =
-            name.as_ref().map_or(Ok(form), |name| self.presets.get(name).map(|preset| preset.settings))?;
+            name.as_ref().map_or(Ok(form), |name| self.preset(name).map(|preset| preset.settings))?;
         let name = name.or(form_name).unwrap_or_else(|| "Plimsoll".into());
         Ok(crate::export(&name, &settings, format, || self.preview_plan(settings.clone())))
     }

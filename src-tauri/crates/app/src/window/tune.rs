@@ -6,12 +6,12 @@ use std::thread;
 use std::time::{Duration, Instant};
 
 use plimsoll_core::tune::{Aspect, TuneReport, TuneRow, Workload};
-use plimsoll_core::{Code, Failure, Result, Settings, keys};
+use plimsoll_core::{Code, Failure, Result, keys};
 use plimsoll_library::Cancel;
 
 use plimsoll_telemetry::{Chart, TunePoint, tune_chart};
 
-use super::form::with_load_settings;
+use super::form::{Change, Form, replacing, with_load_settings};
 use super::loading::{LoadRequest, Slot};
 use super::prompts::turns;
 use super::{App, Event, Inner, TuneStage, Tuning};
@@ -124,14 +124,22 @@ impl App {
     }
 
     pub(super) fn use_tuned(self: &Arc<Self>, number: u32) -> Result<()> {
-        let tuned = self.inner.lock().tuned(number)?;
-        self.replace_form(|_| tuned)?;
+        self.set_form(Change::Switch, |inner| self.tuned(inner, number))?;
         self.load_if_changed()
     }
 
     pub(super) fn save_tuned(&self, number: u32, name: String, replace: bool) -> Result<()> {
-        let tuned = self.inner.lock().tuned(number)?;
-        self.store_preset(&name, &tuned, replace).map(drop)
+        let tuned = self.tuned(&self.inner.lock(), number)?;
+        self.store_preset(&name, &tuned.settings, replace).map(drop)
+    }
+
+    /// A row's load settings, with the sampling that the form has now for the row's model.
+    fn tuned(&self, inner: &Inner, number: u32) -> Result<Form> {
+        let mut rows = inner.tuner.shown.report.iter().flat_map(|report| &report.candidates);
+        let row = rows
+            .find(|row| row.number == number)
+            .ok_or_else(|| Failure::invalid("Tune has no such result."))?;
+        self.changed_form(inner, replacing(|form| with_load_settings(form, &row.settings)))
     }
 
     pub(super) fn tune_chart(&self, width: u32, height: u32) -> Result<Option<Chart>> {
@@ -158,15 +166,6 @@ impl Inner {
             self.tuner.shown.stage = TuneStage::Stopping;
             self.publish_tune();
         }
-    }
-
-    /// A row's load settings, with the sampling that the form has now.
-    fn tuned(&self, number: u32) -> Result<Settings> {
-        let mut rows = self.tuner.shown.report.iter().flat_map(|report| &report.candidates);
-        let row = rows
-            .find(|row| row.number == number)
-            .ok_or_else(|| Failure::invalid("Tune has no such result."))?;
-        Ok(with_load_settings(&self.preferences.settings, &row.settings))
     }
 
     pub(super) fn publish_tune(&self) {

@@ -81,6 +81,8 @@ pub struct State {
     pub unavailable: Vec<Unavailable>,
     pub preset: Option<String>,
     pub preset_modified: bool,
+    /// The keys whose unsaved values a switch of model or preset has replaced. `restore_replaced` undoes it.
+    pub replaced: Vec<&'static str>,
     pub recent_models: Vec<PathBuf>,
     pub download: Option<Download>,
     /// Something that the user asked for failed, and whatever was loaded still is.

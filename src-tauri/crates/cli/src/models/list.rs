@@ -116,5 +116,6 @@ fn describe(entry: &Entry) -> String {
         .problem
         .as_ref()
         .map_or_else(|| entry.path.display().to_string(), |problem| format!("! {}", problem.message));
-    format!("{} ({})\n  {place}", entry.name, facts.join(", "))
+    let warnings: String = entry.warnings.iter().map(|warning| format!("\n  ! {warning}")).collect();
+    format!("{} ({})\n  {place}{warnings}", entry.name, facts.join(", "))
 }

@@ -38,7 +38,7 @@ declare! {
             .flags(&["-m"]).basic()
             .help("The GGUF file to chat with.");
         MMPROJ: Option<PathBuf> = setting("mmproj", "Image projector", GGUF, "")
-            .flags(&["-mm"])
+            .flags(&["-mm"]).per_model()
             .help("The model's mmproj file, which lets it see images.");
         MMPROJ_OFFLOAD: bool = setting("mmproj-offload", "Projector on the GPU", Kind::Flag, "true")
             .flags(&["--no-mmproj-offload"])
@@ -54,9 +54,10 @@ declare! {
             .help("Copies weights into a layout that the CPU reads faster. Auto does so if RAM holds the copy.");
         CHAT_TEMPLATE_FILE: Option<PathBuf> =
             setting("chat-template-file", "Chat template", Kind::File { extensions: &["jinja", "j2", "txt"] }, "")
+            .per_model()
             .help("A Jinja file to use in place of the model's own template.");
         CHAT_TEMPLATE_KWARGS: String = setting("chat-template-kwargs", "Template variables", Kind::JsonObject, "")
-            .per_reply()
+            .per_reply().per_model()
             .help("Extra variables for the template, such as {\"enable_thinking\": false}.");
         THREADS: Option<u32> = setting("threads", "Threads", integer(1, 512), "auto")
             .words(AUTO).synonyms(NOT_POSITIVE_IS_AUTO).flags(&["-t"])
@@ -96,15 +97,16 @@ declare! {
             .unit("MiB")
             .help("Keeps what was read of each chat for the next start. 0 is off.");
         SWA_FULL: bool = setting("swa-full", "Full sliding-window cache", Kind::Flag, "false")
+            .per_model()
             .help("Keeps every token of a sliding-window model, so edits re-read less. Takes far more memory.");
         ROPE_SCALING: String = setting("rope-scaling", "RoPE scaling", Kind::Choice, "auto")
-            .words(&["auto", "none", "linear", "yarn"])
+            .words(&["auto", "none", "linear", "yarn"]).per_model()
             .help("How positions are stretched past the trained context. Auto is the model's own.");
         ROPE_FREQ_BASE: Option<f32> = setting("rope-freq-base", "RoPE base", number(1.0, 1e12), "auto")
-            .words(AUTO).synonyms(&[("0", "auto")])
+            .words(AUTO).synonyms(&[("0", "auto")]).per_model()
             .help("The base frequency of positions. Auto is the model's own.");
         ROPE_FREQ_SCALE: Option<f32> = setting("rope-freq-scale", "RoPE scale", number(0.001, 100.0), "auto")
-            .words(AUTO).synonyms(&[("0", "auto")])
+            .words(AUTO).synonyms(&[("0", "auto")]).per_model()
             .help("0.5 stretches positions over twice the context. Auto is the model's own.");
     }
     CacheType {
@@ -121,13 +123,13 @@ declare! {
             .help("Where the model runs. Auto prefers a graphics card; none is the CPU alone.");
         N_GPU_LAYERS: Layers = setting("n-gpu-layers", "GPU layers", integer(0, 100_000), "auto")
             .words(LAYER_WORDS).synonyms(LAYER_SYNONYMS).flags(&["-ngl", "--gpu-layers"])
-            .slider(0.0, 100.0, 1.0).basic()
+            .slider(0.0, 100.0, 1.0).basic().per_model()
             .help("How much of the model goes on the GPU. Auto is as much as fits.");
         N_CPU_MOE: Option<u32> = setting("n-cpu-moe", "Experts on the CPU", integer(0, 1024), "auto")
-            .words(AUTO).unit("layers").flags(&["-ncmoe"])
+            .words(AUTO).unit("layers").flags(&["-ncmoe"]).per_model()
             .help("Keeps the experts of the first layers in RAM. Auto does so before it gives up GPU layers.");
         CPU_MOE: bool = setting("cpu-moe", "All experts on the CPU", Kind::Flag, "false")
-            .flags(&["-cmoe"])
+            .flags(&["-cmoe"]).per_model()
             .help("Keeps every layer's experts in RAM.");
         SPLIT_MODE: String = setting("split-mode", "Split mode", Kind::Choice, "layer")
             .words(&["layer", "none"]).flags(&["-sm"])
@@ -139,7 +141,7 @@ declare! {
             .flags(&["-mg"])
             .help("Which of the devices, counted from 0, takes the model when it is not split.");
         OVERRIDE_TENSOR: String = setting("override-tensor", "Tensor overrides", OVERRIDES, "")
-            .flags(&["-ot"])
+            .flags(&["-ot"]).per_model()
             .help("Puts the tensors whose names match a regular expression on a given device.");
         KV_OFFLOAD: bool = setting("kv-offload", "KV cache on the GPU", Kind::Flag, "true")
             .flags(&["-kvo", "-nkvo", "--no-kv-offload"])
@@ -155,34 +157,35 @@ declare! {
     }
     Speculation {
         SPEC_TYPE: String = setting("spec-type", "Speculation", Kind::Choices, "auto")
-            .words(speculation::KINDS).basic()
+            .words(speculation::KINDS).basic().per_model()
             .help("Guesses tokens ahead and has the model check them. Auto guesses only while that is faster.");
         SPEC_DRAFT_MODEL: Option<PathBuf> = setting("spec-draft-model", "Draft model", GGUF, "")
-            .flags(&["-md", "--model-draft"]).basic()
+            .flags(&["-md", "--model-draft"]).basic().per_model()
             .help("A much smaller model with the same vocabulary, or a drafter made for this one.");
         SPEC_DRAFT_N_MAX: Option<u32> = setting("spec-draft-n-max", "Longest draft", integer(1, 128), "auto")
-            .words(AUTO).unit("tokens").flags(&["--draft", "--draft-max"])
+            .words(AUTO).unit("tokens").flags(&["--draft", "--draft-max"]).per_model()
             .help("The most tokens guessed at once. Auto is 3 from a drafter, and 7 from DFlash or DSpark.");
         SPEC_NGRAM_N_MAX: Option<u32> = setting("spec-ngram-n-max", "Longest copy", integer(1, 128), "auto")
             .words(AUTO).unit("tokens").flags(&["--spec-ngram-simple-size-m", "--spec-ngram-mod-n-max"])
             .help("The most tokens guessed from repeated text. Auto is the longest draft if that is set, or else 15 (31 for speculation auto).");
         SPEC_DRAFT_N_MIN: u32 = setting("spec-draft-n-min", "Shortest draft", integer(0, 128), "0")
-            .unit("tokens").flags(&["--draft-min"])
+            .unit("tokens").flags(&["--draft-min"]).per_model()
             .help("A shorter guess is not checked.");
         SPEC_DRAFT_P_MIN: f32 = setting("spec-draft-p-min", "Draft confidence", number(0.0, 1.0), "0")
-            .slider(0.0, 1.0, 0.01).flags(&["--draft-p-min"])
+            .slider(0.0, 1.0, 0.01).flags(&["--draft-p-min"]).per_model()
             .help("The draft model stops guessing when it is less sure than this.");
         SPEC_DRAFT_NGL: Layers = setting("spec-draft-ngl", "Draft GPU layers", integer(0, 100_000), "all")
             .words(&["all"]).synonyms(&[("auto", "all"), ("-1", "all"), ("-2", "all")]).flags(&["-ngld"])
+            .per_model()
             .help("How much of the draft model goes on the GPU.");
         SPEC_DRAFT_DEVICE: String = setting("spec-draft-device", "Draft devices", Kind::Devices, "auto")
-            .words(&["auto", "none"]).flags(&["-devd"])
+            .words(&["auto", "none"]).flags(&["-devd"]).per_model()
             .help("Where the draft model runs. Auto is with the model.");
         SPEC_DRAFT_TYPE_K: String = setting("spec-draft-type-k", "Draft K cache", Kind::Choice, "f16")
-            .words(CACHE_TYPES).flags(&["-ctkd"])
+            .words(CACHE_TYPES).flags(&["-ctkd"]).per_model()
             .help("Precision of the draft model's cached keys.");
         SPEC_DRAFT_TYPE_V: String = setting("spec-draft-type-v", "Draft V cache", Kind::Choice, "f16")
-            .words(CACHE_TYPES).flags(&["-ctvd"])
+            .words(CACHE_TYPES).flags(&["-ctvd"]).per_model()
             .help("Precision of the draft model's cached values.");
     }
     Reasoning {

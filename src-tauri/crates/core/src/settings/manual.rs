@@ -13,12 +13,13 @@ pub fn manual() -> String {
          <!-- Written by `npm run generate` from src-tauri/crates/core/src/settings/keys.rs. -->\n\n\
          The keys are llama-server's long flags. They are the same in the window's search box, in a preset\n\
          file and in `--set KEY=VALUE`. A setting marked \"reload\" takes effect on Apply; the others take\n\
-         effect with the next reply. A text may be up to {} KiB. On the command line, a list is one item or\n\
-         a JSON array.\n",
+         effect with the next reply. One marked \"per model\" [stays with its model](models.md#opening-a-model)\n\
+         when another is opened. A text may be up to {} KiB. On the command line, a list is one item or a\n\
+         JSON array.\n",
         MAX_TEXT_BYTES / 1024
     );
     for group in keys::ALL.chunk_by(|a, b| a.group == b.group) {
-        let heading = "| Key | Takes | Default | Reload | Meaning |\n|---|---|---|---|---|";
+        let heading = "| Key | Takes | Default | Reload | Per model | Meaning |\n|---|---|---|---|---|---|";
         let rows: Vec<_> = group.iter().map(|spec| row(spec)).collect();
         let _ = writeln!(page, "\n## {}\n\n{heading}\n{}", group[0].group, rows.join("\n"));
     }
@@ -31,8 +32,14 @@ fn row(spec: &Spec) -> String {
         shown => format!("`{shown}`"),
     };
     let unit = if spec.unit.is_empty() { String::new() } else { format!(" ({})", spec.unit) };
-    let reload = if spec.needs_reload { "yes" } else { "" };
-    format!("| `{}` | {}{unit} | {default} | {reload} | {} |", spec.key, spec.expectation(), spec.help)
+    let [reload, per_model] =
+        [spec.needs_reload, spec.belongs_to_model].map(|is_so| if is_so { "yes" } else { "" });
+    format!(
+        "| `{}` | {}{unit} | {default} | {reload} | {per_model} | {} |",
+        spec.key,
+        spec.expectation(),
+        spec.help
+    )
 }
 
 impl std::fmt::Display for Group {

@@ -4,7 +4,9 @@ mod accept;
 pub mod keys;
 pub mod lists;
 mod manual;
+mod ollama;
 mod spec;
+mod switching;
 mod value;
 
 use std::collections::BTreeMap;
@@ -13,6 +15,7 @@ use serde::{Deserialize, Serialize};
 
 pub use accept::nearest;
 pub use manual::manual;
+pub use ollama::from_ollama;
 pub use spec::{Group, Key, Kind, Slider, Spec};
 pub use value::{ContextSize, FromValue, Layers, Value};
 
@@ -75,7 +78,16 @@ impl Settings {
 
     /// Without what applies to a single reply.
     pub fn for_loading(&self) -> Self {
-        let kept = self.iter().filter(|(spec, _)| spec.needs_reload);
+        self.filtered(|spec, _| spec.needs_reload)
+    }
+
+    /// Only what applies to a single reply.
+    pub fn for_replying(&self) -> Self {
+        self.filtered(|spec, _| !spec.needs_reload)
+    }
+
+    fn filtered(&self, is_kept: impl Fn(&Spec, &Value) -> bool) -> Self {
+        let kept = self.iter().filter(|(spec, value)| is_kept(spec, value));
         Self(kept.map(|(spec, value)| (spec.key.to_owned(), value.clone())).collect())
     }
 

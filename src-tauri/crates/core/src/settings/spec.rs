@@ -81,6 +81,8 @@ pub struct Spec {
     pub flags: &'static [&'static str],
     pub slider: Option<Slider>,
     pub needs_reload: bool,
+    /// Its value suits one model only, so it stays behind when another is opened.
+    pub belongs_to_model: bool,
     pub advanced: bool,
 }
 
@@ -116,6 +118,7 @@ pub(super) const fn setting(
         flags: &[],
         slider: None,
         needs_reload: true,
+        belongs_to_model: false,
         advanced: true,
     }
 }
@@ -160,6 +163,10 @@ impl Spec {
     /// Shown without opening the group's advanced part.
     pub(super) const fn basic(self) -> Self {
         Self { advanced: false, ..self }
+    }
+
+    pub(super) const fn per_model(self) -> Self {
+        Self { belongs_to_model: true, ..self }
     }
 
     /// Applies to the next reply, although its group is otherwise read at load.

@@ -1,30 +1,12 @@
 //! An Ollama Modelfile.
 
+use plimsoll_core::settings::from_ollama;
 use plimsoll_core::{Failure, Result};
 
 use crate::draft::Draft;
 use crate::limits::Budget;
 use crate::origin::is_absolute;
 use crate::{Origin, Outcome};
-
-const PARAMETERS: [(&str, &str); 16] = [
-    ("num_ctx", "ctx-size"),
-    ("num_predict", "n-predict"),
-    ("num_batch", "batch-size"),
-    ("num_gpu", "n-gpu-layers"),
-    ("main_gpu", "main-gpu"),
-    ("num_thread", "threads"),
-    ("temperature", "temp"),
-    ("top_k", "top-k"),
-    ("top_p", "top-p"),
-    ("min_p", "min-p"),
-    ("typical_p", "typical"),
-    ("repeat_penalty", "repeat-penalty"),
-    ("repeat_last_n", "repeat-last-n"),
-    ("presence_penalty", "presence-penalty"),
-    ("frequency_penalty", "frequency-penalty"),
-    ("seed", "seed"),
-];
 
 pub fn read<'a>(mut text: &str, origin: &'a Origin, budget: &'a Budget) -> Result<Vec<Draft<'a>>> {
     let mut draft = Draft::new("", origin, budget)?;
@@ -46,8 +28,8 @@ pub fn read<'a>(mut text: &str, origin: &'a Origin, budget: &'a Budget) -> Resul
             ("FROM", _) => draft.base_model(input, value),
             ("SYSTEM", _) => _ = draft.set(input, "system-prompt", value),
             ("PARAMETER", "stop") => draft.append(input, "stop", value.into()),
-            ("PARAMETER", name) => match PARAMETERS.iter().find(|(theirs, _)| *theirs == name) {
-                Some((_, ours)) => draft.valued(input, ours, value),
+            ("PARAMETER", name) => match from_ollama(name, value) {
+                Some((ours, value)) => draft.valued(input, ours, value),
                 None => draft.note(input, Outcome::Unknown, "Plimsoll has no setting for this parameter."),
             },
             ("TEMPLATE", _) => {

@@ -21,6 +21,7 @@ pub use rows::{Ability, Entry};
 use self::index::{Identity, Index, Stamp};
 use self::walk::Candidate;
 use crate::Cancel;
+use crate::ollama::Layer;
 
 const SHOW_INTERVAL: Duration = Duration::from_millis(250);
 
@@ -57,15 +58,25 @@ pub fn scan(
 ) -> Result<Listing> {
     let mut index = Index::load(index_file);
     let (mut found, mut folders) = (Vec::<Found>::new(), Vec::new());
-    let (mut known, mut shown) = (HashMap::<Identity, usize>::new(), Instant::now());
+    let (mut known, mut shown) = (HashMap::<(Identity, Vec<Layer>), usize>::new(), Instant::now());
     for place in places {
         let problem = walk::walk(place, cancel, &mut |candidate| {
-            let identity = Identity::of(&candidate.path);
+            // Ollama models that share a file are one only if they add the same to it.
+            let additions = candidate.manifest.as_ref().map(|manifest| manifest.additions.clone());
+            let identity = (Identity::of(candidate.file()), additions.unwrap_or_default());
             if let Some(&first) = known.get(&identity) {
                 return found[first].also(place.source, candidate);
             }
+            let is_listed = |other: &Found| other.candidate.file() == candidate.path;
+            if place.source == Source::Opened && found.iter().any(is_listed) {
+                return;
+            }
             known.insert(identity, found.len());
-            let (stamp, header) = index.header(&candidate.path);
+            let (stamp, header) = index.header(candidate.file());
+            let header = match &candidate.manifest {
+                Some(manifest) => header.map(|weights| manifest.describe(weights)),
+                None => header,
+            };
             found.push(Found { candidate, links: Vec::new(), sources: vec![place.source], stamp, header });
             if shown.elapsed() >= SHOW_INTERVAL {
                 show(Listing { models: rows::rows(&found), folders: folders.clone() });

@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use serde::Serialize;
 use ts_rs::TS;
 
-use super::other_apps::small_text;
+use crate::files::small_text;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, TS)]
 #[serde(rename_all = "kebab-case")]
@@ -52,18 +52,35 @@ pub fn places_of_other_apps(user: &Path, variable: &dyn Fn(&str) -> Option<OsStr
         (Source::Ollama, named("OLLAMA_MODELS"), true),
         (Source::Ollama, Some(user.join(".ollama").join("models")), false),
         (Source::Ollama, cfg!(unix).then(|| "/usr/share/ollama/.ollama/models".into()), false),
-        (
-            Source::Jan,
-            data.map(|folder| folder.join("Jan").join("data").join("llamacpp").join("models")),
-            false,
-        ),
     ];
     let mut places: Vec<_> = places
         .into_iter()
         .filter_map(|(source, path, is_chosen)| Some(Place { source, path: path?, is_chosen }))
         .collect();
+    let config = named("XDG_CONFIG_HOME").unwrap_or_else(|| user.join(".config"));
+    places.extend(data.map(|data| jan_models(&data, &config, named("JAN_DATA_FOLDER"))));
     places.dedup_by(|a, b| a.path == b.path);
     places
+}
+
+/// Jan copies its data folder when it is moved, so the usual one may hold outdated copies of the models.
+fn jan_models(data: &Path, config: &Path, from_variable: Option<PathBuf>) -> Place {
+    let usual = data.join("Jan").join("data");
+    let named_in = |folder: PathBuf| {
+        let settings: serde_json::Value =
+            serde_json::from_str(&small_text(&folder.join("settings.json"))?).ok()?;
+        Some(PathBuf::from(settings["data_folder"].as_str()?)).filter(|folder| folder.is_absolute())
+    };
+    // Earlier versions of Jan kept their settings in the other two.
+    let homes = [data.join("Jan"), data.join("jan.ai.app"), config.join("Jan")];
+    let moved =
+        from_variable.or_else(|| homes.into_iter().filter_map(named_in).find(|folder| *folder != usual));
+    let is_gone = moved.as_ref().is_some_and(|folder| !folder.is_dir());
+    Place {
+        source: Source::Jan,
+        path: moved.unwrap_or(usual).join("llamacpp").join("models"),
+        is_chosen: is_gone,
+    }
 }
 
 /// And whether its settings name the folder.

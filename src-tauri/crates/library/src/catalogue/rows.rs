@@ -25,8 +25,12 @@ pub enum Ability {
 
 #[derive(Debug, Clone, PartialEq, Serialize, TS)]
 pub struct Entry {
-    /// The first shard, if there are several.
+    /// What opens it: its first shard, or its manifest in Ollama.
     pub path: PathBuf,
+    /// The GGUF file. It differs from `path` only for an Ollama model.
+    pub file: PathBuf,
+    /// Links to it, and its other tags in Ollama.
+    pub other_paths: Vec<PathBuf>,
     pub name: String,
     /// What other apps, or other tags of one, call the same file.
     pub other_names: Vec<String>,
@@ -41,6 +45,8 @@ pub struct Entry {
     pub abilities: Vec<Ability>,
     pub projector: Option<PathBuf>,
     pub drafter: Option<PathBuf>,
+    /// What it has in its own app and lacks here.
+    pub warnings: Vec<String>,
     /// Why it cannot be loaded.
     pub problem: Option<Failure>,
 }
@@ -98,9 +104,16 @@ fn entry(file: &Found, companions: &[&ModelInfo]) -> Entry {
         (Ability::Reasoning, info.is_some_and(|info| info.reasons)),
         (Ability::Embeddings, info.is_some_and(|info| info.is_embedder)),
     ];
+    // JSON cannot hold a name that is not Unicode, and such a file has its problem.
+    let in_unicode = |path: &Path| PathBuf::from(path.to_string_lossy().into_owned());
+    let ollama = info.and_then(|info| info.ollama.as_ref());
     Entry {
-        // JSON cannot hold a name that is not Unicode, and such a file has its problem.
-        path: file.candidate.path.to_string_lossy().into_owned().into(),
+        path: in_unicode(&file.candidate.path),
+        file: in_unicode(file.candidate.file()),
+        other_paths: (file.links.iter().map(|way| in_unicode(&way.path)))
+            .filter(|path| *path != file.candidate.path)
+            .collect(),
+        warnings: ollama.map(|ollama| ollama.warnings.clone()).unwrap_or_default(),
         name: file.candidate.name.clone(),
         other_names: file
             .links

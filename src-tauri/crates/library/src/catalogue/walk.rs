@@ -8,6 +8,7 @@ use walkdir::{DirEntry, WalkDir};
 
 use super::other_apps::{from_jan, from_ollama};
 use super::{Place, Source};
+use crate::ollama::{self, Manifest};
 use crate::{Cancel, files, shards};
 
 const MAX_DEPTH: usize = 10;
@@ -22,12 +23,23 @@ pub struct Candidate {
     pub companions: Vec<PathBuf>,
     /// The files beside it may belong to it. Not so among Ollama's blobs.
     pub is_loose: bool,
+    /// What `path` holds, for an Ollama model.
+    pub manifest: Option<Manifest>,
+}
+
+impl Candidate {
+    pub fn file(&self) -> &Path {
+        self.manifest.as_ref().map_or(&self.path, |manifest| &manifest.weights)
+    }
 }
 
 /// Returns why the place could not be searched whole.
 pub fn walk(place: &Place, cancel: &Cancel, found: &mut dyn FnMut(Candidate)) -> Option<String> {
     if place.source == Source::Opened {
-        found(Candidate { is_loose: false, ..loose(place.path.clone(), place) });
+        match ollama::Name::of(&place.path) {
+            Some(name) => from_ollama(&place.path, &name).into_iter().for_each(found),
+            None => found(Candidate { is_loose: false, ..loose(place.path.clone(), place) }),
+        }
         return None;
     }
     if !place.path.is_dir() {
@@ -60,10 +72,8 @@ pub fn walk(place: &Place, cancel: &Cancel, found: &mut dyn FnMut(Candidate)) ->
                 _ => continue,
             },
         };
-        if path.ancestors().nth(4).is_some_and(|folder| folder.ends_with("manifests"))
-            && !files::is_gguf(&path)
-        {
-            from_ollama(&path).into_iter().for_each(&mut *found);
+        if let Some(name) = ollama::Name::of(&path) {
+            from_ollama(&path, &name).into_iter().for_each(&mut *found);
         } else if path.ends_with("model.yml") {
             let data = path.ancestors().find(|folder| folder.ends_with("llamacpp")).and_then(Path::parent);
             from_jan(&path, data.unwrap_or(&place.path)).into_iter().for_each(&mut *found);
@@ -98,5 +108,5 @@ fn loose(path: PathBuf, place: &Place) -> Candidate {
         _ => cached,
     };
     let name = shards::stem_by_name(&path.file_name().unwrap_or_default().to_string_lossy()).to_owned();
-    Candidate { path, name, repository, companions: Vec::new(), is_loose: true }
+    Candidate { path, name, repository, companions: Vec::new(), is_loose: true, manifest: None }
 }

@@ -11,22 +11,26 @@ use tempfile::{TempDir, tempdir};
 
 use crate::drafters::File;
 
-struct User(TempDir);
+pub struct User(TempDir);
 
 impl User {
-    fn write(&self, name: &str, text: impl ToString) -> PathBuf {
+    pub fn new() -> Self {
+        Self(tempdir().unwrap())
+    }
+
+    pub fn write(&self, name: &str, text: impl ToString) -> PathBuf {
         let path = self.0.path().join(name);
         fs::create_dir_all(path.parent().unwrap()).unwrap();
         fs::write(&path, text.to_string()).unwrap();
         path
     }
 
-    fn save(&self, name: &str, file: &File) -> PathBuf {
+    pub fn save(&self, name: &str, file: &File) -> PathBuf {
         self.write(name, "");
         file.save(self.0.path(), name)
     }
 
-    fn scan(&self, folders: &[&str]) -> Listing {
+    pub fn scan(&self, folders: &[&str]) -> Listing {
         let root = self.0.path();
         let variable = |name: &str| (name == "APPDATA").then(|| root.join(".local/share").into());
         let mut places = places_of_other_apps(root, &variable);
@@ -40,11 +44,11 @@ impl User {
     }
 }
 
-fn model() -> File {
+pub fn model() -> File {
     File::new("llama", &["blk.0.attn_norm.weight"])
 }
 
-fn projector(width: u32) -> File {
+pub fn projector(width: u32) -> File {
     File::new("clip", &["v"]).with("vision.projection_dim", width)
 }
 
@@ -54,7 +58,7 @@ fn names(listing: &Listing) -> Vec<(&str, Source)> {
 
 #[test]
 fn each_apps_models_are_found_under_their_own_names() {
-    let user = User(tempdir().unwrap());
+    let user = User::new();
     user.save(".cache/huggingface/hub/models--maker--big-GGUF/snapshots/abc/Q4/big-Q4.gguf", &model());
     user.save(".cache/huggingface/hub/models--maker--big-GGUF/snapshots/abc/mmproj.gguf", &projector(128));
     user.write(
@@ -66,11 +70,10 @@ fn each_apps_models_are_found_under_their_own_names() {
     user.save("drive/pub/chat-GGUF/chat.gguf", &model());
     let layer = |kind: &str, hash: &str| json!({ "mediaType": format!("application/vnd.ollama.image.{kind}"), "digest": format!("sha256:{hash}") });
     let manifests = ".ollama/models/manifests/registry.ollama.ai/library";
-    user.write(
-        &format!("{manifests}/small/1b"),
-        json!({ "layers": [layer("model", "aa"), layer("projector", "bb")] }),
-    );
-    user.write(&format!("{manifests}/small/latest"), json!({ "layers": [layer("model", "aa")] }));
+    for tag in ["1b", "latest"] {
+        let layers = [layer("model", "aa"), layer("projector", "bb")];
+        user.write(&format!("{manifests}/small/{tag}"), json!({ "layers": layers }));
+    }
     user.write(&format!("{manifests}/small/cloud"), json!({ "layers": null }));
     user.write(&format!("{manifests}/odd/path"), json!({ "layers": [layer("model", "../../x")] }));
     user.save(".ollama/models/blobs/sha256-aa", &model());
@@ -106,7 +109,7 @@ fn each_apps_models_are_found_under_their_own_names() {
 
 #[test]
 fn shards_are_one_model_and_companions_go_with_theirs() {
-    let user = User(tempdir().unwrap());
+    let user = User::new();
     let mut able = model().shard(0);
     able.metadata.set("tokenizer.chat_template", "{% if tools %}{% endif %}<think></think>");
     let first = user.save("m/a-00001-of-00002.gguf", &able);
@@ -134,7 +137,7 @@ fn shards_are_one_model_and_companions_go_with_theirs() {
 #[test]
 fn a_file_is_one_entry_by_any_link_and_bad_ones_have_their_reasons() {
     use std::os::unix::fs::symlink;
-    let user = User(tempdir().unwrap());
+    let user = User::new();
     let (file, folder) =
         (user.save(".lmstudio/models/p/m/a.gguf", &model()), user.write("m/page.gguf", "<!DOCTYPE html>"));
     symlink(&file, folder.with_file_name("soft.gguf")).unwrap();
@@ -157,7 +160,7 @@ fn a_file_is_one_entry_by_any_link_and_bad_ones_have_their_reasons() {
 
 #[test]
 fn a_header_is_read_again_only_when_its_file_changes() {
-    let user = User(tempdir().unwrap());
+    let user = User::new();
     let context = || user.scan(&["m"]).models[0].trained_context;
     let path = user.save("m/a.gguf", &model().with("context_length", 1_u32));
     let written = path.metadata().unwrap().modified().unwrap();
@@ -178,7 +181,7 @@ fn a_headers_sampling_is_taken_where_it_is_valid() {
     file.metadata.set("general.sampling.temp", 0.6_f32);
     file.metadata.set("general.sampling.top_k", 20);
     file.metadata.set("general.sampling.top_p", 7.0_f32);
-    let user = User(tempdir().unwrap());
+    let user = User::new();
     let sampling = inspect(&user.save("a.gguf", &file)).unwrap().sampling;
     assert_eq!(json!(sampling), json!({ "temp": 0.6, "top-k": 20 }));
     assert_eq!(sampling.get(&keys::TOP_P), 0.95);
@@ -187,7 +190,7 @@ fn a_headers_sampling_is_taken_where_it_is_valid() {
 #[cfg(unix)]
 #[test]
 fn a_model_in_two_snapshots_keeps_the_projector_of_either() {
-    let (user, snapshots) = (User(tempdir().unwrap()), ".cache/huggingface/hub/models--a--b/snapshots");
+    let (user, snapshots) = (User::new(), ".cache/huggingface/hub/models--a--b/snapshots");
     let newer = user.save(&format!("{snapshots}/2/m.gguf"), &model());
     let seeing = user.save(&format!("{snapshots}/2/p.gguf"), &projector(128));
     fs::hard_link(newer, user.write(&format!("{snapshots}/1/note"), "").with_file_name("m.gguf")).unwrap();

@@ -6,6 +6,8 @@ mod convert;
 mod drafters;
 mod hub;
 mod inspect;
+mod moved;
+mod ollama;
 mod server;
 mod starter;
 mod tokenizer;
