@@ -14,6 +14,7 @@ import type {
   Planning,
   Preset,
   QueuedDownload,
+  Retry,
   State,
   ToolsView,
   Tuning,
@@ -55,6 +56,7 @@ class App {
     deletable: [],
   });
   downloads = $state.raw<QueuedDownload[]>([]);
+  hubRetry = $state.raw<Retry | null>(null);
 
   /** No view is drawn before this, so `constants` and `state` are never missing in one. */
   readonly isConnected = $derived(this.#constants !== undefined && this.#state !== undefined);
@@ -102,6 +104,7 @@ class App {
     else if (event.type === 'tune') this.tuning = event.data;
     else if (event.type === 'library') this.library = event.data;
     else if (event.type === 'downloads') this.downloads = event.data;
+    else if (event.type === 'hub-retry') this.hubRetry = event.data;
     else if (event.type === 'live') this.live = event.data;
   }
 }

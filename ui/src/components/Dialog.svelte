@@ -8,6 +8,8 @@
     title: string;
     /** Without it the dialog only tells, and has one button. */
     confirm?: string;
+    /** For a question to which "Cancel" would be an unclear answer. */
+    decline?: string;
     isDangerous?: boolean;
     isWide?: boolean;
     canConfirm?: boolean;
@@ -19,6 +21,7 @@
   const {
     title,
     confirm,
+    decline = 'Cancel',
     isDangerous = false,
     isWide = false,
     canConfirm = true,
@@ -56,7 +59,7 @@
     {#if error}<p class="error-text" role="alert">{error}</p>{/if}
     <div class="row">
       <button type="button" class="button" onclick={() => dialog.close()}>
-        {confirm ? 'Cancel' : 'Close'}
+        {confirm ? decline : 'Close'}
       </button>{#if confirm}
         <button
           class={['button', isDangerous ? 'danger' : 'primary']}

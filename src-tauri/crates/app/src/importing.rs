@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use plimsoll_core::settings::Key;
 use plimsoll_core::{Code, Result, keys};
-use plimsoll_interchange::{Import, Imported, MAX_INPUT_BYTES, Origin, Outcome};
+use plimsoll_interchange::{Import, Imported, MAX_INPUT_BYTES, Origin, Outcome, unwrapped};
 use plimsoll_library::Hub;
 use plimsoll_library::catalogue::Entry;
 use plimsoll_library::hub::{Address, has_tag};
@@ -23,7 +23,7 @@ pub fn import(text: &str, file: Option<&Path>, library: &[Entry]) -> Result<Impo
     let origin =
         Origin { file: file.map(as_text), user_folder: std::env::home_dir().as_deref().map(as_text) };
     let own = (text.len() as u64 <= MAX_INPUT_BYTES)
-        .then(|| Preset::from_text(text, file.unwrap_or(Path::new("the text"))));
+        .then(|| Preset::from_text(&unwrapped(text), file.unwrap_or(Path::new("the text"))));
     let mut import = match own.flatten() {
         Some(preset) => from_own(preset?, file),
         None => plimsoll_interchange::import(text, &origin)?,

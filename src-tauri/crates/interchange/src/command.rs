@@ -1,7 +1,8 @@
-//! Finds llama-server among a script's commands, also behind `docker run`.
+//! Finds llama-server, llamafile or KoboldCpp among a script's commands, also behind `docker run`.
 
 use plimsoll_core::Result;
 
+use crate::apps::kobold;
 use crate::draft::Draft;
 use crate::limits::Budget;
 use crate::origin::{file_name, has_drive};
@@ -87,9 +88,11 @@ pub fn unwrap(words: &mut Vec<Word>) {
     }
 }
 
-fn is_program(word: &Word) -> bool {
+pub fn is_program(word: &Word) -> bool {
     let name = file_name(&word.text).to_lowercase();
-    ["llama-server", "llama-cli", "llama-completion"].contains(&name.trim_end_matches(".exe"))
+    let name = name.trim_end_matches(".exe");
+    ["llama-server", "llama-cli", "llama-completion"].contains(&name)
+        || name.rsplit('.').next() == Some("llamafile")
 }
 
 pub fn is_image(name: &str) -> bool {
@@ -112,9 +115,20 @@ pub fn runs_llama(words: &[Word]) -> bool {
     });
     let is_in_docker =
         docker_options(words).is_some_and(|options| options.iter().any(|word| is_image(&word.text)));
-    let is_named = |place: usize| place == 0 && words.len() == 1 || words[place..].iter().any(is_known);
+    // Any tool may be given a llamafile, which is a file like another.
+    let is_run = |place: usize| {
+        place == 0
+            || !words[place].text.to_lowercase().contains("llamafile")
+            || ["sh", "bash"].contains(&words[place - 1].text.as_str())
+    };
+    let is_named =
+        |place: usize| place == 0 && words.len() == 1 || is_run(place) && words[place..].iter().any(is_known);
     let is_bare = words.first().is_some_and(|first| is_flag(&first.text)) && words.iter().any(is_known);
-    names_model || is_in_docker || is_bare || words.iter().position(is_program).is_some_and(is_named)
+    names_model
+        || is_in_docker
+        || is_bare
+        || words.iter().position(is_program).is_some_and(is_named)
+        || kobold::arguments_in(words).is_some()
 }
 
 impl Draft<'_> {
@@ -127,6 +141,9 @@ impl Draft<'_> {
                 words
             }
         };
+        if let Some(arguments) = kobold::arguments_in(words) {
+            return self.kobold_command(arguments);
+        }
         let is_bare = words.first().is_some_and(|first| is_flag(&first.text));
         let program = words.iter().position(is_program).filter(|_| !is_bare).map_or(0, |place| place + 1);
         let flags = words[program..].iter().position(|word| is_flag(&word.text));

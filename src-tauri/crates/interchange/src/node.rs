@@ -4,11 +4,14 @@ use std::fmt;
 
 use plimsoll_core::{Failure, Result};
 use serde::de::{self, Deserialize, Deserializer, MapAccess, SeqAccess, Visitor};
+use serde_json::Value as Json;
 
 #[derive(Debug, Clone, PartialEq)]
 pub enum Node {
     Null,
     Text(String),
+    /// A number, `true` or `false`, which had no quotes.
+    Literal(String),
     List(Vec<Node>),
     Map(Vec<(String, Node)>),
 }
@@ -45,8 +48,18 @@ impl Node {
         if let Self::List(items) = self { items } else { &[] }
     }
 
+    pub fn to_json(&self) -> Json {
+        match self {
+            Self::Null => Json::Null,
+            Self::Text(text) => text.as_str().into(),
+            Self::Literal(text) => text.parse().unwrap_or_else(|_| text.as_str().into()),
+            Self::List(items) => items.iter().map(Self::to_json).collect(),
+            Self::Map(entries) => entries.iter().map(|(key, value)| (key.clone(), value.to_json())).collect(),
+        }
+    }
+
     pub fn text(&self) -> Option<&str> {
-        if let Self::Text(text) = self { Some(text) } else { None }
+        if let Self::Text(text) | Self::Literal(text) = self { Some(text) } else { None }
     }
 }
 
@@ -54,7 +67,7 @@ impl fmt::Display for Node {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let parts: Vec<_> = match self {
             Self::Null => return Ok(()),
-            Self::Text(text) => return f.write_str(text),
+            Self::Text(text) | Self::Literal(text) => return f.write_str(text),
             Self::List(items) => items.iter().map(Self::to_string).collect(),
             Self::Map(entries) => entries.iter().map(|(key, value)| format!("{key}: {value}")).collect(),
         };
@@ -70,10 +83,10 @@ impl<'de> Deserialize<'de> for Node {
 
 struct Reader;
 
-macro_rules! as_text {
+macro_rules! as_literal {
     ($($method:ident: $type:ty),+) => {$(
         fn $method<E: de::Error>(self, value: $type) -> std::result::Result<Node, E> {
-            Ok(Node::Text(value.to_string()))
+            Ok(Node::Literal(value.to_string()))
         }
     )+};
 }
@@ -81,7 +94,11 @@ macro_rules! as_text {
 impl<'de> Visitor<'de> for Reader {
     type Value = Node;
 
-    as_text!(visit_bool: bool, visit_i64: i64, visit_u64: u64, visit_f64: f64, visit_str: &str);
+    as_literal!(visit_bool: bool, visit_i64: i64, visit_u64: u64, visit_f64: f64);
+
+    fn visit_str<E: de::Error>(self, text: &str) -> std::result::Result<Node, E> {
+        Ok(Node::Text(text.into()))
+    }
 
     fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str("any value")

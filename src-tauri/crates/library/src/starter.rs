@@ -110,7 +110,7 @@ pub fn get_starter_from(
         return Ok(info);
     }
     let work = models_dir.join(format!(".{}.download", starter.name));
-    // The other process gives up on a silent hub first, and its turn then passes to this one.
+    // Long enough for the other process to drop a silent connection and try again.
     let lock = lock(starter, &work, hub.patience * 2, cancel, progress);
     // Whoever held the lock before may have finished the job, and cleared the folder away.
     if inspect(&target).is_err() {
@@ -136,8 +136,8 @@ fn build(
     let output = work.join(starter.file_name);
     let refusal = match starter.gguf.map(|gguf| fetch(hub, &gguf, work, cancel, progress)) {
         Some(Ok(())) => return Ok(()),
-        Some(Err(Stop::Failed(failure))) => return Err(failure),
         Some(Err(Stop::Unavailable(failure))) => Some(failure.message),
+        Some(Err(stop)) => return Err(stop.into()),
         None => None,
     };
     fetch(hub, &starter.checkpoint, work, cancel, progress).map_err(|stop| match Failure::from(stop) {
@@ -169,8 +169,8 @@ fn fetch(
         };
         let download =
             Download { hub, repository: repository.id, revision: repository.revision, file, cancel };
-        download.save(&folder.join(&file.name), &mut |done| {
-            progress(Progress { stage: Stage::Downloading, done_bytes: earlier + done, total_bytes });
+        download.save(&folder.join(&file.name), &mut |stage, done| {
+            progress(Progress { stage, done_bytes: earlier + done, total_bytes });
         })?;
         earlier += file.size_bytes;
     }

@@ -4,17 +4,30 @@
 
   import { app } from '../../bridge/app.svelte';
   import type { QueuedDownload } from '../../bridge/types';
-  import { bytes, duration } from '../../components/format';
+  import { bytes, duration, fileName } from '../../components/format';
   import IconButton from '../../components/IconButton.svelte';
   import Progress from '../../components/Progress.svelte';
   import { attempt } from '../../components/toasts.svelte';
   import { loadAndChat } from '../library/load';
+  import CancelDownload from './CancelDownload.svelte';
   import HubFailure from './HubFailure.svelte';
+  import { describeRetry } from './retry';
 
-  function describe({ status, done_bytes, total_bytes, bytes_per_second }: QueuedDownload): string {
+  let askedAbout = $state<string>();
+  // It goes on behind the question, which is dropped if it finishes.
+  const doomed = $derived(app.downloads.find(({ path, status }) => path === askedAbout && status !== 'done'));
+
+  function remove({ path, status, discardable_bytes }: QueuedDownload) {
+    const hasBytes = status === 'running' || (status !== 'done' && discardable_bytes > 0);
+    if (hasBytes) askedAbout = path;
+    else void attempt('remove_download', { path });
+  }
+
+  function describe({ status, done_bytes, total_bytes, bytes_per_second, retry }: QueuedDownload): string {
     const amount = `${bytes(done_bytes)} of ${bytes(total_bytes)}`;
     if (status === 'done') return `${bytes(total_bytes)} · downloaded and checked`;
     if (status !== 'running') return `${amount} · ${status}`;
+    if (retry) return `${amount} · ${describeRetry(retry)}`;
     if (done_bytes === total_bytes) return `${amount} · checking`;
     if (!bytes_per_second) return amount;
     return `${amount} · ${bytes(bytes_per_second)}/s · ${duration((total_bytes - done_bytes) / bytes_per_second)} left`;
@@ -24,7 +37,7 @@
 {#if app.downloads.length > 0}
   <ul class="card list" aria-label="Downloads">
     {#each app.downloads as download (download.path)}
-      {const { path, name, status, failure } = $derived(download)}
+      {const { path, name, status, newer_folder, failure } = $derived(download)}
       {const pause = (is_paused: boolean) => attempt('pause_download', { path, is_paused })}
       <li class="stack" data-testid="queued" data-status={status}>
         <div class="row">
@@ -41,15 +54,23 @@
           {/if}
           <IconButton
             icon={X}
-            label={status === 'done' ? 'Dismiss' : `Cancel ${name}, and delete its unfinished parts`}
-            onclick={() => attempt('remove_download', { path })}
+            label={status === 'done' ? 'Dismiss' : `Cancel ${name}`}
+            onclick={() => remove(download)}
           />
         </div>
+        {#if newer_folder}
+          <p class="facts" title={newer_folder}>
+            The repository has changed since your earlier download, which stays as it is. The new files are in
+            its folder {fileName(newer_folder)}.
+          </p>
+        {/if}
         {#if failure}<HubFailure {failure} onretry={() => pause(false)} />{/if}
       </li>
     {/each}
   </ul>
 {/if}
+
+{#if doomed}<CancelDownload download={doomed} onclose={() => (askedAbout = undefined)} />{/if}
 
 <style>
   li {

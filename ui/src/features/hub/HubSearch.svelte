@@ -1,11 +1,13 @@
 <!-- Finding a model on Hugging Face. -->
 <script lang="ts">
+  import { app } from '../../bridge/app.svelte';
   import { grouped } from '../../components/format';
   import SearchBox from '../../components/SearchBox.svelte';
   import Offers from '../models/Offers.svelte';
   import HubFailure from './HubFailure.svelte';
   import { hub } from './hub.svelte';
   import Quantizations from './Quantizations.svelte';
+  import { describeRetry } from './retry';
   import Suggestions from './Suggestions.svelte';
 
   function onsubmit(event: SubmitEvent) {
@@ -23,6 +25,7 @@
   <button class="button primary">{hub.isBusy ? 'Asking…' : 'Search'}</button>
 </form>
 
+{#if app.hubRetry}<p class="muted" data-testid="hub-retry">{describeRetry(app.hubRetry)}</p>{/if}
 {#if hub.failure}<HubFailure failure={hub.failure} onretry={() => hub.retry()} />{/if}
 
 {#if hub.offer}

@@ -21,13 +21,17 @@
   const variants = $derived([...offer.variants].sort((a, b) => Number(b === chosen) - Number(a === chosen)));
   const companions = $derived(chosen?.order.companions ?? []);
 
-  /** Whether `path` is that of this variant in some models folder. */
-  const isOf = ({ order }: Variant, path: string) =>
-    path.replaceAll('\\', '/').endsWith(`${order.repository}/${order.files[0]?.name}`);
+  /** Whether `path` is that of some version of this variant, in some models folder. */
+  function isOf({ order }: Variant, path: string): boolean {
+    const inside = path.replaceAll('\\', '/').split(`/${order.repository}/`).slice(1).at(-1);
+    return inside?.replace(/^version-\d+\//, '') === order.files[0]?.name;
+  }
+
+  const copies = (variant: Variant) =>
+    app.library.listing.models.filter(({ path, problem }) => !problem && isOf(variant, path));
 
   function standing(variant: Variant): string | undefined {
-    if (app.library.listing.models.some(({ path, problem }) => !problem && isOf(variant, path)))
-      return 'You have it';
+    if (copies(variant).some(({ size_bytes }) => size_bytes === variant.size_bytes)) return 'You have it';
     return app.downloads.some(({ path, status }) => status !== 'done' && isOf(variant, path))
       ? 'Queued'
       : undefined;
@@ -68,6 +72,7 @@
         <p class="name truncate">{name}</p>
         <p class="facts">
           {bytes(size_bytes)}{order.files.length > 1 ? ` in ${counted(order.files.length, 'part')}` : ''}
+          {#if !state && copies(variant).length > 0}· you have another version, which stays{/if}
         </p>
       </div>
       <FitLabel

@@ -7,6 +7,7 @@
   import { bytes, percent } from '../../components/format';
   import Progress from '../../components/Progress.svelte';
   import { attempt } from '../../components/toasts.svelte';
+  import { describeRetry } from '../hub/retry';
   import { browseForModel } from './open-model';
 
   const { download } = $derived(app.state);
@@ -30,18 +31,22 @@
       {app.constants.starter_name} is a small model for trying the app: quick, and often wrong. About 390&nbsp;MB.
     </p>
     {#if download}
-      <div class="download row" data-testid="download">
-        <div class="grow">
-          <p class="muted truncate">{stage}</p>
-          <Progress label="Getting the starter model" {fraction} />
+      <div class="stack" data-testid="download">
+        {#if download.retry}<p class="facts">{describeRetry(download.retry)}</p>{/if}
+        <div class="download row">
+          <div class="grow">
+            <p class="muted truncate">{stage}</p>
+            <Progress label="Getting the starter model" {fraction} />
+          </div>
+          <button
+            class="button"
+            aria-label="Cancel the download"
+            title="What has arrived is kept for the next try"
+            onclick={() => attempt('cancel_download', {})}
+          >
+            Cancel
+          </button>
         </div>
-        <button
-          class="button"
-          aria-label="Cancel the download"
-          onclick={() => attempt('cancel_download', {})}
-        >
-          Cancel
-        </button>
       </div>
     {:else}
       <button class="button" data-testid="get-starter" onclick={() => attempt('get_starter', {})}>

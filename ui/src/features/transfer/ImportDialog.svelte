@@ -108,7 +108,7 @@
         {file === undefined ? 'This' : fileName(file)} was read as {result.format}. Nothing in it is run.
       {:else}
         Paste a llama-server command, script, INI, Compose or llama-swap file, or the settings of LM Studio,
-        Ollama, Lemonade or KoboldCpp. Nothing in it is run.
+        Ollama, Lemonade, llamafile or KoboldCpp. Nothing in it is run.
       {/if}
     </p>
     <button type="button" class="button" onclick={browse}>Choose a file…</button>

@@ -33,6 +33,7 @@ mod replies;
 mod served_models;
 mod speculation;
 mod start;
+mod starter;
 mod switching;
 mod tool_servers;
 mod transfer;
@@ -100,6 +101,8 @@ struct Inner {
     unsaved_replies: BTreeMap<i64, ReplyState>,
     download: Option<(Download, Cancel)>,
     downloads: downloads::Downloads,
+    /// Stops the last search or listing.
+    hub_query: Cancel,
     library: library::Shelves,
     problem: Option<Failure>,
     meters: Meters,

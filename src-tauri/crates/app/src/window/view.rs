@@ -10,6 +10,7 @@ use plimsoll_core::settings::Spec;
 use plimsoll_core::trial::TrialReport;
 use plimsoll_core::tune::TuneReport;
 use plimsoll_core::{Failure, Settings, Value};
+use plimsoll_library::Retry;
 use plimsoll_store::{Chat, ChatSummary, Draft, Preset};
 use plimsoll_telemetry::{Chart, Hardware};
 use serde::Serialize;
@@ -47,6 +48,8 @@ pub enum Event {
     Tune(Box<Tuning>),
     Library(Box<LibraryView>),
     Downloads(Vec<QueuedDownload>),
+    /// A search, a listing or a header is waiting for its next try.
+    HubRetry(Option<Retry>),
     /// Sent once: a file that is no model was dropped on the window, or with none, a folder of models.
     Dropped(Option<PathBuf>),
 }
@@ -195,6 +198,7 @@ pub enum TuneStage {
 #[derive(Debug, Clone, PartialEq, Serialize, TS)]
 pub struct Download {
     pub converting: bool,
+    pub retry: Option<Retry>,
     pub done_bytes: u64,
     pub total_bytes: u64,
 }

@@ -10,7 +10,7 @@ use plimsoll_store::Home;
 use plimsoll_supervisor::installed_engine;
 use serde_json::json;
 
-use super::{fit, print_model, show};
+use super::{fit, print_model, show, show_retry};
 use crate::output::{Output, note, status};
 
 #[derive(Args)]
@@ -26,7 +26,7 @@ pub struct Arguments {
 }
 
 pub fn search(words: &str, cancel: &Cancel, output: Output) -> Result<()> {
-    let hits = plimsoll_app::hub(&Home::locate()?)?.search(words, None, cancel)?.hits;
+    let hits = plimsoll_app::hub(&Home::locate()?)?.search(words, None, cancel, &mut show_retry)?.hits;
     output.result(&json!({ "repositories": hits }), || {
         let downloads = |count: Option<u64>| {
             count.map(|count| format!(" ({} downloads)", grouped(count))).unwrap_or_default()
@@ -41,7 +41,7 @@ pub fn search(words: &str, cancel: &Cancel, output: Output) -> Result<()> {
 pub fn get(arguments: &Arguments, cancel: &Cancel, output: Output) -> Result<()> {
     let home = Home::locate()?;
     let hub = plimsoll_app::hub(&home)?;
-    let mut offer = hub.offer(&Address::parse(&arguments.address, &hub)?, cancel)?;
+    let mut offer = hub.offer(&Address::parse(&arguments.address, &hub)?, cancel, &mut show_retry)?;
     if arguments.plan {
         return plan_each(&offer, &hub, Scout::new(home, installed_engine()), cancel, output);
     }
@@ -50,6 +50,13 @@ pub fn get(arguments: &Arguments, cancel: &Cancel, output: Output) -> Result<()>
     let library = Library::open(&home)?;
     let folder = library.models_folder();
     note(&format!("Getting {} ({}) into {}", order.name(), bytes(order.total_bytes()), folder.display()));
+    let order = order.placed(&folder, cancel)?;
+    if let Some(newer) = order.newer_folder(&folder) {
+        note(&format!(
+            "The repository has changed since an earlier download, which stays as it is. The new files go to {}.",
+            newer.display()
+        ));
+    }
     let path = library.download(&order, &folder, cancel, &mut show);
     print_model(path.and_then(|path| plimsoll_library::inspect(&path)), output)
 }
@@ -58,7 +65,7 @@ fn plan_each(offer: &Offer, hub: &Hub, mut scout: Scout, cancel: &Cancel, output
     let (mut lines, mut rows) = (Vec::new(), Vec::new());
     for (place, variant) in offer.variants.iter().enumerate() {
         status(&format!("Planning {} of {}", place + 1, offer.variants.len()));
-        let plan = Outline::fetch(hub, &variant.order, cancel)
+        let plan = Outline::fetch(hub, &variant.order, cancel, &mut show_retry)
             .and_then(|outline| fit::plan(&mut scout, &outline.model, cancel));
         if let Some(failure) =
             plan.as_ref().err().filter(|failure| matches!(failure.code, Code::Cancelled | Code::TokenNeeded))

@@ -9,11 +9,11 @@ use std::path::{Path, PathBuf};
 use clap::Subcommand;
 use plimsoll_core::Result;
 use plimsoll_core::model::ModelInfo;
-use plimsoll_library::{Progress, STARTER, Stage};
+use plimsoll_library::{Progress, Retry, STARTER, Stage};
 use plimsoll_store::Home;
 
 use crate::interrupt;
-use crate::output::{Output, status};
+use crate::output::{Output, note, status};
 
 #[derive(Subcommand)]
 pub enum Action {
@@ -71,6 +71,20 @@ fn default_output(checkpoint: &Path) -> Result<PathBuf> {
 }
 
 fn show(Progress { stage, done_bytes, total_bytes }: Progress) {
-    let doing = if stage == Stage::Converting { "Converting" } else { "Downloading" };
+    let doing = match stage {
+        Stage::Downloading => "Downloading",
+        Stage::Retrying(retry) => return show_retry(Some(retry)),
+        Stage::Converting => "Converting",
+    };
     status(&format!("{doing} {}%", done_bytes * 100 / total_bytes.max(1)));
+}
+
+/// One line for each wait, which a log gets too, and on a terminal the seconds as they run down.
+fn show_retry(retry: Option<Retry>) {
+    status("");
+    let Some(retry) = retry else { return };
+    if retry.seconds_left == retry.seconds {
+        note(&retry.to_string());
+    }
+    status(&format!("Waiting {} s", retry.seconds_left));
 }

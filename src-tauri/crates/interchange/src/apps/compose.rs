@@ -21,12 +21,15 @@ pub fn read<'a>(document: &Node, origin: &'a Origin, budget: &'a Budget) -> Resu
     let mut drafts = Vec::new();
     for (name, service) in document.get("services").entries() {
         let mut command: Vec<Word> =
-            [words(service.get("entrypoint"))?, words(service.get("command"))?].concat();
+            [words(service.get("entrypoint"))?, words(service.get("command"))?, words(service.get("args"))?]
+                .concat();
         unwrap(&mut command);
         let environment = variables(service.get("environment"), &word)?;
         let has_variables = environment.iter().any(|(name, _)| name.starts_with("LLAMA_ARG_"));
-        // Flags alone, such as --port, are any program's.
-        let names_llama = runs_llama(&[vec!["program".into()], command.clone()].concat());
+        // Flags alone, such as --port, are any program's, unless they are all that was copied.
+        let is_all = name.is_empty() && !service.has("image");
+        let names_llama =
+            runs_llama(&[vec!["program".into()], command.clone()].concat()) || is_all && runs_llama(&command);
         if !(is_image(&service.get("image").to_string()) || has_variables || names_llama) {
             continue;
         }
@@ -39,7 +42,7 @@ pub fn read<'a>(document: &Node, origin: &'a Origin, budget: &'a Budget) -> Resu
         draft.volumes = Some(volumes);
         draft.command(&command, &environment);
         for (key, _) in service.entries() {
-            if !["command", "entrypoint", "environment", "volumes"].contains(&key.as_str()) {
+            if !["args", "command", "entrypoint", "environment", "volumes"].contains(&key.as_str()) {
                 draft.ignore(
                     key,
                     if key == "env_file" {

@@ -17,7 +17,7 @@ pub fn read<'a>(document: &Node, origin: &'a Origin, budget: &'a Budget) -> Resu
         let name =
             ["user.", "builtin.", "extra."].iter().find_map(|kind| name.strip_prefix(kind)).unwrap_or(name);
         let mut draft = Draft::new(name, origin, budget)?;
-        draft.preset.model_name = Some(name.to_owned());
+        draft.preset.model_name = Some(name.to_owned()).filter(|name| !name.is_empty());
         for (key, value) in options.entries() {
             let (text, input) = (value.to_string(), format!("{key}: {value}"));
             match key.as_str() {

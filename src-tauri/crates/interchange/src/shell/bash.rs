@@ -115,6 +115,9 @@ fn skip_gaps(at: &mut Cursor) {
 /// False at the end of a command, before the character that ends it. `depth` is 1 in an array.
 fn word(at: &mut Cursor, script: &mut Script, depth: usize) -> Result<bool> {
     skip_gaps(at);
+    if script.take_logged_value(at) {
+        return Ok(true);
+    }
     if let Some(placeholder) = at.placeholder() {
         script.push_unresolved(placeholder.into());
         return rest_of_word(at, script, depth, false).map(|()| true);

@@ -1,8 +1,8 @@
 //! cmd. It fills in variables, then takes its carets and operators; the program splits what is left.
 
-use super::Word;
 use super::cursor::Cursor;
 use super::script::{Script, joined};
+use super::{Word, logged};
 
 pub fn read(text: &str, script: &mut Script) {
     let (mut command, mut is_continued) = (String::new(), false);
@@ -16,6 +16,13 @@ pub fn read(text: &str, script: &mut Script) {
         is_continued = false;
         while let Some(letter) = at.next() {
             match letter {
+                ' ' if !is_quoted
+                    && let Some(value) =
+                        logged::value(command.rsplit(' ').next().unwrap_or_default(), at.0) =>
+                {
+                    at.0 = &at.0[value.len()..];
+                    command += &format!(" \"{}\"", value.replace('"', "\\\""));
+                }
                 '^' if !is_quoted && at.take_line_end() => is_continued = true,
                 '^' if !is_quoted => command.extend(at.next()),
                 '&' | '|' if !is_quoted => run(&std::mem::take(&mut command), script),

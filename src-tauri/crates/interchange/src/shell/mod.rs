@@ -4,6 +4,7 @@
 mod bash;
 mod cmd;
 mod cursor;
+mod logged;
 pub mod plain;
 mod powershell;
 mod script;

@@ -81,6 +81,9 @@ fn words(at: &mut Cursor, script: &mut Script, is_value: bool) -> Result<()> {
     let mut is_in_array = false;
     loop {
         let (before, is_at_start) = (*at, script.word.is_none());
+        if is_at_start && !is_value && script.take_logged_value(at) {
+            continue;
+        }
         match at.next() {
             None => return Ok(()),
             Some('`') if at.take_line_end() => script.end_word(),

@@ -2,7 +2,8 @@
 
 use std::collections::HashMap;
 
-use super::{Shell, Statement, Word};
+use super::cursor::Cursor;
+use super::{Shell, Statement, Word, logged};
 use crate::Origin;
 use crate::limits::Budget;
 use crate::translate::is_flag;
@@ -93,6 +94,15 @@ impl<'a> Script<'a> {
             self.current().is_quoted |= word.is_quoted;
             self.push_word(word);
         }
+    }
+
+    /// At the start of a word: takes it whole if it is a flag's value as a log prints it, with no quotes.
+    pub fn take_logged_value(&mut self, at: &mut Cursor) -> bool {
+        let previous = self.words.last().map_or("", |word| &word.text);
+        let Some(value) = logged::value(previous, at.0) else { return false };
+        at.0 = &at.0[value.len()..];
+        self.push_word(value.into());
+        true
     }
 
     pub fn end_word(&mut self) {

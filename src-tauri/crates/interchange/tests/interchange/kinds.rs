@@ -15,7 +15,7 @@ struct Case {
     notes: &'static [(&'static str, Outcome)],
 }
 
-pub const TEXTS: [&str; 12] = [
+pub const TEXTS: [&str; 17] = [
     "#!/bin/sh\nDIR='/data/größe 2'\nexport LLAMA_ARG_BATCH=512\nHIP_VISIBLE_DEVICES=0 llama-server \\\n  --model \"${DIR}/a.gguf\" --alias Night \\\n  --mlock --flash-attn --draft-min 1 \\\n  --top_p=0.5 --top-p 0.7 --spec-type mtp --spec-type ngram_mod \\\n  --host :: --wibble 3 > log.txt 2>&1 &\n",
     "@echo off\nset \"ROOT=F:\\模型\"\nllama-server.exe ^\n  -m \"%ROOT%\\b c.gguf\" ^\n  --min-p 0.2^\n  -t 0.5 ^\n  -c 0\npause\n",
     "$root = 'G:\\llm'\n& .\\llama-server.exe `\n  -m \"$root\\c.gguf\" `\n  -ngl all -ts '1,4' `\n  --no-mmap\n",
@@ -29,9 +29,14 @@ pub const TEXTS: [&str; 12] = [
     r#"{"name": "Calm", "operation": {"fields": [{"key": "llm.prediction.topPSampling", "value": {"checked": false, "value": 0.3}},
        {"key": "llm.prediction.topKSampling", "value": 7}]}, "load": {"fields": [{"key": "llm.load.llama.flashAttention", "value": true}]}}"#,
     r#"{"user.Tiny": {"ctx_size": -1, "llamacpp_backend": "vulkan", "llamacpp_args": "-ctk q4_0 --seed 5"}}"#,
+    "python3 koboldcpp.py /l.gguf 5001 \\\n  --usevulkan 0 1 --gpulayers 22 --contextsize=6144 --tensor_split 2 1\n",
+    "--server\n-m\n/my models/n.gguf\n--temp\n0.3\n--no-mmap\n-ngl\n7\n...\n",
+    "  chat:\n    image: ghcr.io/ggml-org/llama.cpp:server\n    volumes:\n      - /opt/o:/models\n    command: -m /models/o.gguf\n",
+    "p:\n  cmd: llama-server -m /p.gguf\n  filters:\n    setParams:\n      min_p: 0.02\n      stop: [END]\n",
+    "llama-server --samplers dry;top_k --chat-template-kwargs {\"a\":1} -m /q.gguf\n",
 ];
 
-const CASES: [Case; 12] = [
+const CASES: [Case; 17] = [
     Case {
         text: TEXTS[0],
         prompt: Some(("HIP_VISIBLE", "me@box:~/llm$ ")),
@@ -110,6 +115,31 @@ const CASES: [Case; 12] = [
         prompt: None,
         presets: &[("Tiny", "ctx-size=auto | cache-type-k=q4_0 | seed=5")],
         notes: &[("llamacpp_backend", Ignored)],
+    },
+    Case {
+        text: TEXTS[12],
+        prompt: Some(("python3", "(kobold) me@box:~$ ")),
+        presets: &[("l", "model=/l.gguf | n-gpu-layers=22 | ctx-size=6144 | tensor-split=2,1")],
+        notes: &[("--usevulkan 0 1", Ignored), ("5001", Ignored)],
+    },
+    Case {
+        text: TEXTS[13],
+        prompt: None,
+        presets: &[("n", "model=/my models/n.gguf | temp=0.3 | load-mode=none | n-gpu-layers=7")],
+        notes: &[("--server", Unknown)],
+    },
+    Case { text: TEXTS[14], prompt: None, presets: &[("chat", "model=/opt/o/o.gguf")], notes: &[] },
+    Case {
+        text: TEXTS[15],
+        prompt: None,
+        presets: &[("p", "model=/p.gguf | min-p=0.02 | stop=END")],
+        notes: &[],
+    },
+    Case {
+        text: TEXTS[16],
+        prompt: Some(("llama-server", "$ ")),
+        presets: &[("q", "model=/q.gguf | chat-template-kwargs={\"a\":1}")],
+        notes: &[("--samplers dry;top_k", Ignored)],
     },
 ];
 

@@ -7,9 +7,10 @@ use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use ts_rs::TS;
 
-use super::connection::{Connection, header};
+use super::back_off::BackOff;
+use super::connection::{Connection, Stop, header};
 use super::{Address, Hub, HubFile, Offer};
-use crate::Cancel;
+use crate::{Cancel, Retry};
 
 const MAX_ANSWER_BYTES: u64 = 16 * MIB;
 /// The hub lists 1,000 files on a page.
@@ -49,19 +50,30 @@ struct Large {
 
 impl Hub {
     /// Repositories with GGUF files, the most downloaded first.
-    pub fn search(&self, words: &str, cursor: Option<&str>, cancel: &Cancel) -> Result<SearchPage> {
+    pub fn search(
+        &self,
+        words: &str,
+        cursor: Option<&str>,
+        cancel: &Cancel,
+        waiting: &mut dyn FnMut(Option<Retry>),
+    ) -> Result<SearchPage> {
         let connection = Connection::open(self, cancel, "No search results could be had".into())?;
         let mut url = connection.url(["api", "models"]);
         let query = [("search", words.trim()), ("filter", "gguf"), ("sort", "downloads"), ("limit", "30")];
         url.query_pairs_mut().extend_pairs(query).extend_pairs(cursor.map(|cursor| ("cursor", cursor)));
-        let (hits, next) = json(&connection, &url)?;
+        let (hits, next) = json(&connection, &url, waiting)?;
         let cursor =
             next.and_then(|next| Some(next.query_pairs().find(|(name, _)| name == "cursor")?.1.into_owned()));
         Ok(SearchPage { hits, cursor })
     }
 
     /// Its files at one commit, so that a download cannot mix two versions.
-    pub fn offer(&self, address: &Address, cancel: &Cancel) -> Result<Offer> {
+    pub fn offer(
+        &self,
+        address: &Address,
+        cancel: &Cancel,
+        waiting: &mut dyn FnMut(Option<Retry>),
+    ) -> Result<Offer> {
         let connection =
             Connection::open(self, cancel, format!("{} could not be listed", address.repository))?;
         let route = |view, revision| {
@@ -70,12 +82,12 @@ impl Hub {
             )
         };
         let (Commit { sha }, _) =
-            json(&connection, &route("revision", address.revision.as_deref().unwrap_or("main")))?;
+            json(&connection, &route("revision", address.revision.as_deref().unwrap_or("main")), waiting)?;
         let mut url = route("tree", &sha);
         url.set_query(Some("recursive=true"));
         let mut files = Vec::new();
         for _ in 0..MAX_PAGES {
-            let (page, next): (Vec<Listed>, _) = json(&connection, &url)?;
+            let (page, next): (Vec<Listed>, _) = json(&connection, &url, waiting)?;
             files.extend(page.into_iter().map(|Listed { path, size, lfs }| {
                 HubFile {
                     name: path,
@@ -95,9 +107,25 @@ impl Hub {
 }
 
 /// The answer, and the next page that its `Link` names.
-fn json<T: DeserializeOwned>(connection: &Connection, url: &Url) -> Result<(T, Option<Url>)> {
+fn json<T: DeserializeOwned>(
+    connection: &Connection,
+    url: &Url,
+    waiting: &mut dyn FnMut(Option<Retry>),
+) -> Result<(T, Option<Url>)> {
+    let mut back_off = BackOff::for_query(connection.hub, connection.cancel);
+    loop {
+        match try_json(connection, url) {
+            Ok(answer) => return Ok(answer),
+            Err(stop) => back_off.wait(stop, 0, waiting)?,
+        }
+    }
+}
+
+fn try_json<T: DeserializeOwned>(
+    connection: &Connection,
+    url: &Url,
+) -> std::result::Result<(T, Option<Url>), Stop> {
     let mut response = connection.get(url, None)?;
-    connection.refuse_web_page(&response)?;
     let link = header(&response, "link")
         .and_then(|links| links.split(", ").find(|link| link.contains("rel=\"next\"")));
     let next = link.and_then(|link| url.join(link.split_once('<')?.1.split_once('>')?.0).ok());
@@ -105,9 +133,8 @@ fn json<T: DeserializeOwned>(connection: &Connection, url: &Url) -> Result<(T, O
     while let Some(chunk) = connection.chunk(&mut response)? {
         body.extend(chunk.as_ref());
         if body.len() as u64 > MAX_ANSWER_BYTES {
-            return Err(
-                connection.failure(format!("the answer is over the limit of {}", bytes(MAX_ANSWER_BYTES)))
-            );
+            return Err(connection
+                .unavailable(format!("the answer is over the limit of {}", bytes(MAX_ANSWER_BYTES))));
         }
     }
     let answer = serde_json::from_slice(&body).map_err(|error| {

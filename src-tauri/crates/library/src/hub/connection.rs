@@ -1,7 +1,8 @@
-//! Requests to the hub: redirects, the token, rate limits and refusals. Each wait is quick to cancel.
+//! Requests to the hub: redirects, the token, ranges and refusals. Each wait is quick to cancel.
 
 use std::error::Error;
 use std::fmt::Display;
+use std::ops::Range;
 use std::pin::pin;
 use std::time::{Duration, Instant};
 
@@ -11,16 +12,27 @@ use reqwest::{Client, Response, StatusCode, Url, redirect};
 use tokio::runtime::Runtime;
 
 use super::Hub;
+use super::back_off::{Interruption, is_passing, wanted_pause};
 use crate::Cancel;
 
 pub(crate) const CANCEL_POLL: Duration = Duration::from_millis(50);
 const MAX_REDIRECTS: usize = 10;
-const MAX_PAUSES: usize = 3;
 
 pub(crate) enum Stop {
     /// The hub answered, but not with this file. Another file may still be had.
     Unavailable(Failure),
     Failed(Failure),
+    Interrupted(Box<Interruption>),
+}
+
+impl Stop {
+    /// With one more sentence.
+    pub fn adding(mut self, sentence: &str) -> Self {
+        if let Self::Unavailable(failure) | Self::Failed(failure) = &mut self {
+            failure.message = format!("{} {sentence}", failure.message);
+        }
+        self
+    }
 }
 
 impl From<Failure> for Stop {
@@ -30,14 +42,17 @@ impl From<Failure> for Stop {
 }
 
 impl From<Stop> for Failure {
-    fn from((Stop::Unavailable(failure) | Stop::Failed(failure)): Stop) -> Self {
-        failure
+    fn from(stop: Stop) -> Self {
+        match stop {
+            Stop::Unavailable(failure) | Stop::Failed(failure) => failure,
+            Stop::Interrupted(interruption) => interruption.outcome.into(),
+        }
     }
 }
 
 pub struct Connection<'a> {
-    hub: &'a Hub,
-    cancel: &'a Cancel,
+    pub hub: &'a Hub,
+    pub cancel: &'a Cancel,
     /// Starts each failure's sentence, as in "a.gguf could not be downloaded".
     subject: String,
     runtime: Option<Runtime>,
@@ -71,22 +86,44 @@ impl<'a> Connection<'a> {
         self.url(repository.split('/').chain(["resolve", revision]).chain(name.split('/')))
     }
 
-    /// Redirects are followed here, so that the token is decided on afresh for each host.
-    pub fn get(&self, url: &Url, range: Option<&str>) -> Result<Response, Stop> {
-        let (mut url, mut redirects, mut pauses) = (url.clone(), 0, 0);
+    /// Asks for a range of a file of `size` bytes. It gives the range that is being sent, which holds the first
+    /// byte that was asked for. That is the whole file if the server ignores ranges.
+    pub fn get_range(&self, url: &Url, range: Range<u64>, size: u64) -> Result<(Response, Range<u64>), Stop> {
+        let response = self.get(url, Some(&range).filter(|range| **range != (0..size)))?;
+        let (sent, offered) = match response.status() {
+            StatusCode::PARTIAL_CONTENT => content_range(&response).unwrap_or_default(),
+            _ => (0..size, response.content_length()),
+        };
+        if let Some(offered) = offered.filter(|&offered| offered != size) {
+            return Err(
+                self.unavailable(format!("the server offers {offered} bytes, and the file has {size}"))
+            );
+        }
+        if !sent.contains(&range.start) {
+            return Err(self.unavailable("the server sent another part of it than was asked for"));
+        }
+        Ok((response, sent))
+    }
+
+    /// Redirects are followed here, so that the token is decided on afresh for each host. Where one leads is
+    /// never kept for the next request: it is a signed address, which expires.
+    pub fn get(&self, first_url: &Url, range: Option<&Range<u64>>) -> Result<Response, Stop> {
+        let (mut url, mut redirects, mut is_renewed) = (first_url.clone(), 0, false);
         loop {
             let mut request = self.client.get(url.clone());
             let is_hub = url.origin() == self.root.origin();
             if let Some(token) = self.hub.token.as_ref().filter(|_| is_hub) {
                 request = request.bearer_auth(token);
             }
-            if let Some(range) = range {
-                request = request.header(RANGE, format!("bytes={range}"));
+            if let Some(Range { start, end }) = range {
+                request = request.header(RANGE, format!("bytes={start}-{}", end - 1));
             }
             let response = self.wait(async { request.send().await })?;
             let next = header(&response, LOCATION.as_str()).and_then(|location| url.join(location).ok());
             match (response.status(), next) {
-                (status, _) if status.is_success() => return Ok(response),
+                (status, _) if status.is_success() => {
+                    return self.refuse_web_page(&response).map(|()| response);
+                }
                 (status, Some(next)) if status.is_redirection() => {
                     redirects += 1;
                     if redirects > MAX_REDIRECTS || url.scheme() == "https" && next.scheme() != "https" {
@@ -94,17 +131,10 @@ impl<'a> Connection<'a> {
                     }
                     url = next;
                 }
-                (StatusCode::TOO_MANY_REQUESTS, _) => {
-                    pauses += 1;
-                    let pause = wanted_pause(&response);
-                    if pauses > MAX_PAUSES || pause > self.hub.patience * 2 {
-                        let seconds = pause.as_secs();
-                        let cause = format!(
-                            "the hub limits how often it is asked. Try again in {seconds} seconds, or add a token"
-                        );
-                        return Err(self.failure(cause).into());
-                    }
-                    self.pause(pause)?;
+                (status, _) if is_passing(status) => return Err(self.busy(&response)),
+                // The address may have expired on its way here.
+                (StatusCode::FORBIDDEN | StatusCode::GONE, _) if !is_hub && !is_renewed => {
+                    (url, is_renewed) = (first_url.clone(), true);
                 }
                 _ => return Err(self.refusal(&response, is_hub)),
             }
@@ -112,20 +142,11 @@ impl<'a> Connection<'a> {
     }
 
     /// None at the end.
-    pub fn chunk(&self, response: &mut Response) -> Result<Option<impl AsRef<[u8]> + use<>>, Failure> {
+    pub fn chunk(&self, response: &mut Response) -> Result<Option<impl AsRef<[u8]> + use<>>, Stop> {
         self.wait(response.chunk())
     }
 
-    pub fn pause(&self, time: Duration) -> Result<(), Failure> {
-        let started = Instant::now();
-        while started.elapsed() < time {
-            self.cancel.check()?;
-            std::thread::sleep(CANCEL_POLL);
-        }
-        Ok(())
-    }
-
-    fn wait<T>(&self, step: impl Future<Output = reqwest::Result<T>>) -> Result<T, Failure> {
+    fn wait<T>(&self, step: impl Future<Output = reqwest::Result<T>>) -> Result<T, Stop> {
         let (mut step, started) = (pin!(step), Instant::now());
         let runtime = self.runtime.as_ref().expect("it is there until the drop");
         loop {
@@ -138,9 +159,7 @@ impl<'a> Connection<'a> {
             }
             if started.elapsed() >= self.hub.patience {
                 let seconds = self.hub.patience.as_secs_f32();
-                return Err(
-                    self.failure(format!("nothing arrived for {seconds} seconds. Try again to resume"))
-                );
+                return Err(self.interrupted(&format!("nothing arrived for {seconds} seconds")));
             }
         }
     }
@@ -185,8 +204,26 @@ impl<'a> Connection<'a> {
         Stop::Unavailable(self.failure(cause))
     }
 
+    pub fn interrupted(&self, cause: &str) -> Stop {
+        interruption(cause, None, self.failure(cause).into())
+    }
+
+    fn busy(&self, response: &Response) -> Stop {
+        let (status, pause) = (response.status(), wanted_pause(response));
+        if status != StatusCode::TOO_MANY_REQUESTS {
+            return interruption(
+                &format!("the server answered {status}"),
+                pause,
+                self.refusal(response, false),
+            );
+        }
+        let cause = "the hub limits how often it is asked";
+        let advice = if self.hub.token.is_none() { ", and allows more with a token" } else { "" };
+        interruption(cause, pause, self.failure(format!("{cause}{advice}")).into())
+    }
+
     /// A proxy's or a hotel's sign-in page comes with status 200.
-    pub fn refuse_web_page(&self, response: &Response) -> Result<(), Stop> {
+    fn refuse_web_page(&self, response: &Response) -> Result<(), Stop> {
         if header(response, "content-type").is_some_and(|kind| kind.starts_with("text/html")) {
             return Err(self.unavailable("a web page came in its place. The network may want you to sign in"));
         }
@@ -194,10 +231,18 @@ impl<'a> Connection<'a> {
     }
 
     /// The innermost error is the one that names the cause.
-    fn broken(&self, error: &(dyn Error + 'static)) -> Failure {
-        let chain: Vec<_> =
-            std::iter::successors(Some(error), |&e| e.source()).map(|e| e.to_string()).collect();
-        self.failure(&chain[chain.len() - 1]).with_evidence(chain)
+    fn broken(&self, error: &reqwest::Error) -> Stop {
+        let chain: Vec<_> = std::iter::successors(Some(error as &dyn Error), |&e| e.source())
+            .map(|e| e.to_string())
+            .collect();
+        let innermost = chain[chain.len() - 1].clone();
+        let outcome = self.failure(&innermost).with_evidence(chain).into();
+        // Waiting mends neither an address nor a certificate.
+        if error.is_builder() || innermost.contains("certificate") {
+            return outcome;
+        }
+        let cause = if error.is_connect() { "the server cannot be reached" } else { "the connection broke" };
+        interruption(cause, None, outcome)
     }
 }
 
@@ -208,6 +253,10 @@ impl Drop for Connection<'_> {
     }
 }
 
+fn interruption(cause: &str, wanted_pause: Option<Duration>, outcome: Stop) -> Stop {
+    Stop::Interrupted(Box::new(Interruption { cause: cause.into(), wanted_pause, outcome }))
+}
+
 fn failure(hub: &Hub, subject: &str, cause: &dyn Display) -> Failure {
     Failure::new(Code::DownloadFailed, format!("{subject} from {}: {cause}.", hub.endpoint))
 }
@@ -216,21 +265,11 @@ pub fn header<'r>(response: &'r Response, name: &str) -> Option<&'r str> {
     response.headers().get(name)?.to_str().ok()
 }
 
-/// Whether the body starts at `offset` of the file.
-pub fn starts_at(response: &Response, offset: u64) -> bool {
-    match response.status() {
-        StatusCode::PARTIAL_CONTENT => header(response, "content-range")
-            .is_some_and(|range| range.starts_with(&format!("bytes {offset}-"))),
-        _ => offset == 0,
-    }
-}
-
-/// The hub writes `RateLimit: "api";r=0;t=55`, where `t` is the seconds until the limit lifts.
-fn wanted_pause(response: &Response) -> Duration {
-    let of_hub = header(response, "ratelimit")
-        .and_then(|limit| limit.split(';').find_map(|part| part.trim().strip_prefix("t=")));
-    let seconds = of_hub.or(header(response, "retry-after")).and_then(|seconds| seconds.trim().parse().ok());
-    Duration::from_secs(seconds.unwrap_or(5))
+/// From `Content-Range: bytes FIRST-LAST/SIZE`, where the size may be `*`.
+fn content_range(response: &Response) -> Option<(Range<u64>, Option<u64>)> {
+    let (range, size) = header(response, "content-range")?.strip_prefix("bytes ")?.split_once('/')?;
+    let (first, last) = range.split_once('-')?;
+    Some((first.parse().ok()?..last.parse::<u64>().ok()?.checked_add(1)?, size.parse().ok()))
 }
 
 fn client(url: &Url) -> reqwest::Result<Client> {

@@ -1,6 +1,5 @@
 //! A model with its shards and companions, and how it gets into the models folder.
 
-use std::fs::{self, File};
 use std::path::{Path, PathBuf};
 
 use plimsoll_core::units::{MIB, bytes};
@@ -9,9 +8,11 @@ use serde::{Deserialize, Serialize};
 use ts_rs::TS;
 
 use super::address::is_repository;
-use super::download::{length, part_of};
-use super::{Download, Hub};
-use crate::{Cancel, Progress, Stage, files, shards};
+use super::download::is_intact;
+use super::part::{Claim, Part, length};
+use super::versions::version_folder;
+use super::{Download, Hub, Placement};
+use crate::{Cancel, Progress, files, shards};
 
 /// A disk that is filled to the last byte cannot take the next chat either.
 const SPARE_BYTES: u64 = 256 * MIB;
@@ -34,6 +35,9 @@ pub struct Order {
     pub files: Vec<HubFile>,
     /// Its projector and its drafter.
     pub companions: Vec<HubFile>,
+    #[serde(default)]
+    #[ts(skip)]
+    pub placement: Placement,
 }
 
 impl Order {
@@ -49,7 +53,10 @@ impl Order {
     /// What is in `folder` already, whole or in part.
     pub fn done_bytes(&self, folder: &Path) -> u64 {
         let targets = self.targets(folder).unwrap_or_default();
-        targets.iter().map(|(file, path)| length(path).max(length(&part_of(path))).min(file.size_bytes)).sum()
+        targets
+            .iter()
+            .map(|(file, path)| length(path).max(self.part(file, path).length()).min(file.size_bytes))
+            .sum()
     }
 
     /// Where the model will be.
@@ -79,7 +86,8 @@ impl Order {
         Err(Failure::new(Code::StorageFailed, message))
     }
 
-    /// `saved` is told of each file that this call put there. A file that is there already is never replaced.
+    /// It is to be [placed](Self::placed) first. `saved` is told of each file that this call put there.
+    /// A file that is there already is never replaced.
     pub fn fetch(
         &self,
         hub: &Hub,
@@ -98,12 +106,12 @@ impl Order {
             let download =
                 Download { hub, repository: &self.repository, revision: &self.revision, file, cancel };
             if target.symlink_metadata().is_err() {
-                download.save(&target, &mut |done| {
-                    progress(Progress { stage: Stage::Downloading, done_bytes: earlier + done, total_bytes })
+                download.save(&target, &mut |stage, done| {
+                    progress(Progress { stage, done_bytes: earlier + done, total_bytes })
                 })?;
                 saved(&target)?;
-            } else if !download.is_intact(&target)? {
-                let predicate = "is there already, and is not the file that the hub has. Delete or move it, and try again";
+            } else if !self.placement.intact.contains(&target) && !is_intact(file, &target, cancel)? {
+                let predicate = "is there already, and is not the file that the hub has. Try again to get that into another folder";
                 return Err(files::about(Code::StorageFailed, &target, predicate));
             }
             earlier += file.size_bytes;
@@ -111,11 +119,29 @@ impl Order {
         self.model_path(folder)
     }
 
-    /// Deletes the unfinished parts, and leaves whole files.
-    pub fn discard(&self, folder: &Path) {
-        for (_, target) in self.targets(folder).unwrap_or_default() {
-            let _ = fs::remove_file(part_of(&target));
+    /// What [`Self::discard`] would delete.
+    pub fn discardable_bytes(&self, folder: &Path, spared: &[PathBuf]) -> u64 {
+        self.unfinished(folder, spared).map(|(part, _)| part.length()).sum()
+    }
+
+    /// Deletes the unfinished parts. It leaves whole files, the parts of the files in `spared`, and a part that
+    /// another window or command is writing.
+    pub fn discard(&self, folder: &Path, spared: &[PathBuf]) {
+        for (part, target) in self.unfinished(folder, spared) {
+            let _ = Claim::take(&target).and_then(|_claim| part.delete());
         }
+    }
+
+    fn unfinished(&self, folder: &Path, spared: &[PathBuf]) -> impl Iterator<Item = (Part, PathBuf)> {
+        let targets = self.targets(folder).unwrap_or_default().into_iter();
+        let parts = targets.map(|(file, target)| (self.part(file, &target), target));
+        // The part of another version is another download's.
+        let is_own = |part: &Part| part.path.exists() && part.length() == length(&part.path);
+        parts.filter(move |(part, target)| is_own(part) && !spared.contains(target))
+    }
+
+    pub(super) fn part(&self, file: &HubFile, target: &Path) -> Part {
+        Part::of(target, file, &self.revision)
     }
 
     fn all_files(&self) -> impl Iterator<Item = &HubFile> {
@@ -135,15 +161,22 @@ impl Order {
         if !is_repository(&self.repository) || self.files.is_empty() {
             return Err(refusal(&self.repository));
         }
-        let target = |file: &HubFile| {
-            let parts = || self.repository.split('/').chain(file.name.split('/'));
-            let is_safe = file.name.ends_with(".gguf") && parts().all(is_plain_name);
+        let target = |file: &HubFile, version| {
+            let mut parts = self.repository.split('/').chain(file.name.split('/'));
+            let is_safe = file.name.ends_with(".gguf") && parts.all(is_plain_name);
             is_safe
-                .then(|| parts().fold(folder.to_owned(), |path, part| path.join(part)))
+                .then(|| below(&version_folder(&below(folder, &self.repository), version), &file.name))
                 .ok_or_else(|| refusal(&file.name))
         };
-        self.all_files().map(|file| Ok((file, target(file)?))).collect()
+        let model = self.files.iter().map(|file| (file, self.placement.model));
+        let companions = self.companions.iter().map(|file| (file, self.placement.companions));
+        model.chain(companions).map(|(file, version)| Ok((file, target(file, version)?))).collect()
     }
+}
+
+/// With this system's separator for each `/`.
+pub(super) fn below(folder: &Path, name: &str) -> PathBuf {
+    name.split('/').fold(folder.to_owned(), |path, part| path.join(part))
 }
 
 /// By the rules of both systems, so that a models folder can be shared between them.
@@ -158,30 +191,4 @@ fn is_plain_name(name: &str) -> bool {
         && !name.contains(|letter: char| letter.is_control() || r#"\:*?"<>|"#.contains(letter))
         && !is_port
         && !["CON", "PRN", "AUX", "NUL"].contains(&&*stem)
-}
-
-/// Keeps the window and the command line from appending to the same part.
-struct Claim(File, PathBuf);
-
-impl Claim {
-    fn take(target: &Path) -> Result<Self> {
-        let path = target.with_added_extension("lock");
-        let open = || File::options().create(true).write(true).truncate(false).open(&path);
-        let file = fs::create_dir_all(target.parent().unwrap_or(target)).and_then(|()| open());
-        let file = file.map_err(|error| files::unwritable(target, &error))?;
-        if let Err(fs::TryLockError::WouldBlock) = file.try_lock() {
-            return Err(files::about(
-                Code::DownloadFailed,
-                target,
-                "is being downloaded by another Plimsoll window or command",
-            ));
-        }
-        Ok(Self(file, path))
-    }
-}
-
-impl Drop for Claim {
-    fn drop(&mut self) {
-        let _ = (fs::remove_file(&self.1), self.0.unlock());
-    }
 }

@@ -7,13 +7,14 @@ use std::path::{Path, PathBuf};
 
 use plimsoll_core::units::MIB;
 use plimsoll_core::{Failure, Result};
-use reqwest::{Response, StatusCode, Url};
+use reqwest::{Response, Url};
 use tempfile::TempDir;
 
-use super::connection::{Connection, starts_at};
+use super::back_off::BackOff;
+use super::connection::{Connection, Stop};
 use super::{Hub, Order};
 use crate::gguf::Header;
-use crate::{Cancel, files};
+use crate::{Cancel, Retry, files};
 
 /// A header with a large vocabulary has about 10 MiB, and that of a later shard a few KiB.
 const FIRST_RANGE_BYTES: u64 = MIB / 4;
@@ -26,7 +27,12 @@ pub struct Outline {
 }
 
 impl Outline {
-    pub fn fetch(hub: &Hub, order: &Order, cancel: &Cancel) -> Result<Self> {
+    pub fn fetch(
+        hub: &Hub,
+        order: &Order,
+        cancel: &Cancel,
+        waiting: &mut dyn FnMut(Option<Retry>),
+    ) -> Result<Self> {
         let folder = TempDir::with_prefix("plimsoll-outline-")
             .map_err(|error| files::unwritable(&std::env::temp_dir(), &error))?;
         for (file, path) in order.targets(folder.path())?.into_iter().take(order.files.len()) {
@@ -35,6 +41,8 @@ impl Outline {
             let url = connection.file_url(&order.repository, &order.revision, &file.name);
             let mut remote = Remote {
                 connection,
+                back_off: BackOff::for_query(hub, cancel),
+                waiting,
                 url,
                 size: file.size_bytes,
                 bytes: Vec::new(),
@@ -55,38 +63,32 @@ impl Outline {
 /// Reads a file on the hub from its start, a range at a time.
 struct Remote<'a> {
     connection: &'a Connection<'a>,
+    back_off: BackOff<'a>,
+    waiting: &'a mut dyn FnMut(Option<Retry>),
     url: Url,
     size: u64,
     bytes: Vec<u8>,
     read: usize,
-    /// The answer in hand, and the length of `bytes` when it came.
-    body: Option<(Response, usize)>,
+    /// The answer in hand, and where in the file it is to end.
+    body: Option<(Response, u64)>,
     failure: Option<Failure>,
 }
 
 impl Remote<'_> {
-    fn fetch_more(&mut self) -> Result<()> {
-        let Some((response, had)) = &mut self.body else {
-            let from = self.bytes.len() as u64;
-            let to = (from + if from == 0 { FIRST_RANGE_BYTES } else { RANGE_BYTES }).min(self.size) - 1;
-            let response = self.connection.get(&self.url, Some(&format!("{from}-{to}")))?;
-            self.connection.refuse_web_page(&response)?;
-            let is_whole = response.status() == StatusCode::OK;
-            if !is_whole && !starts_at(&response, from) {
-                return Err(self.connection.failure("the server sent another part of it than was asked for"));
-            }
-            self.body = Some((response, self.bytes.len()));
+    fn fetch_more(&mut self) -> std::result::Result<(), Stop> {
+        let from = self.bytes.len() as u64;
+        let Some((response, end)) = &mut self.body else {
+            let to = (from + if from == 0 { FIRST_RANGE_BYTES } else { RANGE_BYTES }).min(self.size);
+            let (response, sent) = self.connection.get_range(&self.url, from..to, self.size)?;
             // A server that ignores ranges starts over, and is hung up on once the header is in.
-            if is_whole {
-                self.bytes.clear();
-            }
+            self.bytes.truncate(sent.start as usize);
+            self.body = Some((response, sent.end));
             return Ok(());
         };
-        match self.connection.chunk(response) {
-            Ok(Some(chunk)) => self.bytes.extend(chunk.as_ref()),
-            _ if self.bytes.len() > *had => self.body = None,
-            Ok(None) => return Err(self.connection.failure("the connection closed early")),
-            Err(failure) => return Err(failure),
+        match self.connection.chunk(response)? {
+            Some(chunk) => self.bytes.extend(chunk.as_ref()),
+            None if from >= *end => self.body = None,
+            None => return Err(self.connection.interrupted("the connection closed early")),
         }
         Ok(())
     }
@@ -95,8 +97,10 @@ impl Remote<'_> {
 impl Read for Remote<'_> {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
         while self.bytes.len() <= self.read && (self.read as u64) < self.size {
-            if let Err(failure) = self.fetch_more() {
-                self.failure = Some(failure);
+            let Err(stop) = self.fetch_more() else { continue };
+            self.body = None;
+            if let Err(stop) = self.back_off.wait(stop, self.bytes.len() as u64, self.waiting) {
+                self.failure = Some(stop.into());
                 return Err(io::ErrorKind::Other.into());
             }
         }

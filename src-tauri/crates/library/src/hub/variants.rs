@@ -6,7 +6,7 @@ use plimsoll_core::{Code, Failure, Result};
 use serde::Serialize;
 use ts_rs::TS;
 
-use super::{Address, HubFile, Order};
+use super::{Address, HubFile, Order, Placement};
 use crate::shards;
 
 /// llama.cpp's own choice where none is named, and then the nearest to it.
@@ -84,6 +84,7 @@ impl Offer {
                     revision: revision.to_owned(),
                     files: files.clone(),
                     companions: if role(stem) == Role::Model { companions.clone() } else { Vec::new() },
+                    placement: Placement::default(),
                 },
             })
             .collect();

@@ -19,22 +19,28 @@ fn answer(body: Value, headers: &str) -> Reply {
     Reply::Text(200, headers.into(), body.to_string())
 }
 
-fn headed(status: u16, header: &str) -> Reply {
+pub fn headed(status: u16, header: &str) -> Reply {
     Reply::Text(status, format!("{header}\r\n"), "<html></html>".into())
 }
 
-fn file(name: &str, bytes: &[u8]) -> HubFile {
+pub fn file(name: &str, bytes: &[u8]) -> HubFile {
     let sha256 = digest(&SHA256, bytes).as_ref().iter().map(|byte| format!("{byte:02x}")).collect();
     HubFile { name: name.into(), size_bytes: bytes.len() as u64, sha256: Some(sha256) }
 }
 
-fn order(files: &[(&str, &[u8])]) -> Order {
+pub fn order(files: &[(&str, &[u8])]) -> Order {
     let files = files.iter().map(|(name, bytes)| file(name, bytes)).collect();
-    Order { repository: "maker/m".into(), revision: "abc".into(), files, companions: Vec::new() }
+    Order {
+        repository: "maker/m".into(),
+        revision: "abc".into(),
+        files,
+        companions: Vec::new(),
+        placement: Default::default(),
+    }
 }
 
 /// The files that it saved.
-fn fetch(hub: &Hub, order: &Order, folder: &Path) -> Result<Vec<PathBuf>> {
+pub fn fetch(hub: &Hub, order: &Order, folder: &Path) -> Result<Vec<PathBuf>> {
     let mut saved = Vec::new();
     order.fetch(hub, folder, &Cancel::default(), &mut |_| {}, &mut |path| {
         saved.push(path.to_owned());
@@ -44,7 +50,7 @@ fn fetch(hub: &Hub, order: &Order, folder: &Path) -> Result<Vec<PathBuf>> {
 }
 
 fn offer(server: &Server, address: &str) -> Result<Offer> {
-    server.hub.offer(&Address::parse(address, &server.hub)?, &Cancel::default())
+    server.hub.offer(&Address::parse(address, &server.hub)?, &Cancel::default(), &mut |_| {})
 }
 
 #[test]
@@ -85,7 +91,7 @@ fn a_search_waits_out_a_rate_limit_and_follows_its_pages() {
         headed(429, "Retry-After: 300"),
         headed(200, "Content-Type: text/html; charset=utf-8"),
     ]);
-    let search = |cursor| server.hub.search("x & y", cursor, &Cancel::default());
+    let search = |cursor| server.hub.search("x & y", cursor, &Cancel::default(), &mut |_| {});
     let page = search(None).unwrap();
     assert_eq!((&*page.hits[0].id, page.hits[0].likes, page.cursor.as_deref()), ("a/b", None, Some("c=")));
     assert_eq!(search(Some("c=")).unwrap().cursor, None);
@@ -153,7 +159,7 @@ fn each_refusal_says_what_would_help() {
         (Reply::Status(401), Code::TokenNeeded, "does not exist, or is private"),
         (headed(404, "X-Error-Code: RevisionNotFound"), Code::DownloadFailed, "no such branch"),
         (Reply::Status(403), Code::TokenNeeded, "permission"),
-        (Reply::Status(503), Code::DownloadFailed, "503"),
+        (Reply::Status(501), Code::DownloadFailed, "501"),
         (answer(json!([1]), ""), Code::DownloadFailed, "not what the hub's API gives"),
     ] {
         assert_fails(offer(&Server::start([reply]), "maker/m"), code, words);
@@ -251,9 +257,13 @@ fn an_outline_has_the_header_and_is_fetched_without_the_weights() {
         // It ignores the range, and would never send the end.
         (vec![Reply::Stall(bytes.clone(), 600_000)], vec![0]),
         (vec![Reply::Cut(bytes.clone(), 1000), Reply::File(bytes.clone())], vec![0, 1000]),
+        (
+            vec![Reply::Status(502), Reply::Cut(bytes.clone(), 1000), Reply::Whole(bytes.clone())],
+            vec![0, 0, 1000],
+        ),
     ] {
         let server = Server::start(replies);
-        let outline = Outline::fetch(&server.hub, &order, &Cancel::default()).unwrap();
+        let outline = Outline::fetch(&server.hub, &order, &Cancel::default(), &mut |_| {}).unwrap();
         assert_eq!(Header::read(&outline.model), Header::read(&path));
         assert_eq!(Vec::from_iter(server.requests().iter().map(|request| request.1)), starts);
     }

@@ -8,9 +8,11 @@ mod hub;
 mod inspect;
 mod moved;
 mod ollama;
+mod retries;
 mod server;
 mod starter;
 mod tokenizer;
+mod versions;
 
 use std::fmt::Debug;
 

@@ -3,15 +3,21 @@
 use std::io::{BufRead, BufReader, Write};
 use std::net::TcpListener;
 use std::sync::mpsc::{Receiver, channel};
+use std::time::Duration;
 
 use plimsoll_library::Hub;
 
+#[derive(Clone)]
 pub enum Reply {
     Status(u16),
     /// A status, header lines that each end in CRLF, and a body.
     Text(u16, String, String),
     /// Honours `Range`.
     File(Vec<u8>),
+    /// The same, but refuses to send more than this at once.
+    Limited(Vec<u8>, usize),
+    /// Sends no more than this of a range, and says so.
+    Short(Vec<u8>, usize),
     /// Ignores `Range`.
     Whole(Vec<u8>),
     /// Promises the file, sends this much of it, and hangs up.
@@ -31,6 +37,7 @@ impl Server {
     pub fn start(replies: impl IntoIterator<Item = Reply>) -> Self {
         let listener = TcpListener::bind("127.0.0.1:0").unwrap();
         let hub = Hub::new(&format!("http://{}/", listener.local_addr().unwrap()));
+        let hub = Hub { first_pause: Duration::from_millis(1), ..hub };
         let (mut replies, (log, requests)) = (Vec::from_iter(replies).into_iter(), channel());
         let (log_token, tokens) = channel();
         std::thread::spawn(move || {
@@ -58,6 +65,11 @@ impl Server {
         self.tokens.try_iter().collect()
     }
 
+    /// The first byte of each request since the last call.
+    pub fn starts(&self) -> Vec<usize> {
+        self.requests.try_iter().map(|(_, from)| from).collect()
+    }
+
     /// The route and first byte of each request since the last call.
     pub fn requests(&self) -> Vec<(String, usize)> {
         self.requests.try_iter().collect()
@@ -68,6 +80,14 @@ fn response(reply: &Reply, asked: Option<(usize, Option<usize>)>) -> Vec<u8> {
     let (status, range, promised, body) = match reply {
         Reply::Status(status) => (*status, String::new(), 0, &[][..]),
         Reply::Text(status, headers, body) => (*status, headers.clone(), body.len(), body.as_bytes()),
+        Reply::Limited(file, most) => {
+            let is_small = asked.is_some_and(|(from, to)| to.is_some_and(|to| to - from < *most));
+            return response(&if is_small { Reply::File(file.clone()) } else { Reply::Status(400) }, asked);
+        }
+        Reply::Short(file, most) => {
+            let from = asked.map_or(0, |(from, _)| from);
+            return response(&Reply::File(file.clone()), Some((from, Some(file.len().min(from + most) - 1))));
+        }
         Reply::File(file) if asked.is_some() => {
             let (from, to) = asked.map(|(from, to)| (from, to.unwrap_or(file.len() - 1))).unwrap();
             let range = format!("Content-Range: bytes {from}-{to}/{}\r\n", file.len());

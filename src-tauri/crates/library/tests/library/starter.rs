@@ -154,8 +154,8 @@ fn a_stalled_download_can_be_cancelled_and_resumed() {
 
 #[test]
 fn silence_times_out() {
-    let mut trial = Trial::new([Reply::Stall(model(), 0)]);
-    trial.server.hub.patience = Duration::from_millis(100);
+    let mut trial = Trial::new(vec![Reply::Stall(model(), 0); 11]);
+    trial.server.hub.patience = Duration::from_millis(20);
     assert_fails(trial.get(), Code::DownloadFailed, "nothing arrived");
 }
 
