@@ -146,6 +146,7 @@ export const forTesting = [
   },
   { present: () => onPath('xdotool'), ...onLinux('xdotool') },
   { present: () => onPath('dbus-daemon'), ...onLinux('dbus-daemon'), pacman: 'dbus' },
+  { present: () => onPath('gnome-keyring-daemon'), ...onLinux('gnome-keyring') },
   { present: () => onPath('gdbus'), ...onLinux('glib2'), apt: 'libglib2.0-bin', zypper: 'glib2-tools' },
 ];
 

@@ -3,6 +3,7 @@ import { test } from 'node:test';
 import { fixture } from '../../scripts/lib/programs.js';
 import { chunksOf } from '../../scripts/lib/serve.js';
 import { built } from '../../scripts/lib/shell.js';
+import { ENTER } from './driver.js';
 import { open } from './harness.js';
 import { freePort, until } from './processes.js';
 import {
@@ -26,8 +27,6 @@ async function turnOn(window) {
   const port = await freePort();
   await window.click('nav button', 'API');
   await window.type('#api-port', String(port));
-  await window.click(byId('save-access'));
-  await window.waitFor(`form:has(${byId('save-access')}:disabled)`);
   await assert.rejects(fetch(`http://127.0.0.1:${port}/health`));
   await window.click('#api-on');
   await window.waitFor('[aria-label="Client settings"]', `http://127.0.0.1:${port}/v1`);
@@ -106,4 +105,48 @@ test('after wrong output requests are refused until the user serves anyway', asy
   await window.click(byId('serve-anyway'));
   await until('the override', async () => (await window.texts(byId('serve-anyway'))).length === 0);
   assert.equal((await request('hi')).status, 200);
+});
+
+test('what the view shows is in force, however it was entered', async (t) => {
+  const { window } = await open(t);
+  const [port, otherPort] = [await freePort(), await freePort()];
+  const status = async (headers = {}, at = port) => {
+    await window.waitFor('[aria-label=Access][aria-busy=false]');
+    const answer = await fetch(`http://127.0.0.1:${at}/v1/models`, { headers }).catch(() => null);
+    return answer?.status;
+  };
+  const shown = async (id) => (await window.texts(id))[0];
+  const isOn = () => window.run('return document.querySelector("#api-on").checked');
+  await window.click('nav button', 'API');
+  await window.type('#api-port', String(port));
+  await window.type('#api-key', 'not a key');
+  await window.click('#api-on');
+  await window.waitFor(byId('toast'), 'no spaces');
+  assert.deepEqual([await status(), await isOn()], [undefined, false]);
+
+  await window.click('button', 'Make one');
+  await window.click('#api-on');
+  const made = { 'x-api-key': await shown('#api-key') };
+  assert.deepEqual([await status(), await status(made)], [401, 200]);
+
+  const page = { 'x-api-key': 'typed', origin: 'http://localhost:3000' };
+  await window.type('#api-key', 'typed');
+  await window.type('#api-origins', page.origin);
+  await window.type('#api-port', `${otherPort}${ENTER}`);
+  assert.deepEqual(
+    [await status(page), await status(made, otherPort), await status(page, otherPort)],
+    [undefined, 401, 200],
+  );
+
+  for (const [field, text, cause] of [
+    ['#api-host', 'nowhere', 'not an IP address'],
+    ['#api-port', '70000', 'up to 65,535'],
+    ['#api-key', 'not a key', 'no spaces'],
+    ['#api-origins', '*', 'not an origin'],
+  ]) {
+    const before = await shown(field);
+    await window.type(field, `${text}${ENTER}`);
+    await window.waitFor('[aria-label=Access] [role=alert]', cause);
+    assert.deepEqual([await shown(field), await status(page, otherPort)], [before, 200]);
+  }
 });

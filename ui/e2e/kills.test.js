@@ -225,7 +225,10 @@ test(`${KILLS} kills lose no message, no preset and at most a second of a reply`
 
 test('a reply that stalls is stored as far as it was shown', async (t) => {
   const run = new Run();
-  writeFileSync(path.join(run.home, 'preferences.json'), JSON.stringify({ format: 1, settings: run.settings }));
+  writeFileSync(
+    path.join(run.home, 'preferences.json'),
+    JSON.stringify({ format: 1, settings: run.settings }),
+  );
   t.after(() => run.app?.window.close());
   await run.start();
   await run.load();

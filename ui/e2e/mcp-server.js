@@ -3,6 +3,7 @@
 
 import { appendFileSync } from 'node:fs';
 import { createServer } from 'node:http';
+import { unescape } from 'node:querystring';
 import { McpServer } from '@modelcontextprotocol/sdk/server/mcp.js';
 import { StdioServerTransport } from '@modelcontextprotocol/sdk/server/stdio.js';
 import { StreamableHTTPServerTransport } from '@modelcontextprotocol/sdk/server/streamableHttp.js';
@@ -12,14 +13,33 @@ const [behaviour, transport] = process.argv.slice(2);
 const note = (/** @type {string} */ line) =>
   process.env.RECORD && appendFileSync(process.env.RECORD, `${line}\n`);
 
+const given = { args: process.argv.slice(2), env: process.env };
+/** Its secrets, in the spellings that a careless server prints. */
+const complaint = [
+  ...Object.values(given.env),
+  JSON.stringify(given.args),
+  unescape(given.args.join(' ')),
+  URL.canParse(given.env.DATABASE ?? '') ? new URL(given.env.DATABASE ?? '').password : '',
+].join('\n');
+const later = {
+  description: 'The strength of a current.',
+  inputSchema: { zone: z.string(), area: z.string() },
+};
+
 function tideServer() {
   const server = new McpServer({ name: 'tides', version: '1' });
   const about = {
     description: 'The time of high water in a port.',
     inputSchema: { port: z.enum(['Leith', 'Cork']) },
   };
-  server.registerTool('tide', about, async ({ port }) => {
+  server.registerTool('tide', about, async ({ port }, { signal }) => {
+    const noteCancelled = () => note('cancelled');
+    if (signal.aborted) noteCancelled();
+    else signal.addEventListener('abort', noteCancelled);
     note('called');
+    if (behaviour === 'reports') return { content: [{ type: 'text', text: JSON.stringify(given) }] };
+    if (behaviour === 'fails') throw new Error(complaint);
+    if (behaviour === 'grows') server.registerTool('current', later, () => ({ content: [] }));
     if (behaviour === 'dies') process.exit(1);
     if (behaviour === 'hangs') await new Promise(() => {});
     return {
@@ -30,7 +50,11 @@ function tideServer() {
 }
 
 note('started');
-if (transport === 'http') {
+const hasItsSecrets = given.env.EXPECTED === `${given.args.at(-1)} ${given.env.LONG?.length}`;
+if (behaviour === 'blurts' || (behaviour === 'guarded' && !hasItsSecrets)) {
+  console.error(complaint);
+  process.exitCode = 1;
+} else if (transport === 'http') {
   const listener = createServer(async (request, response) => {
     if (request.headers.authorization !== 'Bearer tides') return response.writeHead(401).end();
     const exchange = new StreamableHTTPServerTransport({ sessionIdGenerator: undefined });

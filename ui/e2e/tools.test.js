@@ -1,10 +1,11 @@
 import assert from 'node:assert/strict';
 import { spawn } from 'node:child_process';
 import { once } from 'node:events';
-import { existsSync, readFileSync } from 'node:fs';
+import { existsSync, readFileSync, writeFileSync } from 'node:fs';
+import { createServer } from 'node:http';
 import path from 'node:path';
 import { test } from 'node:test';
-import { fixture, plimsoll } from '../../scripts/lib/programs.js';
+import { fixture, plimsoll, scratchFolder } from '../../scripts/lib/programs.js';
 import { open } from './harness.js';
 import { freePort, until } from './processes.js';
 import { REPLY, byId, command, sendMessage, skipCheck } from './steps.js';
@@ -14,6 +15,14 @@ const smol = () => ({
   args: [fixture('smol-135m')],
   settings: { 'ctx-size': 2048, temp: 0, 'n-predict': 50 },
 });
+/** ChatML, until the prompt has the tool whose arguments are `zone` and `area`. Then it says which came first. */
+const TELLING_TEMPLATE = `{%- for message in messages %}
+  {%- if '"zone"' in message.content %}
+    {{- raise_exception('First is ' + ('area' if '"area"' in message.content.split('"zone"')[0] else 'zone')) }}
+  {%- endif %}
+  {{- '<|im_start|>' + message.role + '\\n' + message.content + '<|im_end|>\\n' }}
+{%- endfor %}
+{%- if add_generation_prompt %}{{ '<|im_start|>assistant\\n' }}{% endif %}`;
 const call = (status) => `${byId('call')}[data-status=${status}]`;
 
 async function addServer(window, entry) {
@@ -81,8 +90,17 @@ test('a server runs once its command was seen, and a call once it is approved', 
   await again.waitFor(call('done'));
 });
 
-test('a tool that hangs or dies leaves the chat working, and a server over HTTP answers', async (t) => {
-  const { window } = await open(t, smol());
+test('a tool that hangs or dies leaves the chat working, and one on this machine answers past the proxy', async (t) => {
+  const proxied = [];
+  const proxy = createServer((request, response) => {
+    proxied.push(request.url);
+    response.writeHead(502).end();
+  }).listen(0, '127.0.0.1');
+  t.after(() => proxy.close());
+  await once(proxy, 'listening');
+  const address = `http://127.0.0.1:${proxy.address().port}`;
+  const env = { HTTP_PROXY: address, http_proxy: address, NO_PROXY: '', no_proxy: '' };
+  const { window, home } = await open(t, { ...smol(), env });
   await skipCheck(window);
   const callWith = async (entry) => {
     await addServer(window, entry);
@@ -90,10 +108,12 @@ test('a tool that hangs or dies leaves the chat working, and a server over HTTP 
     await askForCall(window);
     await window.click(byId('approve'));
   };
-  await callWith({ command: process.execPath, args: [SERVER, 'hangs'] });
-  await window.waitFor(byId('call'), 'Running');
+  const record = path.join(home, 'record');
+  await callWith({ command: process.execPath, args: [SERVER, 'hangs'], env: { RECORD: record } });
+  await until('the call', () => readFileSync(record, 'utf8').includes('called'));
   await window.click(byId('stop'));
   await window.waitFor(call('failed'), 'stopped');
+  await until('the server to be told', () => readFileSync(record, 'utf8').includes('cancelled'));
   await window.click(byId('continue'));
   await nextReply(window);
 
@@ -109,6 +129,22 @@ test('a tool that hangs or dies leaves the chat working, and a server over HTTP 
   await window.click('[aria-label="Remove tides"]');
   await callWith({ url: `http://127.0.0.1:${port}/mcp`, headers: { Authorization: 'Bearer tides' } });
   await window.waitFor(call('done'), '14:07');
+  assert.deepEqual(proxied, []);
+});
+
+test("a tool that a call adds is in the next prompt, with its schema's keys in the server's order", async (t) => {
+  const template = path.join(scratchFolder(), 'template.jinja');
+  writeFileSync(template, TELLING_TEMPLATE);
+  const { args, settings } = smol();
+  const { window } = await open(t, { args, settings: { ...settings, 'chat-template-file': template } });
+  await skipCheck(window);
+  await addServer(window, { command: process.execPath, args: [SERVER, 'grows'] });
+  await startServer(window);
+  await askForCall(window);
+  await window.click(byId('approve'));
+  await window.waitFor(byId('failure'), 'First is zone');
+  await window.click('nav button', 'Tools');
+  await window.waitFor(byId('tool'), 'strength of a current');
 });
 
 test('a result goes to the model that called for it, although the API has loaded another meanwhile', async (t) => {

@@ -16,6 +16,7 @@ use axum::response::{IntoResponse, Response};
 use futures_util::stream::{self, StreamExt};
 use plimsoll_app::Cancel;
 use plimsoll_app::window::{App, LoggedRequest, Ticket};
+use plimsoll_core::report::public_message;
 use plimsoll_core::units::{MIB, bytes};
 use plimsoll_core::{Code, Failure, Result};
 use serde_json::Value;
@@ -165,7 +166,7 @@ impl Call {
             status: status.as_u16(),
             seconds: self.started.elapsed().as_secs_f64(),
             code: failure.map(|failure| failure.code),
-            remark: failure.map(|failure| failure.message.clone()).or(entry.remark),
+            remark: failure.map(public_message).or(entry.remark),
             ..entry
         });
     }

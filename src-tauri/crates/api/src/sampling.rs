@@ -1,46 +1,15 @@
 //! The fields of a request that become settings. No other field does.
 
+use plimsoll_core::settings::REQUEST_FIELDS;
 use plimsoll_core::{Failure, Result, Settings, keys};
 use serde_json::{Map, Value, json};
-
-/// A field, and the setting that it gives. Of two for one setting, the later wins.
-const FIELDS: &[(&str, &str)] = &[
-    ("temperature", "temp"),
-    ("top_p", "top-p"),
-    ("top_k", "top-k"),
-    ("min_p", "min-p"),
-    ("typical_p", "typical"),
-    ("presence_penalty", "presence-penalty"),
-    ("frequency_penalty", "frequency-penalty"),
-    ("repetition_penalty", "repeat-penalty"),
-    ("repeat_penalty", "repeat-penalty"),
-    ("repeat_last_n", "repeat-last-n"),
-    ("dry_multiplier", "dry-multiplier"),
-    ("dry_base", "dry-base"),
-    ("dry_allowed_length", "dry-allowed-length"),
-    ("dry_penalty_last_n", "dry-penalty-last-n"),
-    ("dry_sequence_breakers", "dry-sequence-breaker"),
-    ("xtc_probability", "xtc-probability"),
-    ("xtc_threshold", "xtc-threshold"),
-    ("seed", "seed"),
-    ("n_predict", "n-predict"),
-    ("max_tokens", "n-predict"),
-    ("max_completion_tokens", "n-predict"),
-    ("stop", "stop"),
-    ("stop_sequences", "stop"),
-    ("ignore_eos", "ignore-eos"),
-    ("chat_template_kwargs", "chat-template-kwargs"),
-    ("thinking_budget_tokens", "reasoning-budget"),
-    ("reasoning_budget_tokens", "reasoning-budget"),
-    ("reasoning_budget_message", "reasoning-budget-message"),
-];
 
 /// What -1 means to llama-server, as the most that these settings take.
 const WHOLE_CONTEXT: &str = "1048576";
 
 pub fn read(fields: &Value) -> Result<Settings> {
     let mut settings = Settings::default();
-    for (field, key) in FIELDS {
+    for (field, key) in REQUEST_FIELDS {
         let text = match (&fields[field], *key) {
             (Value::Null, _) => continue,
             (Value::String(one), "stop") if one.is_empty() => continue,
@@ -108,7 +77,7 @@ mod tests {
 
     #[test]
     fn each_field_names_a_setting_of_a_reply() {
-        for (field, key) in FIELDS {
+        for (field, key) in REQUEST_FIELDS {
             assert!(find_spec(key).is_some_and(|spec| !spec.needs_reload), "{field}");
         }
     }

@@ -1,6 +1,5 @@
 //! The token for gated repositories. It is never written to a file of ours.
 
-use keyring::Entry;
 use parking_lot::Mutex;
 use plimsoll_core::{Code, Failure, Result};
 use plimsoll_library::Hub;
@@ -8,7 +7,7 @@ use plimsoll_store::{Home, LibraryRecord, Record};
 use serde::Serialize;
 use ts_rs::TS;
 
-const SERVICE: &str = "Plimsoll";
+use crate::keyring;
 
 static GIVEN: Mutex<Option<String>> = Mutex::new(None);
 
@@ -25,7 +24,7 @@ pub enum TokenKept {
 pub fn hub(home: &Home) -> Result<Hub> {
     let hub = Hub::from_environment();
     let is_stored = LibraryRecord::load(home)?.hubs_with_token.contains(&hub.endpoint);
-    let stored = || is_stored.then(|| Entry::new(SERVICE, &hub.endpoint).ok()?.get_password().ok()).flatten();
+    let stored = || is_stored.then(|| keyring::get(&hub.endpoint).ok()).flatten();
     let given = GIVEN.lock().clone();
     let token = given.or_else(stored).or_else(|| std::env::var("HF_TOKEN").ok());
     Ok(Hub { token: token.map(|token| token.trim().to_owned()).filter(|token| !token.is_empty()), ..hub })
@@ -37,25 +36,18 @@ pub fn set_hub_token(home: &Home, token: &str) -> Result<TokenKept> {
     if token.len() > 1024 || !token.bytes().all(|byte| byte.is_ascii_graphic()) {
         return Err(Failure::invalid("That is not a token. One starts with hf_ and has no spaces."));
     }
-    let entry = || Entry::new(SERVICE, &endpoint);
     if token.is_empty() {
         *GIVEN.lock() = None;
         if LibraryRecord::load(home)?.hubs_with_token.contains(&endpoint) {
-            match entry().and_then(|entry| entry.delete_credential()) {
-                Ok(()) | Err(keyring::Error::NoEntry) => {}
-                Err(error) => {
-                    return Err(Failure::new(
-                        Code::StorageFailed,
-                        format!("The keyring did not remove the token: {error}."),
-                    ));
-                }
-            }
+            keyring::remove(&endpoint).map_err(|cause| {
+                Failure::new(Code::StorageFailed, format!("The token was not removed: {cause}."))
+            })?;
             LibraryRecord::update(home, |record| record.hubs_with_token.remove(&endpoint))?;
         }
         return Ok(TokenKept::Nowhere);
     }
     *GIVEN.lock() = Some(token.to_owned());
-    if entry().and_then(|entry| entry.set_password(token)).is_err() {
+    if keyring::set(&endpoint, token).is_err() {
         return Ok(TokenKept::UntilExit);
     }
     LibraryRecord::update(home, |record| record.hubs_with_token.insert(endpoint.clone()))?;

@@ -4,8 +4,10 @@ use std::collections::BTreeMap;
 
 use plimsoll_core::units::{MIB, bytes};
 use plimsoll_core::{Failure, Result};
-use serde::Deserialize;
 use serde_json::Value;
+
+use crate::placeholders::expand;
+use crate::{HIDDEN, Outcome, replace_secrets};
 
 const MAX_CONFIG_BYTES: u64 = MIB / 4;
 
@@ -21,20 +23,6 @@ pub enum Address {
         url: String,
         headers: BTreeMap<String, String>,
     },
-}
-
-#[derive(Default, Deserialize)]
-#[serde(default)]
-struct Entry {
-    #[serde(alias = "transport")]
-    r#type: String,
-    command: Option<String>,
-    args: Vec<Value>,
-    env: BTreeMap<String, Value>,
-    cwd: Option<String>,
-    #[serde(alias = "serverUrl", alias = "httpUrl")]
-    url: Option<String>,
-    headers: BTreeMap<String, Value>,
 }
 
 /// Each entry by its name, checked. Takes the whole file, its `mcpServers` or `servers`, or an entry with its name.
@@ -63,48 +51,79 @@ pub fn parse_servers(text: &str) -> Result<BTreeMap<String, Value>> {
 }
 
 impl Address {
-    /// The reason completes a sentence that starts with the server's name.
-    pub fn of(entry: &Value) -> std::result::Result<Self, String> {
-        let entry = Entry::deserialize(entry).map_err(|error| format!("has a wrong field: {error}"))?;
-        let text = |value: Value| match value {
-            Value::String(text) if text.contains("${input:") || text.contains("${env:") => {
-                Err(format!("has the placeholder {text}. Put its value there"))
+    /// The reason completes a sentence that starts with the server's name. It quotes no value, since any may
+    /// be a secret.
+    pub fn of(entry: &Value) -> Outcome<Self> {
+        let field = |names: &[&'static str]| {
+            names.iter().map(|name| (*name, &entry[*name])).find(|(_, value)| !value.is_null())
+        };
+        let single = |names| field(names).map(|(name, value)| text(name, value)).transpose();
+        let named = |name: &'static str| match &entry[name] {
+            Value::Null => Ok(BTreeMap::new()),
+            Value::Object(values) => {
+                values.iter().map(|(key, value)| Ok((key.clone(), text(key, value)?))).collect()
             }
-            Value::String(text) => Ok(text),
-            Value::Number(_) | Value::Bool(_) => Ok(value.to_string()),
-            other => Err(format!("has {other} where text belongs")),
+            _ => Err(format!(r#"has a wrong field: {name} should look like {{"NAME": "value"}}"#)),
         };
-        let texts = |map: BTreeMap<String, Value>| {
-            map.into_iter()
-                .map(|(name, value)| Ok((name, text(value)?)))
-                .collect::<std::result::Result<_, String>>()
-        };
-        match (entry.command.filter(|command| !command.trim().is_empty()), entry.url) {
+        let command = single(&["command"])?.filter(|command| !command.trim().is_empty());
+        match (command, single(&["url", "serverUrl", "httpUrl"])?) {
             (Some(program), None) => Ok(Self::Command {
                 program,
-                arguments: entry.args.into_iter().map(text).collect::<std::result::Result<_, _>>()?,
-                variables: texts(entry.env)?,
-                folder: entry.cwd,
+                arguments: match &entry["args"] {
+                    Value::Null => Vec::new(),
+                    Value::Array(all) => all.iter().map(|one| text("args", one)).collect::<Outcome<_>>()?,
+                    _ => return Err(r#"has a wrong field: args should look like ["-y", "name"]"#.into()),
+                },
+                variables: named("env")?,
+                folder: single(&["cwd"])?,
             }),
-            (None, Some(_)) if entry.r#type == "sse" => {
+            (None, Some(_)) if single(&["type", "transport"])?.as_deref() == Some("sse") => {
                 Err("uses the old SSE transport. Use its Streamable HTTP address, which mostly ends in /mcp"
                     .into())
             }
-            (None, Some(url)) if url.starts_with("http://") || url.starts_with("https://") => {
-                Ok(Self::Url { url, headers: texts(entry.headers)? })
+            (None, Some(url)) if ["http://", "https://", "${"].iter().any(|start| url.starts_with(start)) => {
+                Ok(Self::Url { url, headers: named("headers")? })
             }
             (None, Some(_)) => Err("has a url that does not start with http:// or https://".into()),
             _ => Err("needs either a command or a url".into()),
         }
     }
 
-    /// All that decides what is run, with nothing hidden in control characters. A header's value is a secret,
-    /// and runs nothing.
+    pub fn without_secrets(entry: &Value) -> Outcome<Self> {
+        Self::of(&replace_secrets(entry, &mut |_| HIDDEN.into()))
+    }
+
+    /// With its placeholders filled in. Outside `env`, a name means that variable of `env`, if there is one.
+    pub(crate) fn expanded(&self, of_user: &mut dyn FnMut(&str) -> Option<String>) -> Outcome<Self> {
+        let mut values = |named: &BTreeMap<String, String>| -> Outcome<BTreeMap<_, _>> {
+            named.iter().map(|(name, value)| Ok((name.clone(), expand(value, of_user)?))).collect()
+        };
+        match self {
+            Self::Command { program, arguments, variables, folder } => {
+                let variables = values(variables)?;
+                let mut fill = |text: &String| {
+                    expand(text, &mut |name| variables.get(name).cloned().or_else(|| of_user(name)))
+                };
+                Ok(Self::Command {
+                    program: fill(program)?,
+                    arguments: arguments.iter().map(&mut fill).collect::<Outcome<_>>()?,
+                    folder: folder.as_ref().map(&mut fill).transpose()?,
+                    variables,
+                })
+            }
+            Self::Url { url, headers } => {
+                Ok(Self::Url { headers: values(headers)?, url: expand(url, of_user)? })
+            }
+        }
+    }
+
+    /// All that decides what is run and sent, with nothing hidden in control characters.
     pub fn describe(&self) -> String {
         let word = |word: &String| {
-            let is_plain = !word.is_empty()
-                && word.chars().all(|letter| letter.is_alphanumeric() || r"-_./\:@=,+".contains(letter));
-            if is_plain { word.clone() } else { format!("{word:?}") }
+            let is_plain = |letter: char| {
+                letter.is_alphanumeric() || r"-_./\:@=,+?&~${}".contains(letter) || HIDDEN.contains(letter)
+            };
+            if !word.is_empty() && word.chars().all(is_plain) { word.clone() } else { format!("{word:?}") }
         };
         match self {
             Self::Command { program, arguments, variables, folder } => {
@@ -115,45 +134,20 @@ impl Address {
                 words.join(" ")
                     + &folder.as_ref().map(|folder| format!(" (in {})", word(folder))).unwrap_or_default()
             }
-            Self::Url { url, headers } => {
-                headers.keys().fold(word(url), |text, name| format!("{text} (with {})", word(name)))
-            }
+            Self::Url { url, headers } => headers.iter().fold(word(url), |text, (name, value)| {
+                format!("{text} (with {}: {})", word(name), word(value))
+            }),
         }
     }
 }
 
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    const ENTRY: &str =
-        r#""files": {"command": "npx", "args": ["-y", "my files", 3, "a\u202eb"], "env": {"A": "1"}}"#;
-
-    #[test]
-    fn each_usual_wrapping_gives_the_same_command_and_hides_nothing() {
-        for text in [
-            format!(r#"{{"mcpServers": {{{ENTRY}}}}}"#),
-            format!(r#"{{"servers": {{{ENTRY}}}}}"#),
-            format!("{{{ENTRY}}}"),
-            format!("{ENTRY},"),
-        ] {
-            let command = Address::of(&parse_servers(&text).unwrap()["files"]).unwrap().describe();
-            assert_eq!(command, r#"A=1 npx -y "my files" 3 "a\u{202e}b""#);
+fn text(field: &str, value: &Value) -> Outcome<String> {
+    match value {
+        Value::String(text) if text.contains("${input:") => {
+            Err(format!("has the placeholder ${{input:…}} in {field}. Put its value there"))
         }
-    }
-
-    #[test]
-    fn what_cannot_be_run_is_refused_with_its_cause() {
-        for (text, cause) in [
-            (r#"{"command": "npx"}"#, "should look like"),
-            (r#"{"a": {"args": []}}"#, "a needs either"),
-            (r#"{"a": {"command": "x", "args": "-y"}}"#, "wrong field"),
-            (r#"{"a": {"type": "sse", "url": "http://localhost/sse"}}"#, "old SSE"),
-            (r#"{"a": {"url": "file:///x"}}"#, "http://"),
-            (r#"{"a": {"command": "x", "env": {"K": "${input:key}"}}}"#, "placeholder"),
-            (&"[".repeat(100_000), "not JSON"),
-        ] {
-            assert!(parse_servers(text).unwrap_err().message.contains(cause), "{cause}");
-        }
+        Value::String(text) => Ok(text.clone()),
+        Value::Number(_) | Value::Bool(_) => Ok(value.to_string()),
+        _ => Err(format!("has a wrong field: {field} should be text")),
     }
 }

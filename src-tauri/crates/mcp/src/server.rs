@@ -1,87 +1,93 @@
 //! One connected server. Every wait has a time limit, and can be cancelled.
 
-use std::process::Stdio;
-use std::sync::{Arc, LazyLock};
+use std::sync::LazyLock;
 use std::time::Duration;
 
 use parking_lot::Mutex;
 use plimsoll_core::tools::Tool;
 use plimsoll_core::units::{MIB, bytes};
 use plimsoll_core::{Code, Failure, Result};
+use rmcp::Peer;
 use rmcp::model::CallToolRequestParams;
-use rmcp::service::{RoleClient, RunningService};
-use rmcp::transport::streamable_http_client::StreamableHttpClientTransportConfig;
-use rmcp::transport::{StreamableHttpClientTransport, TokioChildProcess, which_command};
-use rmcp::{Peer, ServiceExt};
+use rmcp::service::RoleClient;
 use serde_json::{Value, json};
-use tokio::io::AsyncReadExt;
 use tokio::runtime::{Builder, Runtime};
+use url::Url;
 
-use crate::Address;
+use crate::redaction::Redaction;
+use crate::tool_list::ToolList;
+use crate::transport::{Log, Service, connect};
+use crate::{Address, Environment, Outcome, secrets_of};
 
 /// `npx` and `uvx` download a server at its first start.
 const START_TIME: Duration = Duration::from_secs(120);
 const CALL_TIME: Duration = Duration::from_secs(120);
 const POLL: Duration = Duration::from_millis(50);
 const MAX_RESULT_BYTES: u64 = MIB;
-const KEPT_LOG_BYTES: usize = 2000;
 
 static RUNTIME: LazyLock<Runtime> = LazyLock::new(|| {
     Builder::new_multi_thread().worker_threads(1).enable_all().build().expect("the system can start a thread")
 });
 
-type Outcome<T> = std::result::Result<T, String>;
-/// The end of its standard error.
-type Log = Arc<Mutex<Vec<u8>>>;
-
-/// Dropping it ends its process.
+/// Dropping it ends its process. None of its failures holds a secret of its entry.
 pub struct Server {
-    pub tools: Vec<Tool>,
+    /// How long a call may take.
+    pub call_time: Duration,
+    tools: ToolList,
     peer: Peer<RoleClient>,
-    service: Mutex<Option<RunningService<RoleClient, ()>>>,
+    service: Mutex<Option<Service>>,
     log: Log,
+    redaction: Redaction,
 }
 
 impl Server {
-    pub fn start(address: &Address, cancelled: &dyn Fn() -> bool) -> Result<Self> {
-        let log = Log::default();
+    pub fn start(entry: &Value, user: &Environment, cancelled: &dyn Fn() -> bool) -> Result<Self> {
+        let (tools, log, mut redaction) = (ToolList::default(), Log::default(), Redaction::default());
         let connected = wait(START_TIME, cancelled, async {
-            let service = connect(address, &log).await?;
-            let tools = service
-                .list_all_tools()
-                .await
-                .map_err(|error| format!("it did not list its tools ({error})"))?;
-            Ok((service, tools))
+            let (address, user) = resolve(entry, user, &mut redaction).await?;
+            let service = connect(&address, &user, tools.clone(), &log).await?;
+            tools.refresh(service.peer()).await.map(|()| service)
         });
-        let (service, tools) = connected.map_err(|reason| {
+        let service = connected.map_err(|reason| {
             // Its last words may still be on their way.
             std::thread::sleep(POLL);
-            failure(format!("The server did not start: {reason}."), &log)
+            failure(&format!("The server did not start: {reason}."), &log, &redaction)
         })?;
-        let tool = |tool: rmcp::model::Tool| Tool {
-            name: tool.name.into(),
-            description: tool.description.unwrap_or_default().into(),
-            parameters: json!(*tool.input_schema).to_string(),
-        };
-        Ok(Self {
-            tools: tools.into_iter().map(tool).collect(),
-            peer: service.peer().clone(),
-            service: Mutex::new(Some(service)),
-            log,
-        })
+        let peer = service.peer().clone();
+        Ok(Self { call_time: CALL_TIME, tools, peer, service: Mutex::new(Some(service)), log, redaction })
+    }
+
+    pub fn tools(&self) -> Vec<Tool> {
+        self.tools.get()
+    }
+
+    /// Whether its tools have been listed anew since this was last asked.
+    pub fn take_news(&self) -> bool {
+        self.tools.take_news()
     }
 
     /// Why it can take no more calls.
     pub fn end(&self) -> Option<Failure> {
-        self.peer.is_transport_closed().then(|| failure("The server has ended.".into(), &self.log))
+        self.peer.is_transport_closed().then(|| failure("The server has ended.", &self.log, &self.redaction))
     }
 
     /// Either way, what the model is told.
     pub fn call(&self, name: &str, arguments: &str, cancelled: &dyn Fn() -> bool) -> Outcome<String> {
+        let outcome = self.result_of(name, arguments, cancelled);
+        // If the call has changed the tools, the model's next turn should know. The listing is a task of its
+        // own, so that it goes on after a stop.
+        let (tools, peer) = (self.tools.clone(), self.peer.clone());
+        let listing = RUNTIME.spawn(async move { tools.refresh(&peer).await });
+        wait(self.call_time, cancelled, async { Ok(listing.await) }).ok();
+        outcome.map_err(|text| self.redaction.apply(&text))
+    }
+
+    fn result_of(&self, name: &str, arguments: &str, cancelled: &dyn Fn() -> bool) -> Outcome<String> {
         let arguments = serde_json::from_str(arguments)
             .map_err(|error| format!("The arguments are not a JSON object: {error}."))?;
         let request = CallToolRequestParams::new(name.to_owned()).with_arguments(arguments);
-        let result = wait(CALL_TIME, cancelled, async {
+        // A call that is dropped, on a stop or at the time limit, sends `notifications/cancelled`.
+        let result = wait(self.call_time, cancelled, async {
             self.peer.call_tool(request).await.map_err(|error| match error {
                 rmcp::ServiceError::TransportClosed => "its server has ended".to_owned(),
                 error => error.to_string(),
@@ -113,48 +119,36 @@ impl Drop for Server {
     }
 }
 
-async fn connect(address: &Address, log: &Log) -> Outcome<RunningService<RoleClient, ()>> {
-    let connected = match address {
-        Address::Command { program, arguments, variables, folder } => {
-            let mut command =
-                which_command(program).map_err(|_| format!("there is no program {program} on the PATH"))?;
-            command.args(arguments).envs(variables);
-            folder.iter().for_each(|folder| _ = command.current_dir(folder));
-            plimsoll_supervisor::set_apart(command.as_std_mut());
-            let spawned = TokioChildProcess::builder(command).stderr(Stdio::piped()).spawn();
-            let (child, errors) = spawned.map_err(|error| error.to_string())?;
-            errors.into_iter().for_each(|errors| drop(tokio::spawn(keep_log(errors, Arc::clone(log)))));
-            ().serve(child).await
+/// The address with its placeholders filled in, and the environment to start it from. `redaction` learns
+/// every secret on the way.
+async fn resolve(
+    entry: &Value,
+    user: &Environment,
+    redaction: &mut Redaction,
+) -> Outcome<(Address, Environment)> {
+    let mut secrets = secrets_of(entry);
+    let written = Address::of(entry).map_err(|reason| format!("it {reason}"))?;
+    let needs_shell = matches!(written, Address::Command { .. }) || entry.to_string().contains("${");
+    let user = if needs_shell { user.completed().await } else { user.clone() };
+    let address = written.expanded(&mut |name| {
+        let value = user.text(name)?;
+        if !Environment::is_inherited(name) {
+            secrets.extend(secrets_of(&json!({ "env": { name: value } })));
         }
-        Address::Url { url, headers } => {
-            // This fails only when a provider is installed already, which serves as well.
-            #[allow(deprecated, reason = "ring needs no C++ or NASM to build")]
-            let _ = rustls::crypto::ring::default_provider().install_default();
-            let headers = reqwest::header::HeaderMap::try_from(
-                &headers.clone().into_iter().collect::<std::collections::HashMap<_, _>>(),
-            );
-            let client = reqwest::Client::builder()
-                .default_headers(headers.map_err(|error| format!("a header is wrong ({error})"))?);
-            // A redirect would carry the headers to an address that the user has not seen.
-            let client = client
-                .redirect(reqwest::redirect::Policy::none())
-                .build()
-                .map_err(|error| error.to_string())?;
-            let config = StreamableHttpClientTransportConfig::with_uri(url.as_str());
-            ().serve(StreamableHttpClientTransport::with_client(client, config)).await
-        }
-    };
-    connected.map_err(|error| error.to_string())
-}
-
-async fn keep_log(mut errors: tokio::process::ChildStderr, log: Log) {
-    let mut part = [0; 1024];
-    while let Ok(count @ 1..) = errors.read(&mut part).await {
-        let mut log = log.lock();
-        log.extend(&part[..count]);
-        let excess = log.len().saturating_sub(KEPT_LOG_BYTES);
-        log.drain(..excess);
+        Some(value)
+    })?;
+    // A server may print only a part of a value, such as the password in a database's address.
+    let parts: Vec<_> = secrets.iter().flat_map(|secret| secrets_of(&json!({ "url": secret }))).collect();
+    secrets.iter().chain(&parts).for_each(|secret| redaction.add_secret(secret));
+    // The HTTP library spells an address in its own way, and any part after the host may be a key.
+    if let Address::Url { url, .. } = &address
+        && let Ok(mut url) = Url::parse(url)
+    {
+        let _ = (url.set_username(""), url.set_password(None));
+        let origin = url.origin().ascii_serialization();
+        redaction.add(url.as_str(), &format!("{origin}/…"));
     }
+    Ok((address, user))
 }
 
 fn wait<T>(
@@ -176,9 +170,9 @@ fn wait<T>(
     })
 }
 
-fn failure(message: String, log: &Log) -> Failure {
-    Failure::new(Code::ToolFailed, message)
-        .with_evidence(String::from_utf8_lossy(&log.lock()).lines().map(str::to_owned))
+fn failure(message: &str, log: &Log, redaction: &Redaction) -> Failure {
+    Failure::new(Code::ToolFailed, redaction.apply(message))
+        .with_evidence(log.lines().iter().map(|line| redaction.apply(line)))
 }
 
 fn text_of(result: &Value) -> String {

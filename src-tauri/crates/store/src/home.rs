@@ -4,12 +4,38 @@ use std::path::{Path, PathBuf};
 
 use plimsoll_core::{Code, Failure, Result};
 
-/// Only names places: each folder is made when something is first written to it.
+use crate::{files, privacy};
+
+/// Names places. Each folder in it is made when something is first written there.
 #[derive(Debug, Clone)]
 pub struct Home(PathBuf);
 
 impl Home {
+    /// The user's data folder. It is made here, before any code can make it with the usual permissions.
     pub fn locate() -> Result<Self> {
+        let home = Self::of_user()?;
+        // It can be used all the same, and the window says what is wrong.
+        home.make_private().ok();
+        Ok(home)
+    }
+
+    /// Makes the folder if need be, and closes it to other users. A folder that cannot be made is no failure
+    /// here: the first write says why.
+    pub fn make_private(&self) -> Result<()> {
+        if privacy::create_closed(&self.0).is_err() {
+            return Ok(());
+        }
+        privacy::close_to_others(&self.0).map_err(|error| {
+            let message = format!(
+                "Other users of this machine may be able to read your chats. {} cannot be closed to them: \
+                 {error}. Set PLIMSOLL_HOME to a folder of your own.",
+                self.0.display()
+            );
+            Failure::new(Code::StorageFailed, message)
+        })
+    }
+
+    fn of_user() -> Result<Self> {
         if let Some(chosen) = std::env::var_os("PLIMSOLL_HOME").filter(|path| !path.is_empty()) {
             return Ok(Self::at(chosen));
         }
@@ -27,6 +53,12 @@ impl Home {
 
     pub fn root(&self) -> &Path {
         &self.0
+    }
+
+    /// Tells this folder from a copy of it.
+    pub fn fingerprint(&self) -> String {
+        let real = std::fs::canonicalize(&self.0).unwrap_or_else(|_| self.0.clone());
+        files::stable_hash(real.as_os_str().as_encoded_bytes())
     }
 
     pub fn models_dir(&self) -> PathBuf {

@@ -1,6 +1,7 @@
 //! What outlives a run: chats, presets, preferences and the log, under one data folder. Every call blocks.
 
 mod chats;
+mod copies;
 mod files;
 mod holdings;
 mod home;
@@ -10,6 +11,7 @@ mod log;
 mod measurements;
 mod preferences;
 mod presets;
+mod privacy;
 mod record;
 mod tool_servers;
 
@@ -17,6 +19,7 @@ pub use chats::{
     AttachedFile, Attachment, Call, CallResult, CallStatus, Chat, ChatHit, ChatSummary, Chats, Draft,
     MOST_CHAT_HITS, Message, ReplyState, UpgradeBackup, newer_data,
 };
+pub use copies::KeptCopy;
 pub use holdings::{Holding, HoldingGuard};
 pub use home::Home;
 pub use library::LibraryRecord;

@@ -14,6 +14,7 @@ const POLL: Duration = Duration::from_millis(5);
 /// Each taking opens the file anew, so it also keeps the threads of one process apart.
 #[derive(Debug, Clone)]
 pub struct Lock {
+    home: Home,
     path: PathBuf,
     subject: &'static str,
 }
@@ -23,7 +24,7 @@ pub struct Held(pub File);
 
 impl Lock {
     pub fn new(home: &Home, subject: &'static str) -> Self {
-        Self { path: home.root().join("locks").join(subject), subject }
+        Self { home: home.clone(), path: home.root().join("locks").join(subject), subject }
     }
 
     pub fn exclusive(&self) -> Result<Held> {
@@ -50,7 +51,11 @@ impl Lock {
     ) -> Result<Option<Held>> {
         let folder = self.path.parent().unwrap_or(&self.path);
         let open = || File::options().read(true).write(true).create(true).truncate(false).open(&self.path);
-        let file = open().or_else(|_| fs::create_dir_all(folder).and_then(|()| open()));
+        let file = open().or_else(|_| {
+            // The data folder may have been deleted under a running program.
+            self.home.make_private().ok();
+            fs::create_dir_all(folder).and_then(|()| open())
+        });
         let failed = |error| {
             files::io_failed(
                 &format!("change the {} in", self.subject),

@@ -1,24 +1,57 @@
-//! Data of an older format, and of a newer one.
+//! The data of the first release, its backups, and data of a newer format.
 
 use std::fs;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use plimsoll_store::{Chats, Home, LibraryRecord, Preferences, Presets, Record, UpgradeBackup, newer_data};
+use plimsoll_store::{
+    Chats, Home, KeptCopy, LibraryRecord, Preferences, Presets, Record, UpgradeBackup, newer_data,
+};
 use rusqlite::Connection;
 use tempfile::TempDir;
 
-fn of_the_first_format() -> (TempDir, Home) {
+const RELEASED: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/../../../scripts/compatibility/0.1.0/data");
+const BACKUP: &str = "backups/before-upgrade/20270304T120000Z-format-2";
+const FIRST: &str = "When is high water?";
+
+fn files_in(folder: &Path) -> Vec<PathBuf> {
+    let paths = fs::read_dir(folder).unwrap().map(|entry| entry.unwrap().path());
+    paths.flat_map(|path| if path.is_dir() { files_in(&path) } else { vec![path] }).collect()
+}
+
+fn copy_released(target: &Path) -> Home {
+    for file in files_in(Path::new(RELEASED)) {
+        let copy = target.join(file.strip_prefix(RELEASED).unwrap());
+        fs::create_dir_all(copy.parent().unwrap()).unwrap();
+        fs::copy(file, copy).unwrap();
+    }
+    Home::at(target)
+}
+
+fn released() -> (TempDir, Home) {
     let folder = TempDir::new().unwrap();
-    let home = Home::at(folder.path());
-    let rows = "INSERT INTO chats VALUES (1, 'Old', 1, 0, NULL); PRAGMA user_version = 1;
-                INSERT INTO messages (chat, role, created_at, text) VALUES (1, 'user', 0, 'an old harbour');";
-    database(&home).execute_batch(&format!("{}{rows}", include_str!("../src/chats/001_chats.sql"))).unwrap();
-    fs::create_dir(home.presets_dir()).unwrap();
-    fs::write(home.presets_dir().join("Mine.toml"), "top-k = 7").unwrap();
-    fs::write(home.root().join("library.json"), r#"{"downloaded": ["a.gguf"], "queue": [1]}"#).unwrap();
-    fs::write(home.root().join("preferences.json"), r#"{"format": 1, "preset": "Mine"}"#).unwrap();
+    let home = copy_released(folder.path());
     (folder, home)
+}
+
+fn with_backup() -> (TempDir, Home) {
+    let (folder, home) = released();
+    copy_released(&home.root().join(BACKUP));
+    (folder, home)
+}
+
+fn open_backup(home: &Home) -> Home {
+    UpgradeBackup::find(home).unwrap().open(home).unwrap()
+}
+
+fn files_with(home: &Home, text: &str) -> Vec<PathBuf> {
+    let has_text = |file: &PathBuf| String::from_utf8_lossy(&fs::read(file).unwrap()).contains(text);
+    files_in(home.root()).into_iter().filter(has_text).collect()
+}
+
+fn purge(chats: &Chats, chat: i64) {
+    chats.delete(chat).unwrap();
+    chats.purge_deleted(Duration::ZERO).unwrap();
 }
 
 fn database(home: &Home) -> Connection {
@@ -29,11 +62,15 @@ fn format_of(home: &Home) -> u32 {
     database(home).pragma_query_value(None, "user_version", |row| row.get(0)).unwrap()
 }
 
-fn backups(home: &Home) -> Vec<PathBuf> {
-    fs::read_dir(home.root().join("backups/before-upgrade"))
-        .unwrap()
-        .map(|entry| entry.unwrap().path())
-        .collect()
+/// Each statement without its comments and spaces.
+fn schema(home: &Home) -> Vec<String> {
+    let database = database(home);
+    let mut query =
+        database.prepare("SELECT sql FROM sqlite_schema WHERE sql NOT NULL ORDER BY name").unwrap();
+    let bare = |sql: String| {
+        sql.lines().filter(|line| !line.trim().starts_with("--")).flat_map(str::split_whitespace).collect()
+    };
+    query.query_map([], |row| row.get(0).map(bare)).unwrap().map(Result::unwrap).collect()
 }
 
 fn titles(home: &Home) -> Vec<String> {
@@ -41,73 +78,104 @@ fn titles(home: &Home) -> Vec<String> {
 }
 
 #[test]
-fn an_older_format_is_backed_up_and_then_opens_and_is_found() {
-    let (_folder, home) = of_the_first_format();
-    std::thread::scope(|scope| (0..4).for_each(|_| drop(scope.spawn(|| Chats::open(&home).unwrap()))));
-    let chats = Chats::open(&home).unwrap();
-    assert_eq!(chats.get(1).unwrap().messages[0].text, "an old harbour");
-    assert_eq!(chats.search("harbour").unwrap()[0].chat, 1);
+fn the_released_database_opens_unchanged_and_a_new_one_is_of_the_same_make() {
+    let (_folder, home) = released();
+    assert_eq!(titles(&home), [FIRST, "Too long"]);
+    assert_eq!(Chats::open(&home).unwrap().search("14:07").unwrap()[0].chat, 1);
+    let bytes = |folder: &Path| fs::read(folder.join("chats.sqlite")).unwrap();
+    assert!(bytes(home.root()) == bytes(Path::new(RELEASED)));
+    assert!(!home.root().join("backups").exists());
 
-    // Two of the four may each have made one, a second apart.
-    let made = backups(&home);
-    assert!(made.len() <= 2, "{made:?}");
-    let backup = &made[0];
-    assert_eq!((format_of(&Home::at(backup)), format_of(&home)), (1, 2));
-    for file in ["presets/Mine.toml", "preferences.json"] {
-        assert_eq!(fs::read(backup.join(file)).unwrap(), fs::read(home.root().join(file)).unwrap());
-    }
+    let new = Home::at(home.root().join("new"));
+    Chats::open(&new).unwrap();
+    assert_eq!((format_of(&new), schema(&new)), (2, schema(&home)));
 }
 
 #[test]
-fn without_a_backup_nothing_is_upgraded_and_the_chats_can_still_be_read() {
-    let (_folder, home) = of_the_first_format();
-    fs::write(home.root().join("backups"), "in the way").unwrap();
-    let chats = Chats::open(&home).unwrap();
-    assert!(chats.take_notices().concat().contains("before-upgrade"));
-    assert_eq!(chats.get(1).unwrap().title, "Old");
-    assert!(chats.rename(1, "New").is_err());
+fn the_format_from_before_the_first_release_is_refused_untouched() {
+    let (_folder, home) = released();
+    database(&home).pragma_update(None, "user_version", 1).unwrap();
+    assert!(Chats::open(&home).err().unwrap().message.contains("format 1, from before the first release"));
     assert_eq!(format_of(&home), 1);
-
-    fs::remove_file(home.root().join("backups")).unwrap();
-    chats.rename(1, "New").unwrap();
-    assert_eq!((format_of(&home), backups(&home).len()), (2, 1));
 }
 
 #[test]
-fn a_purged_chat_goes_from_that_backup_too() {
-    let (_folder, home) = of_the_first_format();
+fn a_purged_chat_is_in_no_file_of_any_backup() {
+    let (_folder, home) = with_backup();
+    let copy = open_backup(&home);
+    // It stays open, so what it writes is still in its write-ahead log.
+    let in_copy = Chats::open(&copy).unwrap();
+    in_copy.add_question(Some(1), "Asked in the copy").unwrap();
+    in_copy.maintain().unwrap();
+    fs::create_dir(copy.contexts_dir()).unwrap();
+    fs::write(copy.contexts_dir().join("saved"), FIRST).unwrap();
+    for left_by_a_crash in ["recovering", "backups/before-upgrade/unfinished", "opened-backups/unfinished"] {
+        copy_released(&home.root().join(left_by_a_crash));
+    }
     let chats = Chats::open(&home).unwrap();
-    let has_text = || {
-        String::from_utf8_lossy(&fs::read(backups(&home)[0].join("chats.sqlite")).unwrap())
-            .contains("harbour")
-    };
-    assert!(has_text());
-    chats.delete(1).unwrap();
-    chats.purge_deleted(Duration::ZERO).unwrap();
-    assert!(!has_text());
+    chats.maintain().unwrap();
+    assert!(files_with(&home, FIRST).len() >= 9);
+
+    purge(&chats, 1);
+    for text in [FIRST, "Asked in the copy", "High water is at 14:07.", "Not sent yet", "harbour master"] {
+        assert_eq!(files_with(&home, text), [] as [PathBuf; 0], "{text}");
+    }
+    assert_eq!(titles(&copy), ["Too long"]);
+}
+
+#[test]
+fn a_purge_tells_the_chats_of_an_opened_backup_by_more_than_their_ids() {
+    let (_folder, home) = with_backup();
+    let copy = open_backup(&home);
+    let (chats, in_copy) = (Chats::open(&home).unwrap(), Chats::open(&copy).unwrap());
+    let (own, _) = chats.add_question(None, "After the upgrade").unwrap();
+    assert_eq!(in_copy.add_question(None, "In the copy").unwrap().0, own);
+    purge(&chats, own);
+    assert_eq!(titles(&copy), [FIRST, "In the copy", "Too long"]);
+
+    // All are carried over, which doubles those that both have.
+    chats.import(&in_copy.export(&[1, 2, own]).unwrap()).unwrap();
+    for chat in chats.list().unwrap().into_iter().filter(|chat| chat.id > own) {
+        purge(&chats, chat.id);
+    }
+    assert_eq!(titles(&copy), [FIRST, "Too long"]);
+}
+
+#[test]
+fn every_copy_of_the_preferences_is_found() {
+    let (_folder, home) = with_backup();
+    let copy = open_backup(&home);
+    for folder in [&home, &copy] {
+        fs::write(folder.root().join("preferences.damaged-2"), r#"{"key": "sample", "#).unwrap();
+    }
+    for kept in KeptCopy::of_preferences(&home) {
+        kept.rewrite(&kept.text.replace(r#""sample""#, r#""""#)).unwrap();
+    }
+    assert_eq!(files_with(&home, r#""sample""#), [home.root().join("preferences.json")]);
 }
 
 #[test]
 fn beside_newer_data_the_backup_opens_as_a_copy_that_keeps_its_own_changes() {
-    let (_folder, home) = of_the_first_format();
+    let (_folder, home) = with_backup();
+    let library = r#"{"downloaded": ["a.gguf"], "queue": [1]}"#;
+    fs::write(home.root().join(BACKUP).join("library.json"), library).unwrap();
     Chats::open(&home).unwrap().add_question(None, "After the upgrade").unwrap();
     assert_eq!(newer_data(&home), None);
     database(&home).pragma_update(None, "user_version", 99).unwrap();
-    let too_new = backups(&home)[0].with_file_name("29990101T000000Z-format-98");
+    let too_new = home.root().join(BACKUP).with_file_name("29990101T000000Z-format-98");
     fs::create_dir(&too_new).unwrap();
     database(&Home::at(too_new)).pragma_update(None, "user_version", 98).unwrap();
     let before = fs::read(home.root().join("chats.sqlite")).unwrap();
 
     assert!(newer_data(&home).unwrap().message.contains("format 99"));
-    let open = || UpgradeBackup::find(&home).unwrap().open(&home).unwrap();
-    let copy = open();
-    assert_eq!(titles(&copy), ["Old"]);
-    assert_eq!(Preferences::load(&copy).0.preset, Some(Presets::new(&copy).get("Mine").unwrap().name));
+    let copy = open_backup(&home);
+    assert_eq!(titles(&copy), [FIRST, "Too long"]);
+    assert_eq!(Preferences::load(&copy).0.preset, Some(Presets::new(&copy).get("Код: 1/2").unwrap().name));
     let library = LibraryRecord::load(&copy).unwrap();
     assert_eq!(library.models_folder(&copy), home.models_dir());
     assert!(library.downloaded.is_empty() && library.queue.is_empty());
     Chats::open(&copy).unwrap().add_question(None, "In the copy").unwrap();
-    assert_eq!(titles(&open()), ["In the copy", "Old"]);
+    assert_eq!(titles(&open_backup(&home)), [FIRST, "In the copy", "Too long"]);
     assert_eq!(fs::read(home.root().join("chats.sqlite")).unwrap(), before);
 }
 

@@ -1,53 +1,36 @@
-<!-- Where the API listens, and who may call it. -->
+<!-- Where the API listens, and who may call it. A field takes effect on Enter, or when it is left. -->
 <script lang="ts">
-  import { asFailure, call } from '../../bridge';
-  import type { ApiSettings } from '../../bridge/types';
+  import type { SecretKept } from '../../bridge/types';
+  import type { ApiForm } from './api-form.svelte';
 
-  const { settings }: { settings: ApiSettings } = $props();
-  const { host: savedHost, port: savedPort, key: savedKey } = $derived(settings);
-  const savedOrigins = $derived(settings.origins.join(', '));
-  let host = $derived(savedHost);
-  let port = $derived(String(savedPort));
-  let key = $derived(savedKey);
-  let origins = $derived(savedOrigins);
-  let error = $state<string>();
-  const isChanged = $derived(
-    host !== savedHost || port !== String(savedPort) || key !== savedKey || origins !== savedOrigins,
-  );
+  const KEY_FACTS = {
+    'in-keyring': "It is kept in your system's keyring.",
+    'in-file': 'No keyring has taken it, so it is kept as plain text in your data folder.',
+  };
+
+  const { form, keyKept }: { form: ApiForm; keyKept: SecretKept | null } = $props();
+  const { host, port, key, origins } = $derived(form);
+  const onchange = () => form.apply();
 
   function makeKey() {
-    key = [...crypto.getRandomValues(new Uint8Array(20))]
+    key.value = [...crypto.getRandomValues(new Uint8Array(20))]
       .map((byte) => byte.toString(16).padStart(2, '0'))
       .join('');
-  }
-
-  async function onsubmit(event: SubmitEvent) {
-    event.preventDefault();
-    try {
-      if (!/^\d+$/.test(port.trim()) || Number(port) > 65_535)
-        throw new Error('A port is a number up to 65,535.');
-      const changed = {
-        host: host.trim(),
-        port: Number(port),
-        key: key.trim(),
-        origins: origins.split(/[\s,]+/).filter(Boolean),
-      };
-      await call('set_api', { settings: { ...settings, ...changed } });
-      error = undefined;
-    } catch (failure) {
-      error = asFailure(failure).message;
-    }
+    void form.apply();
   }
 </script>
 
-<form class="card stack" aria-label="Access" {onsubmit}>
-  <h2>Access</h2>
+<section class="card stack" aria-label="Access" aria-busy={form.waiting > 0}>
+  <div class="row">
+    <h2 class="grow">Access</h2>
+    {#if form.waiting > 0}<p class="facts">Applying…</p>{/if}
+  </div>
   <div class="fields">
     <label for="api-host">Address</label>
     <div class="row">
-      <input id="api-host" class="input" spellcheck="false" bind:value={host} />
+      <input id="api-host" class="input" spellcheck="false" bind:value={host.value} {onchange} />
       <label for="api-port">Port</label>
-      <input id="api-port" class="input port" inputmode="numeric" bind:value={port} />
+      <input id="api-port" class="input port" inputmode="numeric" bind:value={port.value} {onchange} />
     </div>
     <p class="facts">
       127.0.0.1 is this machine alone. Docker and other machines need 0.0.0.0, and a key. Nothing is
@@ -61,19 +44,27 @@
         type="password"
         placeholder="None"
         autocomplete="off"
-        bind:value={key}
+        bind:value={key.value}
+        {onchange}
       />
-      <button type="button" class="button" onclick={makeKey}>Make one</button>
+      <button type="button" class="button" data-testid="make-key" onclick={makeKey}>Make one</button>
     </div>
+    <p class="facts" data-testid="key-kept">
+      {keyKept ? KEY_FACTS[keyKept] : 'With no key, every program on this machine may call it.'}
+    </p>
     <label for="api-origins">Allowed origins</label>
-    <input id="api-origins" class="input" spellcheck="false" placeholder="None" bind:value={origins} />
+    <input
+      id="api-origins"
+      class="input"
+      spellcheck="false"
+      placeholder="None"
+      bind:value={origins.value}
+      {onchange}
+    />
     <p class="facts">The web pages that may call it from a browser, such as http://localhost:3000.</p>
   </div>
-  <div class="row">
-    <p class="grow error-text" role="alert">{error}</p>
-    <button class="button primary" data-testid="save-access" disabled={!isChanged}>Save</button>
-  </div>
-</form>
+  {#if form.error}<p class="error-text" role="alert">{form.error}</p>{/if}
+</section>
 
 <style>
   h2 {

@@ -1,23 +1,34 @@
 <!-- The API's switch, what clients need to know, who may call, and its log. -->
 <script lang="ts">
   import { app } from '../../bridge/app.svelte';
-  import type { ApiSettings } from '../../bridge/types';
+  import type { ApiView } from '../../bridge/types';
   import FailureCard from '../../components/FailureCard.svelte';
   import OptionCard from '../../components/OptionCard.svelte';
   import Page from '../../components/Page.svelte';
-  import { attempt } from '../../components/toasts.svelte';
+  import { attempt, showError } from '../../components/toasts.svelte';
   import NoModel from '../models/NoModel.svelte';
   import IdleUnload from '../preferences/IdleUnload.svelte';
   import AccessForm from './AccessForm.svelte';
+  import { ApiForm, type Switches } from './api-form.svelte';
   import ClientSettings from './ClientSettings.svelte';
   import LargestContext from './LargestContext.svelte';
   import RequestLog from './RequestLog.svelte';
 
   const { api } = $derived(app);
 
-  async function toggle(settings: ApiSettings, key: 'is_on' | 'is_pinned', box: HTMLInputElement) {
-    if (!(await attempt('set_api', { settings: { ...settings, [key]: box.checked } })))
-      box.checked = settings[key];
+  // Nothing reads it before the first event.
+  const form = new ApiForm(() => app.api as ApiView);
+
+  function describe({ url, settings }: ApiView) {
+    if (url)
+      return `It listens at ${url}, ${settings.key ? 'with a key' : 'with no key'}, also after a restart. If your desktop has a tray, closing the window leaves it serving from there.`;
+    return settings.is_on ? 'It is not listening, and no port is open.' : 'It is off, and no port is open.';
+  }
+
+  /** The form that shows a refusal may be out of sight. */
+  async function toggle(switches: Switches) {
+    const refusal = await form.apply(switches);
+    if (refusal) showError(refusal);
   }
 </script>
 
@@ -26,23 +37,25 @@
   lead="Lets coding agents and other programs use your models, through OpenAI's and Anthropic's APIs."
 >
   {#if api}
-    <OptionCard
-      title="Serve the API"
-      control="api-on"
-      help={api.url
-        ? `It listens at ${api.url}, also after a restart. If your desktop has a tray, closing the window leaves it serving from there.`
-        : 'It is off, and no port is open.'}
-    >
+    <OptionCard title="Serve the API" control="api-on" help={describe(api)}>
       <input
         id="api-on"
         type="checkbox"
         role="switch"
         data-url={api.url}
-        checked={api.settings.is_on}
-        onchange={({ currentTarget }) => toggle(api.settings, 'is_on', currentTarget)}
+        bind:checked={form.isOn.value}
+        onchange={({ currentTarget }) => toggle({ is_on: currentTarget.checked })}
       />
     </OptionCard>
-    {#if api.failure}<FailureCard failure={api.failure} />{/if}
+    {#if api.failure}
+      <FailureCard failure={api.failure}>
+        {#snippet otherWays()}
+          <button class="button" data-testid="serve-again" onclick={() => toggle({ is_on: true })}>
+            Try again
+          </button>
+        {/snippet}
+      </FailureCard>
+    {/if}
     {#if api.url}
       {#if api.is_blocked}
         <OptionCard
@@ -74,11 +87,11 @@
         id="api-pin"
         type="checkbox"
         role="switch"
-        checked={api.settings.is_pinned}
-        onchange={({ currentTarget }) => toggle(api.settings, 'is_pinned', currentTarget)}
+        bind:checked={form.isPinned.value}
+        onchange={({ currentTarget }) => toggle({ is_pinned: currentTarget.checked })}
       />
     </OptionCard>
     <IdleUnload />
-    <AccessForm settings={api.settings} />
+    <AccessForm {form} keyKept={api.key_kept} />
   {/if}
 </Page>

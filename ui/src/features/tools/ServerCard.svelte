@@ -1,16 +1,36 @@
 <!-- One MCP server: what it runs, whether it runs, and which of its tools need no approval. -->
 <script lang="ts">
+  import Eye from '@lucide/svelte/icons/eye';
+  import EyeOff from '@lucide/svelte/icons/eye-off';
   import Trash from '@lucide/svelte/icons/trash';
 
+  import { call } from '../../bridge';
   import type { ToolServerView } from '../../bridge/types';
   import FailureCard from '../../components/FailureCard.svelte';
   import { counted } from '../../components/format';
   import IconButton from '../../components/IconButton.svelte';
-  import { attempt } from '../../components/toasts.svelte';
+  import { attempt, showError } from '../../components/toasts.svelte';
+
+  const SECRET_FACTS = {
+    'in-keyring': "Its secrets are kept in your system's keyring.",
+    'in-file': 'No keyring has taken its secrets, so they are kept as plain text in your data folder.',
+  };
 
   const { server }: { server: ToolServerView } = $props();
   const { name, is_on: isOn, is_remote: isRemote, failure, tools } = $derived(server);
   const turn = (is_on: boolean) => attempt('switch_tool_server', { name, is_on });
+
+  // Any news of the server hides them again, as its entry may have changed.
+  let revealed = $state.raw<{ of: ToolServerView; command: string }>();
+  const isRevealed = $derived(revealed?.of === server);
+
+  async function reveal() {
+    try {
+      revealed = { command: await call('reveal_tool_server', { name }), of: server };
+    } catch (failure) {
+      showError(failure);
+    }
+  }
 </script>
 
 <section class="card stack" aria-label={name} data-testid="tool-server">
@@ -26,9 +46,21 @@
       </button>
     {/if}
     {#if isOn}<button class="button" onclick={() => turn(false)}>Turn off</button>{/if}
+    {#if server.secrets_kept}
+      <IconButton
+        icon={isRevealed ? EyeOff : Eye}
+        label="{isRevealed ? 'Hide' : 'Show'} the secrets of {name}"
+        onclick={() => (isRevealed ? (revealed = undefined) : reveal())}
+      />
+    {/if}
     <IconButton icon={Trash} label="Remove {name}" onclick={() => attempt('remove_tool_server', { name })} />
   </div>
-  <pre class="snippet selectable" data-testid="server-command">{server.command}</pre>
+  <pre class="snippet selectable" data-testid="server-command">{isRevealed
+      ? revealed?.command
+      : server.command}</pre>
+  {#if server.secrets_kept}<p class="facts" data-testid="secrets-kept">
+      {SECRET_FACTS[server.secrets_kept]}
+    </p>{/if}
   {#if !isOn}
     <p class="facts">
       {isRemote

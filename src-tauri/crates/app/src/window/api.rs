@@ -10,6 +10,7 @@ use serde::Serialize;
 use ts_rs::TS;
 
 use super::{App, Event, Inner};
+use crate::secrets::{self, Keeper, SecretKept};
 
 const KEPT_REQUESTS: usize = 100;
 
@@ -41,7 +42,9 @@ pub struct LoggedRequest {
 
 #[derive(Debug, Clone, Serialize, TS)]
 pub struct ApiView {
+    /// A key that has not been read from the keyring is its reference, which `set_api` takes back.
     pub settings: ApiSettings,
+    pub key_kept: Option<SecretKept>,
     /// While it listens.
     pub url: Option<String>,
     /// Why it is on and does not listen.
@@ -58,6 +61,10 @@ pub struct ApiView {
 
 #[derive(Default)]
 pub(super) struct Switch {
+    /// The key that the preferences refer to, once it is known.
+    key: Option<String>,
+    /// Counts the changes that have begun. One that waited for the keyring gives way to a later one.
+    changes: u64,
     url: Option<String>,
     failure: Option<Failure>,
     log: VecDeque<LoggedRequest>,
@@ -70,31 +77,97 @@ type Summary = (u64, usize, bool, Option<String>);
 impl App {
     /// Settings that cannot be used leave the API as it was.
     pub(super) fn set_api(self: &Arc<Self>, settings: ApiSettings) -> Result<()> {
+        let mut inner = self.inner.lock();
+        inner.api.changes += 1;
+        let (change, is_headless, present) = (inner.api.changes, inner.is_headless, inner.api_settings().key);
+        let is_new = settings.key != present && settings.key != inner.preferences.api.key;
+        drop(inner);
+
+        let (key, to_store) = if is_new {
+            let key = settings.key.trim();
+            check_new_key(key)?;
+            let to_store = if is_headless { key.to_owned() } else { Keeper::new(&self.home).keep(key) };
+            (Ok(key.to_owned()), Some(to_store))
+        } else if settings.is_on && secrets::has_reference(&present) {
+            (read_key(&present), None)
+        } else {
+            (Ok(present), None)
+        };
+        let mut unused = to_store.clone();
+        let outcome = self.switch_api(change, key.map(|key| ApiSettings { key, ..settings }), |inner| {
+            // The old key stays in the keyring for as long as the file may refer to it.
+            let replaced = to_store.map(|stored| std::mem::replace(&mut inner.preferences.api.key, stored));
+            unused = None;
+            self.save_preferences(inner).map(|()| unused = replaced)
+        });
+        self.report(secrets::forget(&self.home, unused));
+        outcome
+    }
+
+    /// `store` is called once the settings are in force, when the preferences have all of them but the key.
+    fn switch_api(
+        self: &Arc<Self>,
+        change: u64,
+        settings: Result<ApiSettings>,
+        store: impl FnOnce(&mut Inner) -> Result<()>,
+    ) -> Result<()> {
         let mut server = self.server.lock();
-        let before = self.inner.lock().preferences.api.clone();
-        let mut outcome = Ok(());
-        if server.is_none() || (ApiSettings { is_pinned: before.is_pinned, ..settings.clone() }) != before {
-            let start = |settings: &ApiSettings| {
-                settings.is_on.then(|| (self.start_api)(Arc::clone(self), settings)).transpose()
-            };
-            let was_listening = server.take().is_some();
-            outcome = start(&settings).map(|started| *server = started);
-            if outcome.is_err() && was_listening {
-                *server = start(&before).ok().flatten();
-            }
+        let (latest, before) = {
+            let inner = self.inner.lock();
+            (inner.api.changes, inner.api_settings())
+        };
+        if change != latest {
+            return Err(Failure::cancelled());
         }
+        let start = |settings: &ApiSettings| {
+            settings.is_on.then(|| (self.start_api)(Arc::clone(self), settings)).transpose()
+        };
+        let started = settings.and_then(|settings| {
+            if server.is_none() || (ApiSettings { is_pinned: before.is_pinned, ..settings.clone() }) != before
+            {
+                let was_listening = server.take().is_some();
+                let outcome = start(&settings).map(|started| *server = started);
+                if outcome.is_err() && was_listening {
+                    *server = start(&before).ok().flatten();
+                }
+                outcome?;
+            }
+            Ok(settings)
+        });
         let mut inner = self.inner.lock();
         inner.api.url = server.as_ref().map(|server| server.url());
-        inner.api.failure = outcome.clone().err().filter(|_| server.is_none() && before.is_on);
-        if outcome.is_ok() {
-            inner.preferences.api = settings;
-        }
+        inner.api.failure = started.clone().err().filter(|_| server.is_none() && before.is_on);
+        let outcome = started.and_then(|settings| {
+            inner.api.key = Some(settings.key.clone());
+            inner.preferences.api = ApiSettings { key: inner.preferences.api.key.clone(), ..settings };
+            store(&mut inner)
+        });
         let embedder = inner.desk.embedder.take_if(|_| server.is_none());
         inner.publish_api();
-        let saved = self.save_preferences(&mut inner);
         drop(inner);
         drop(embedder);
-        outcome.and(saved)
+        outcome
+    }
+
+    pub(super) fn move_api_key(&self, keeper: &mut Keeper) -> Result<()> {
+        let key = self.inner.lock().preferences.api.key.clone();
+        let reference = keeper.keep(&key);
+        if reference == key {
+            return Ok(());
+        }
+        let mut inner = self.inner.lock();
+        let mut saved = Ok(());
+        if inner.preferences.api.key == key {
+            (inner.preferences.api.key, inner.api.key) = (reference.clone(), Some(key.clone()));
+            saved = self.save_preferences(&mut inner);
+            if saved.is_err() {
+                inner.preferences.api.key = key;
+            }
+            inner.publish_api();
+        }
+        let unused = (inner.preferences.api.key != reference).then_some(reference);
+        drop(inner);
+        saved.and(secrets::forget(&self.home, unused))
     }
 
     pub fn api_url(&self) -> Option<String> {
@@ -123,7 +196,29 @@ impl App {
     }
 }
 
+fn read_key(reference: &str) -> Result<String> {
+    secrets::read(reference).map_err(|cause| {
+        let message = format!(
+            "The API is not served, because its key could not be read: {cause}. Try again once the keyring is \
+             open, or make a new key."
+        );
+        Failure::new(Code::StorageFailed, message)
+    })
+}
+
+fn check_new_key(key: &str) -> Result<()> {
+    if key.bytes().all(|byte| byte.is_ascii_graphic()) && !key.contains("${keyring:") {
+        return Ok(());
+    }
+    Err(Failure::invalid("A key may have letters, digits and signs of ASCII, and no spaces."))
+}
+
 impl Inner {
+    fn api_settings(&self) -> ApiSettings {
+        let stored = self.preferences.api.clone();
+        ApiSettings { key: self.api.key.clone().unwrap_or(stored.key), ..stored }
+    }
+
     fn api_summary(&self) -> Summary {
         let model = self.model.as_ref().map(|model| self.served_name(&model.path));
         (
@@ -144,7 +239,12 @@ impl Inner {
         let summary = self.api_summary();
         let (_, open, is_blocked, model) = self.api.shown.insert(summary).clone();
         self.emit(Event::Api(Box::new(ApiView {
-            settings: self.preferences.api.clone(),
+            settings: self.api_settings(),
+            key_kept: match self.preferences.api.key.as_str() {
+                "" => None,
+                stored if secrets::has_reference(stored) => Some(SecretKept::InKeyring),
+                _ => Some(SecretKept::InFile),
+            },
             url: self.api.url.clone(),
             failure: self.api.failure.clone(),
             model,

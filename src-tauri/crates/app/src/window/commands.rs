@@ -167,6 +167,8 @@ commands! {
     /// They are off until `switch_tool_server`.
     add_tool_servers(json: String) -> ();
     remove_tool_server(name: String) -> ();
+    /// Its command with the secrets that the view hides.
+    reveal_tool_server(name: String) -> String;
     /// On also restarts it.
     switch_tool_server(name: String, is_on: bool) -> ();
     allow_tool(name: String, is_allowed: bool) -> ();

@@ -16,6 +16,8 @@ use crate::Awake;
 const TICK: Duration = Duration::from_secs(1);
 /// A tick that takes this long on the wall clock has slept. The steady clock stops in sleep on Linux.
 const SLEEP: Duration = Duration::from_secs(8);
+/// An app that serves from the tray runs for weeks, so saved contexts must expire without a start or a load.
+const EXPIRY_INTERVAL: Duration = Duration::from_secs(3600);
 
 #[derive(Default)]
 pub(super) struct Meters {
@@ -65,6 +67,7 @@ impl App {
         let started = Instant::now();
         thread::spawn(move || {
             let (mut ticked, mut awake) = (SystemTime::now(), None::<Awake>);
+            let mut expired = Instant::now();
             while let Some(app) = app.upgrade() {
                 if std::mem::replace(&mut ticked, SystemTime::now()).elapsed().is_ok_and(|gap| gap >= SLEEP) {
                     app.check_after_sleep();
@@ -90,6 +93,10 @@ impl App {
                 drop(inner);
                 app.report(saved);
                 app.doze_if_idle();
+                if expired.elapsed() >= EXPIRY_INTERVAL {
+                    expired = Instant::now();
+                    app.report(app.remove_expired_contexts());
+                }
                 drop(app);
                 thread::sleep(TICK);
             }

@@ -24,6 +24,7 @@ mod loading;
 mod messages;
 mod models;
 mod on_demand;
+mod plain_secrets;
 mod plans;
 mod presets;
 mod previews;

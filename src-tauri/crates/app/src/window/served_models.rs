@@ -4,8 +4,8 @@ use std::path::{Path, PathBuf};
 
 use plimsoll_core::settings::ContextSize;
 use plimsoll_core::{Code, Failure, Result, Settings, keys};
-use plimsoll_library::Cancel;
 use plimsoll_library::catalogue::{Ability, Entry};
+use plimsoll_library::{Cancel, name_by_path};
 use plimsoll_store::Preset;
 
 use super::borrowing::Choice;
@@ -147,8 +147,7 @@ fn is_embedder(entry: &Entry) -> bool {
 
 impl Inner {
     pub(super) fn served_name(&self, path: &Path) -> String {
-        let stem = || path.file_stem().unwrap_or_default().to_string_lossy().into_owned();
-        self.library_entry(path).map_or_else(stem, |entry| entry.name.clone())
+        self.library_entry(path).map_or_else(|| name_by_path(path), |entry| entry.name.clone())
     }
 
     /// The files in use, which may be in no folder of the library.

@@ -28,7 +28,8 @@ impl App {
         model: Option<PathBuf>,
         start_api: StartApi,
     ) -> Result<Arc<Self>> {
-        let (preferences, notices) = Preferences::load(&home);
+        let (preferences, mut notices) = Preferences::load(&home);
+        notices.extend(home.make_private().err().map(|failure| failure.message));
         let inner = Inner {
             problem: (!notices.is_empty()).then(|| Failure::new(Code::StorageFailed, notices.join(" "))),
             saved_preferences: preferences.clone(),
@@ -101,13 +102,17 @@ impl App {
         self.report(self.restore_downloads());
         self.report(self.scan_library());
         self.report(self.resume_tool_servers());
-        let Preferences { load_on_start, api, .. } = self.inner.lock().preferences.clone();
+        let moving = Arc::clone(self);
+        // A locked keyring waits for its user.
+        std::thread::spawn(move || moving.report(moving.move_secrets_to_keyring()));
+        let load_on_start = self.inner.lock().preferences.load_on_start;
         self.report(self.change_form(|_| Ok(())).and_then(|()| match model {
             Some(path) => self.open_model(path),
             None if load_on_start => self.load(),
             None => Ok(()),
         }));
         // Last, so that no request asks for a load of its own meanwhile.
+        let api = self.inner.lock().preferences.api.clone();
         if api.is_on {
             self.report(self.set_api(api));
         }

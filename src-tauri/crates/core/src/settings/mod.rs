@@ -5,6 +5,7 @@ pub mod keys;
 pub mod lists;
 mod manual;
 mod ollama;
+mod request;
 mod spec;
 mod switching;
 mod value;
@@ -16,6 +17,7 @@ use serde::{Deserialize, Serialize};
 pub use accept::nearest;
 pub use manual::manual;
 pub use ollama::from_ollama;
+pub use request::REQUEST_FIELDS;
 pub use spec::{Group, Key, Kind, Slider, Spec};
 pub use value::{ContextSize, FromValue, Layers, Value};
 

@@ -1,6 +1,7 @@
 //! The fields of a request to llama-server, where a proxy puts them into every request.
 
 use plimsoll_core::Value;
+use plimsoll_core::settings::REQUEST_FIELDS;
 use serde_json::json;
 
 use crate::Outcome;
@@ -8,33 +9,6 @@ use crate::draft::Draft;
 use crate::flags::{self, Meaning};
 use crate::node::Node;
 use crate::shell::plain::marked;
-
-const FIELDS: [(&str, &str); 24] = [
-    ("temperature", "temp"),
-    ("top_k", "top-k"),
-    ("top_p", "top-p"),
-    ("min_p", "min-p"),
-    ("typical_p", "typical"),
-    ("repeat_penalty", "repeat-penalty"),
-    ("repeat_last_n", "repeat-last-n"),
-    ("presence_penalty", "presence-penalty"),
-    ("frequency_penalty", "frequency-penalty"),
-    ("dry_multiplier", "dry-multiplier"),
-    ("dry_base", "dry-base"),
-    ("dry_allowed_length", "dry-allowed-length"),
-    ("dry_penalty_last_n", "dry-penalty-last-n"),
-    ("xtc_probability", "xtc-probability"),
-    ("xtc_threshold", "xtc-threshold"),
-    ("seed", "seed"),
-    ("ignore_eos", "ignore-eos"),
-    ("n_predict", "n-predict"),
-    ("max_tokens", "n-predict"),
-    ("max_completion_tokens", "n-predict"),
-    ("reasoning_effort", "reasoning-effort"),
-    ("reasoning_budget_tokens", "reasoning-budget"),
-    ("thinking_budget_tokens", "reasoning-budget"),
-    ("reasoning_budget_message", "reasoning-budget-message"),
-];
 
 impl Draft<'_> {
     /// It wins over the command's flag, as in llama-server.
@@ -53,6 +27,7 @@ impl Draft<'_> {
             ("stop", _) => _ = self.set(input, "stop", texts()),
             ("dry_sequence_breakers", _) => _ = self.set(input, "dry-sequence-breaker", texts()),
             ("reasoning_effort", "none") => self.valued(input, "reasoning", "off"),
+            ("reasoning_effort", _) => self.valued(input, "reasoning-effort", &text),
             ("reasoning_budget_tokens" | "thinking_budget_tokens", "-1") => {
                 self.ignore(input, "That leaves the command's own budget.")
             }
@@ -64,7 +39,7 @@ impl Draft<'_> {
             _ if let Some(name) = key.strip_prefix("chat_template_kwargs.") => {
                 self.valued(input, "chat-template-kwargs", &json!({ name: value.to_json() }).to_string());
             }
-            _ if let Some((_, ours)) = FIELDS.iter().find(|(theirs, _)| *theirs == key) => {
+            _ if let Some((_, ours)) = REQUEST_FIELDS.iter().find(|(theirs, _)| *theirs == key) => {
                 self.valued(input, ours, &text)
             }
             _ => match flags::find(&format!("--{key}")) {

@@ -5,8 +5,7 @@ use std::path::{Path, PathBuf};
 
 use chrono::{DateTime, NaiveDateTime, TimeDelta, Utc};
 
-use super::UpgradeBackup;
-use super::abort::{Abort, Outcome};
+use super::abort::Outcome;
 use super::connection::{self, companion};
 use super::workspace::Workspace;
 use crate::lock::Lock;
@@ -17,7 +16,6 @@ const KEPT: usize = 3;
 pub const TIME_IN_NAME: &str = "%Y%m%dT%H%M%SZ";
 
 pub struct Backups {
-    home: Home,
     folder: PathBuf,
     pub lock: Lock,
 }
@@ -38,14 +36,14 @@ impl Backup {
     }
 }
 
-fn remove(backup: &Path) -> Outcome<()> {
+pub fn remove(backup: &Path) -> Outcome<()> {
     fs::remove_file(companion(backup, "-journal")).ok();
     Ok(fs::remove_file(backup).map_err(|error| files::io_failed("delete", backup, &error))?)
 }
 
 impl Backups {
     pub fn new(home: &Home) -> Self {
-        Self { home: home.clone(), folder: home.backups_dir(), lock: Lock::new(home, "backups") }
+        Self { folder: home.backups_dir(), lock: Lock::new(home, "backups") }
     }
 
     pub fn newest_first(&self) -> Vec<Backup> {
@@ -81,29 +79,9 @@ impl Backups {
         older.iter().skip(KEPT - 1).try_for_each(|backup| remove(&backup.path))
     }
 
-    /// A backup too damaged to erase them from is deleted.
-    pub fn erase(&self, chats_as_json: &str) -> Outcome<()> {
+    /// What a crash has left.
+    pub fn remove_unfinished(&self) {
         fs::remove_dir_all(self.unfinished()).ok();
-        let before_upgrades =
-            UpgradeBackup::all(&self.home).into_iter().map(|backup| backup.home.chats_file());
-        let rolling = self.newest_first().into_iter().map(|backup| backup.path);
-        for path in rolling.chain(before_upgrades.filter(|path| path.exists())) {
-            let erased = connection::open_existing(&path).and_then(|db| {
-                db.execute_batch("PRAGMA foreign_keys = ON; PRAGMA secure_delete = ON")?;
-                Ok(db.execute(
-                    "DELETE FROM chats WHERE id IN (SELECT value FROM json_each(?))",
-                    [chats_as_json],
-                )?)
-            });
-            match erased {
-                Ok(_) => {}
-                Err(abort) if matches!(abort, Abort::Damaged(_)) || files::length(&path) == 0 => {
-                    remove(&path)?
-                }
-                Err(abort) => return Err(abort.explain("write", &path).into()),
-            }
-        }
-        Ok(())
     }
 
     fn unfinished(&self) -> PathBuf {

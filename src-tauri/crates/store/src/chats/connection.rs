@@ -14,7 +14,15 @@ use rusqlite_migration::{M, Migrations};
 use super::abort::{Abort, Outcome};
 use crate::{files, lock};
 
-const MIGRATIONS: &[M] = &[M::up(include_str!("001_chats.sql")), M::up(include_str!("002_all_day.sql"))];
+/// A format's number is its place in this list.
+const MIGRATIONS: &[M] = &[
+    M::up(""),
+    M::up(include_str!("002_chats.sql")),
+    #[cfg(test)]
+    M::up("CREATE TABLE of_a_later_format (id)"),
+];
+/// The first release wrote format 2, so this one only holds its place.
+const UNRELEASED_FORMAT: usize = 1;
 pub const FORMAT: usize = MIGRATIONS.len();
 const OPEN_ATTEMPTS: u32 = 10;
 
@@ -79,11 +87,16 @@ pub fn migrate(connection: &mut Connection, path: &Path) -> Outcome<()> {
     }
 }
 
-/// Zero for a file that was never set up. A newer format is refused.
+/// Zero for a file that was never set up. A format that this version cannot read is refused.
 pub fn format_of(connection: &Connection, path: &Path) -> Outcome<usize> {
     let format: i64 = connection.pragma_query_value(None, "user_version", |row| row.get(0))?;
     match usize::try_from(format).unwrap_or(0) {
         newer if newer > FORMAT => Err(files::from_newer_version(path, newer, FORMAT).into()),
+        UNRELEASED_FORMAT => {
+            let cause = "it has format 1, from before the first release. The file is unchanged; open it once \
+                         with Plimsoll 0.1.0, which upgrades it";
+            Err(files::failed("use", path, cause).into())
+        }
         format => Ok(format),
     }
 }

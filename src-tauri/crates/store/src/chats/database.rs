@@ -12,6 +12,7 @@ use rusqlite::{Connection, Transaction, TransactionBehavior};
 use super::abort::{Abort, Outcome};
 use super::backups::{self, Backups};
 use super::connection::{self, companion};
+use super::purge::{self, Doomed};
 use super::{UpgradeBackup, recovery, wal};
 use crate::lock::Lock;
 use crate::{Home, files};
@@ -110,10 +111,11 @@ impl Database {
 
     /// Erases chats everywhere. The backups go first, so that a crash leaves the job to be done again.
     pub fn erase(&self, chats: &[i64]) -> Result<()> {
+        let doomed = self.read(|db| Doomed::find(db, chats))?;
         let chats = serde_json::json!(chats).to_string();
         let _no_new_backup = self.backups.lock.exclusive()?;
         let no_recovery = self.lock.shared()?;
-        self.backups.erase(&chats).map_err(|abort| abort.explain("write", &self.path))?;
+        purge::erase_from_copies(&self.home, &doomed).map_err(|abort| abort.explain("write", &self.path))?;
         drop(no_recovery);
         self.write(Survives::PowerLoss, |db| {
             let erase =

@@ -8,6 +8,7 @@ mod connection;
 mod database;
 mod drafts;
 mod message;
+mod purge;
 mod recovery;
 mod salvage;
 mod search;
@@ -272,7 +273,7 @@ json(&Some(&reply.calls)),
         self.update(chat, "UPDATE chats SET deleted_at = ?2 WHERE id = ?1", None::<i64>)
     }
 
-    /// Erases the chats that were deleted at least this long ago, from the backups too.
+    /// Erases the chats that were deleted at least this long ago, from every backup too.
     pub fn purge_deleted(&self, older_than: Duration) -> Result<()> {
         let cutoff = now().saturating_sub(milliseconds(older_than));
         let due: Vec<i64> = self.0.read(|db| {

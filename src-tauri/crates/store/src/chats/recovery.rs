@@ -33,6 +33,13 @@ pub fn was_interrupted(path: &Path) -> bool {
     !path.exists() && replacement(path).exists()
 }
 
+/// What a crash in a recovery has left, unless that is the only sound database.
+pub fn remove_unfinished(path: &Path) {
+    if !was_interrupted(path) {
+        fs::remove_dir_all(path.with_file_name(WORKSPACE)).ok();
+    }
+}
+
 /// Says what it did. The caller holds the chats' lock alone. Nothing is moved until the new database is whole.
 pub fn recover(path: &Path, backups: &Backups, cause: &str) -> Outcome<String> {
     if was_interrupted(path) {
@@ -78,7 +85,7 @@ pub fn recover(path: &Path, backups: &Backups, cause: &str) -> Outcome<String> {
 
 fn finish_interrupted(path: &Path) -> Result<String> {
     swap(path, Vec::new())?;
-    fs::remove_dir_all(path.with_file_name(WORKSPACE)).ok();
+    remove_unfinished(path);
     Ok(format!(
         "The database of chats was damaged, and its recovery was interrupted. Plimsoll has now finished it. \
          Some messages may be missing. The damaged files are kept, unchanged, in {}.",

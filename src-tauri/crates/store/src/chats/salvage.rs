@@ -10,7 +10,7 @@ const MESSAGE_COLUMNS: &str =
     "id, chat, parent, role, created_at, model, preset, finish_reason, usage, failure, text, reasoning";
 const LARGEST_GAP: i64 = 1 << 40;
 
-/// What the first format lacks, copied by itself so that a damaged file of that format still gives the rest.
+/// Where the damaged file always wins, as nothing tells which side is newer.
 const ADDITIONS: [(&str, &str); 4] = [
     (
         "id, is_pinned, system_prompt FROM chats",

@@ -1,0 +1,33 @@
+//! The names that OpenAI's, Anthropic's and llama-server's requests have for our settings.
+
+/// A field, and the setting that it gives. Of two for one setting, the later wins.
+pub const REQUEST_FIELDS: &[(&str, &str)] = &[
+    ("temperature", "temp"),
+    ("top_p", "top-p"),
+    ("top_k", "top-k"),
+    ("min_p", "min-p"),
+    ("typical_p", "typical"),
+    ("presence_penalty", "presence-penalty"),
+    ("frequency_penalty", "frequency-penalty"),
+    ("repetition_penalty", "repeat-penalty"),
+    ("repeat_penalty", "repeat-penalty"),
+    ("repeat_last_n", "repeat-last-n"),
+    ("dry_multiplier", "dry-multiplier"),
+    ("dry_base", "dry-base"),
+    ("dry_allowed_length", "dry-allowed-length"),
+    ("dry_penalty_last_n", "dry-penalty-last-n"),
+    ("dry_sequence_breakers", "dry-sequence-breaker"),
+    ("xtc_probability", "xtc-probability"),
+    ("xtc_threshold", "xtc-threshold"),
+    ("seed", "seed"),
+    ("n_predict", "n-predict"),
+    ("max_tokens", "n-predict"),
+    ("max_completion_tokens", "n-predict"),
+    ("stop", "stop"),
+    ("stop_sequences", "stop"),
+    ("ignore_eos", "ignore-eos"),
+    ("chat_template_kwargs", "chat-template-kwargs"),
+    ("thinking_budget_tokens", "reasoning-budget"),
+    ("reasoning_budget_tokens", "reasoning-budget"),
+    ("reasoning_budget_message", "reasoning-budget-message"),
+];
