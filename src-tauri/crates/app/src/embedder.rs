@@ -6,7 +6,7 @@ use plimsoll_core::units::bytes;
 use plimsoll_core::{Code, Failure, Phase, Result};
 
 use plimsoll_supervisor::Engine;
-use plimsoll_telemetry::{Sensors, physical_cores};
+use plimsoll_telemetry::{Sensors, math_cores};
 
 use crate::Scout;
 
@@ -31,7 +31,7 @@ impl Embedder {
         }
         scout.rest();
         let engine = scout.start_engine(&model.name)?;
-        engine.load_embedder(model.file(), physical_cores())?;
+        engine.load_embedder(model.file(), math_cores())?;
         Ok(Self { path: path.to_owned(), engine })
     }
 }

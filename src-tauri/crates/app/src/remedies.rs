@@ -54,7 +54,7 @@ impl<'a> Remedies<'a> {
                         " A larger context does not fit in memory: shorten it, or start a new chat.";
                 }
             }
-            Code::EngineCrashed | Code::EngineStalled | Code::DeviceLost
+            Code::EngineCrashed | Code::EngineStalled | Code::DeviceLost | Code::BackendUnavailable
                 if !self.launch.engine.was_killed() =>
             {
                 let elsewhere = other_devices(&self.launch.plan, &self.launch.devices).into_iter().flatten();

@@ -3,20 +3,25 @@
 use plimsoll_app::Scout;
 use plimsoll_core::memory::Device;
 use plimsoll_core::{Result, units};
+use plimsoll_releases::PackState;
 use plimsoll_store::Home;
 use plimsoll_supervisor::installed_engine;
 use plimsoll_telemetry::Sensors;
 use serde_json::json;
 
+use crate::backends;
 use crate::output::Output;
 use crate::setting_args::SettingArgs;
 
 pub fn run(arguments: &SettingArgs, output: Output) -> Result<()> {
     let survey = Scout::new(Home::locate()?, installed_engine()).survey(&arguments.settings()?, None)?;
     let gpus = Sensors::new().read(None).gpus;
-    output.result(&json!({ "devices": survey.devices, "warnings": survey.warnings, "better_edition": survey.better_edition, "gpus": gpus }), || {
+    let offered = survey.packs.iter().find(|pack| pack.state == PackState::Absent && pack.suits.is_some());
+    let advice = offered.map(backends::advice);
+    let result = json!({ "devices": survey.devices, "warnings": survey.warnings, "better_edition": advice, "gpus": gpus });
+    output.result(&result, || {
         let devices = survey.devices.iter().map(|device| describe(device, &survey.devices));
-        devices.chain(survey.warnings.iter().chain(&survey.better_edition).cloned()).collect::<Vec<_>>().join("\n")
+        devices.chain(survey.warnings.iter().chain(&advice).cloned()).collect::<Vec<_>>().join("\n")
     });
     Ok(())
 }

@@ -1,5 +1,6 @@
 //! plimsoll: the window's use cases, for scripts, bug reports and machines without a display.
 
+mod backends;
 mod chat;
 mod check;
 mod contexts;
@@ -13,10 +14,12 @@ mod models;
 mod output;
 mod plan;
 mod presets;
+mod progress;
 mod report;
 mod serve;
 mod setting_args;
 mod tune;
+mod update;
 
 use std::process::ExitCode;
 
@@ -69,6 +72,13 @@ enum Command {
     },
     /// Show the processor, the graphics cards and the RPC servers that --set rpc= names
     Devices(SettingArgs),
+    /// List, install and remove the backend packs for CUDA and ROCm
+    Backends {
+        #[command(subcommand)]
+        action: Option<backends::Action>,
+    },
+    /// Say whether there is a newer version, and where to get it
+    Update,
     /// Read a llama-server command, or another app's settings, as presets
     Import(import::Arguments),
     /// Print a preset as a llama-server command, an INI section or a TOML file
@@ -85,6 +95,7 @@ impl Command {
             Self::Check(_) => Some("Checking a model"),
             Self::Tune(_) => Some("Tuning"),
             Self::Models(models::Action::Get(_) | models::Action::Starter) => Some("Downloading a model"),
+            Self::Backends { action: Some(backends::Action::Install { .. }) } => Some("Installing a backend"),
             _ => None,
         }
     }
@@ -111,6 +122,8 @@ fn main() -> ExitCode {
         Command::Tune(arguments) => tune::run(arguments, output),
         Command::Contexts { clear } => contexts::run(clear, output).map(done),
         Command::Devices(arguments) => devices::run(&arguments, output).map(done),
+        Command::Backends { action } => backends::run(action, output).map(done),
+        Command::Update => update::run(output).map(done),
         Command::Import(arguments) => import::run(&arguments, output).map(done),
         Command::Export(arguments) => export::run(&arguments, output).map(done),
         Command::Models(action) => models::run(action, output).map(done),

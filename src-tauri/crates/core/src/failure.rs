@@ -34,6 +34,8 @@ pub enum Code {
     BackendUnavailable,
     CpuUnsupported,
     DownloadFailed,
+    /// A backend pack is damaged, unsafe, or for another build.
+    PackRefused,
     TokenNeeded,
     StorageFailed,
     ToolFailed,

@@ -1,8 +1,10 @@
 //! What Plimsoll knows and decides, as plain data and pure functions. No I/O, clock or threads.
 
+pub mod cards;
 pub mod chat;
 pub mod diagnosis;
 mod failure;
+pub mod images;
 pub mod memory;
 pub mod model;
 pub mod overflow;

@@ -25,6 +25,12 @@ pub enum DeviceKind {
     Remote,
 }
 
+impl DeviceKind {
+    pub fn is_card(self) -> bool {
+        matches!(self, Self::Discrete | Self::Integrated)
+    }
+}
+
 /// A device as one backend sees it. A card that two backends see is two of these with one address.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 #[cfg_attr(feature = "ts", derive(ts_rs::TS))]
@@ -41,6 +47,8 @@ pub struct Device {
     pub free_carve_out_bytes: Option<u64>,
     /// What its driver took beyond the engine's buffers, when that was last measured.
     pub overhead_bytes: Option<u64>,
+    /// The pairs of K and V cache types that its flash attention cannot read.
+    pub unsupported_cache_types: Vec<[String; 2]>,
 }
 
 /// The GPU backends, in order of preference, each with the prefix of its devices' names.
@@ -50,6 +58,10 @@ impl Device {
     /// The same from one start to the next, unlike `name`.
     pub fn identity(&self) -> String {
         format!("{} {}", self.backend, self.pci_address.as_ref().unwrap_or(&self.description))
+    }
+
+    pub fn supports_cache_types(&self, keys: &str, values: &str) -> bool {
+        !self.unsupported_cache_types.iter().any(|pair| *pair == [keys, values])
     }
 
     pub fn is_same_card(&self, other: &Self) -> bool {
@@ -78,6 +90,8 @@ pub struct Allocation {
     pub projector_bytes: u64,
     /// What the embedding model takes, in a process of its own. It is no buffer of this engine.
     pub embedding_bytes: u64,
+    /// The most tokens that the projector on it makes of one image, if that is less than it could.
+    pub image_token_cap: Option<u32>,
 }
 
 impl Allocation {

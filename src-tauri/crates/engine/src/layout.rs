@@ -156,6 +156,8 @@ pub fn allocations(devices: &Devices, settings: &Settings, contexts: &Contexts) 
         all.retain(|other| other.name != name);
         all.push(Allocation { weights_bytes: held.weights_bytes + bytes, projector_bytes: bytes, ..held });
     }
+    let cap = projector.and_then(|projector| projector.token_cap);
+    all.iter_mut().filter(|held| held.name == CPU).for_each(|held| held.image_token_cap = cap);
     Ok(all)
 }
 

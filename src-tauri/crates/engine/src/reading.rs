@@ -16,7 +16,6 @@ use crate::session::Session;
 const QUICK_BATCH: Duration = Duration::from_millis(500);
 /// The same when reading ahead, where a message waits for the batch in hand.
 const YIELDING_BATCH: Duration = Duration::from_millis(200);
-const FIRST_YIELDING_TOKENS: usize = 8;
 /// About the most reading that Stop costs a model that must then go back to a checkpoint.
 const CHECKPOINT_INTERVAL: Duration = Duration::from_secs(10);
 
@@ -34,7 +33,7 @@ pub enum Pace {
 /// Reads what the cache lacks of `prompt`. A batch ends at each of the ascending `stops`, where a model
 /// that needs one takes a checkpoint. A cancelled read leaves part of the prompt unread.
 pub fn read_prompt(
-    Session { sequence, stepper, .. }: &mut Session,
+    Session { sequence, stepper, first_batch_ahead, .. }: &mut Session,
     prompt: &[Token],
     pictures: Vec<Picture>,
     pace: Pace,
@@ -47,7 +46,7 @@ pub fn read_prompt(
     let largest = largest - largest % micro_batch;
     let (mut batch, quick, with_drafter) = match pace {
         Pace::Growing => (micro_batch, QUICK_BATCH, stepper.expects_to_draft()),
-        Pace::Yielding => (FIRST_YIELDING_TOKENS.min(largest), YIELDING_BATCH, stepper.expects_to_draft()),
+        Pace::Yielding => (largest.min(*first_batch_ahead), YIELDING_BATCH, stepper.expects_to_draft()),
         Pace::Fixed { batch, with_drafter } => (batch.min(largest), Duration::ZERO, with_drafter),
     };
     let (cancel, mut checkpointed) = (link.cancel_flag(), Instant::now());

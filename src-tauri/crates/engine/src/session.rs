@@ -2,7 +2,7 @@
 
 use std::rc::Rc;
 
-use plimsoll_core::Settings;
+use plimsoll_core::{Settings, rules};
 use plimsoll_core::memory::{Allocation, CPU};
 use plimsoll_core::model::Loaded;
 use plimsoll_core::speculation::Drafter;
@@ -23,6 +23,7 @@ pub struct Session {
     pub model: Rc<Model>,
     pub stepper: Stepper,
     pub keeper: Keeper,
+    pub first_batch_ahead: usize,
 }
 
 impl Session {
@@ -72,7 +73,8 @@ impl Session {
             allocations,
             takes_images: prompter.takes_images(),
         };
-        Ok((Self { sequence, prompter, model, stepper, keeper: Keeper::default() }, loaded))
+        let first_batch_ahead = rules::first_batch_ahead(settings, model.n_layer() as u32) as usize;
+        Ok((Self { sequence, prompter, model, stepper, keeper: Keeper::default(), first_batch_ahead }, loaded))
     }
 }
 

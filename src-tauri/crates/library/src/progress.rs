@@ -14,6 +14,7 @@ pub enum Stage {
     /// A wait within a download, whose count of bytes stands still meanwhile.
     Retrying(Retry),
     Converting,
+    Unpacking,
 }
 
 /// A wait for the next try, after a fault that may pass.
@@ -73,7 +74,7 @@ impl Cancel {
         self.0.load(Ordering::Relaxed)
     }
 
-    pub(crate) fn check(&self) -> Result<()> {
+    pub fn check(&self) -> Result<()> {
         if self.is_cancelled() { Err(Failure::cancelled()) } else { Ok(()) }
     }
 }

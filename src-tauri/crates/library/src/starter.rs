@@ -167,8 +167,8 @@ fn fetch(
             size_bytes: file.size_bytes,
             sha256: Some(file.sha256.into()),
         };
-        let download =
-            Download { hub, repository: repository.id, revision: repository.revision, file, cancel };
+        let source = &format!("{}/resolve", repository.id);
+        let download = Download { hub, folder: source, revision: repository.revision, file, cancel };
         download.save(&folder.join(&file.name), &mut |stage, done| {
             progress(Progress { stage, done_bytes: earlier + done, total_bytes });
         })?;

@@ -3,7 +3,7 @@
 //!
 //! The engine opens with [`Event::Hello`]. It then serves one request at a time, and ends each with
 //! exactly one event for which [`Event::is_final`] holds. A [`Query`] may be sent at any time, and gets
-//! one [`Event::Answer`]. The engine exits when its input closes.
+//! one [`Event::Answer`]. The engine exits when its input closes. Its arguments are the folders of backend packs.
 
 use std::ffi::OsString;
 use std::io::{self, BufRead, Write};
@@ -17,7 +17,7 @@ use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
 /// Raised with every change to the messages, so that a stale engine is named and not misread.
-pub const VERSION: u32 = 6;
+pub const VERSION: u32 = 7;
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]

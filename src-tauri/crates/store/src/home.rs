@@ -65,6 +65,10 @@ impl Home {
         self.0.join("models")
     }
 
+    pub fn backends_dir(&self) -> PathBuf {
+        self.0.join("backends")
+    }
+
     pub fn library_index(&self) -> PathBuf {
         self.0.join("library-index.json")
     }

@@ -29,6 +29,7 @@ pub struct Preferences {
     pub model_settings: BTreeMap<String, Settings>,
     pub load_on_start: bool,
     pub read_ahead_off: bool,
+    pub checks_for_updates: bool,
     /// The model is unloaded after so long without use.
     pub idle_seconds: Option<u32>,
     pub api: ApiSettings,
@@ -106,6 +107,7 @@ impl Preferences {
             "model_settings": self.model_settings,
             "load_on_start": self.load_on_start,
             "read_ahead_off": self.read_ahead_off,
+            "checks_for_updates": self.checks_for_updates,
             "idle_seconds": self.idle_seconds,
             "api": self.api,
             "zoom_percent": self.zoom_percent,
@@ -161,6 +163,7 @@ impl Stored {
                 .collect(),
             load_on_start: stored.take("load_on_start"),
             read_ahead_off: stored.take("read_ahead_off"),
+            checks_for_updates: stored.take("checks_for_updates"),
             idle_seconds: stored.take("idle_seconds"),
             api: stored.take("api"),
             zoom_percent: stored.take_zoom(),

@@ -1,6 +1,6 @@
 //! Requests to one engine process, served in turn.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::sync::atomic::Ordering;
 use std::sync::mpsc::{Receiver, RecvTimeoutError};
 use std::sync::{Arc, OnceLock};
@@ -47,8 +47,9 @@ struct Situation {
 
 impl Engine {
     /// Returns at once; the handshake is checked with the first request.
-    pub fn start(program: &Path, log_sink: LogSink) -> Result<Self> {
-        let (process, Inbox { events, answers }) = Process::spawn(program, log_sink).map_err(|error| {
+    /// `packs` are the folders of the backend packs that it may load.
+    pub fn start(program: &Path, packs: &[PathBuf], log_sink: LogSink) -> Result<Self> {
+        let (process, Inbox { events, answers }) = Process::spawn(program, packs, log_sink).map_err(|error| {
             let program = program.display();
             let message = format!("The engine at {program} cannot be started: {error}. Reinstall Plimsoll.");
             Failure::new(Code::BackendUnavailable, message).during(Phase::Starting)

@@ -2,7 +2,7 @@
 
 use std::collections::VecDeque;
 use std::io::{self, BufRead, BufReader, Read};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::process::{Child, ChildStderr, ChildStdout, Command, ExitStatus, Stdio};
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, mpsc};
@@ -56,9 +56,9 @@ pub struct Process {
 }
 
 impl Process {
-    pub fn spawn(program: &Path, log_sink: LogSink) -> io::Result<(Arc<Self>, Inbox)> {
+    pub fn spawn(program: &Path, packs: &[PathBuf], log_sink: LogSink) -> io::Result<(Arc<Self>, Inbox)> {
         let mut command = Command::new(program);
-        command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
+        command.args(packs).stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
         // Otherwise an abort starts a debugger, whose output buries the cause.
         command.env("GGML_NO_BACKTRACE", "1");
         // glibc then asks for huge pages for large buffers. The user's own tunables come last, and so win.

@@ -3,6 +3,7 @@
 
 mod cgroup;
 mod charts;
+mod cores;
 mod gpus;
 mod history;
 mod process;
@@ -10,7 +11,8 @@ mod readings;
 mod sensors;
 
 pub use charts::{Chart, ContextLine, Legend, TunePoint, acceptance_chart, context_chart, tune_chart};
+pub use cores::{math_cores, physical_cores};
 pub use history::{History, Sample};
 pub use process::code_files;
 pub use readings::{GpuReading, Hardware, RamReading, Readings};
-pub use sensors::{Sensors, has_huge_pages, kernel_version, physical_cores};
+pub use sensors::{Sensors, has_huge_pages, kernel_version};

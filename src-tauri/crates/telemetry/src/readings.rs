@@ -34,6 +34,8 @@ pub struct GpuReading {
     pub pci_address: Option<String>,
     /// The Linux kernel driver's name. `None` when no driver is bound, and on Windows.
     pub driver: Option<String>,
+    /// NVIDIA's generation of the card, such as 75 for Turing. Only NVIDIA's driver tells.
+    pub compute_capability: Option<u32>,
     /// An integrated GPU, whose memory is RAM. `total_bytes` and `used_bytes` are then the firmware's carve-out.
     pub unified: bool,
     pub total_bytes: Option<u64>,
@@ -51,14 +53,15 @@ pub struct GpuReading {
 }
 
 impl GpuReading {
-    /// What the driver has moved into RAM. Buffers in RAM that are pinned for the card, `pinned_bytes`,
-    /// count as its shared memory too. On an integrated GPU, shared RAM is simply its memory.
-    pub fn spilled_bytes(&self, pinned_bytes: u64) -> Option<u64> {
-        /// A driver keeps some staging memory in RAM at the best of times.
-        const USUAL_SHARED_BYTES: u64 = 512 << 20;
-        let beyond =
-            self.engine_shared_bytes.map(|shared| shared.saturating_sub(pinned_bytes + USUAL_SHARED_BYTES));
-        beyond.max(self.engine_evicted_bytes).filter(|spilled| !self.unified && *spilled > 0)
+    /// What is missing from dedicated memory of the engine's `buffer_bytes` on this card, and is found in RAM. The
+    /// card's shared memory alone proves nothing: it also holds the buffers that are pinned for it, `pinned_bytes`,
+    /// and Vulkan's staging buffer, which grows to the largest tensor. An integrated GPU's memory is RAM anyway.
+    pub fn spilled_bytes(&self, buffer_bytes: u64, pinned_bytes: u64) -> Option<u64> {
+        /// A driver moves a few pages about at the best of times.
+        const FLOOR_BYTES: u64 = 64 << 20;
+        let missing = self.engine_bytes.map(|dedicated| buffer_bytes.saturating_sub(dedicated));
+        let in_ram = self.engine_shared_bytes.map(|shared| shared.saturating_sub(pinned_bytes));
+        missing.min(in_ram).max(self.engine_evicted_bytes).filter(|spilled| !self.unified && *spilled > FLOOR_BYTES)
     }
 }
 

@@ -6,20 +6,13 @@ use sysinfo::{CpuRefreshKind, MemoryRefreshKind, System};
 
 use crate::cgroup::Limits;
 use crate::gpus::Gpus;
-use crate::{Hardware, RamReading, Readings, process};
+use crate::{Hardware, RamReading, Readings, physical_cores, process};
 
 pub struct Sensors {
     system: System,
     limits: Limits,
     gpus: Gpus,
     cpu: String,
-}
-
-/// No more than this process may use, given its affinity and its cgroup's quota.
-pub fn physical_cores() -> u32 {
-    let allowed = std::thread::available_parallelism().ok().map(usize::from);
-    let known = [System::physical_core_count().ok(), allowed].into_iter().flatten();
-    known.filter(|count| *count > 0).min().unwrap_or(1) as u32
 }
 
 /// Linux's transparent huge pages. Windows gives large pages only to privileged programs.

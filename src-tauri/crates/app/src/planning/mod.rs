@@ -1,7 +1,7 @@
 //! Gathers what a plan needs: the files' headers, the devices with their free memory, and dry runs.
 
-mod editions;
 mod free_memory;
+mod packs;
 mod proposal;
 mod scout;
 mod unusable;
@@ -9,6 +9,7 @@ mod unusable;
 use std::sync::Arc;
 
 use plimsoll_core::memory::{Allocation, Device};
+use plimsoll_releases::Pack;
 use plimsoll_supervisor::Engine;
 use serde::Serialize;
 
@@ -21,10 +22,9 @@ pub use scout::Scout;
 #[derive(Debug, Clone, Default, PartialEq, Serialize, ts_rs::TS)]
 pub struct Survey {
     pub devices: Vec<Device>,
-    /// Why a GPU that is in the machine cannot be used.
+    /// Why a GPU that is in the machine, or a pack that is installed, cannot be used.
     pub warnings: Vec<String>,
-    /// Says that the CUDA or the ROCm edition suits a card, if this is not that edition.
-    pub better_edition: Option<String>,
+    pub packs: Vec<Pack>,
 }
 
 /// The engine that a new load would replace.

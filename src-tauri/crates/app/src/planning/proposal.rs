@@ -2,13 +2,14 @@
 
 use std::path::PathBuf;
 
-use plimsoll_core::memory::device_label;
+use plimsoll_core::cards::{VULKAN, vulkan_instead};
+use plimsoll_core::memory::{Device, DeviceKind, device_label};
 use plimsoll_core::model::ModelInfo;
-use plimsoll_core::plan::{Curve, DevicePlan, Estimator, Outcome, Plan, Planner};
+use plimsoll_core::plan::{Curve, DevicePlan, Estimator, Outcome, Plan, Planner, gpus_of};
 use plimsoll_core::rules::{self, Models};
 use plimsoll_core::speculation::Drafter;
-use plimsoll_core::units::bytes;
-use plimsoll_core::{Code, Failure, Fix, Phase, Result, Settings, keys};
+use plimsoll_core::units::{bytes, grouped};
+use plimsoll_core::{Code, Failure, Fix, Phase, Result, Settings, images, keys};
 use plimsoll_library::following_moves;
 use plimsoll_store::{Holding, Measurements};
 
@@ -56,13 +57,13 @@ impl<'a> Proposal<'a> {
             }
             scout.measure(&with_paths(settings.clone(), models), models, *occupant)
         };
-        let (physical_cores, has_huge_pages) =
-            (plimsoll_telemetry::physical_cores(), plimsoll_telemetry::has_huge_pages());
+        let (math_cores, has_huge_pages) =
+            (plimsoll_telemetry::math_cores(), plimsoll_telemetry::has_huge_pages());
         work(
             &mut Planner {
                 models,
                 devices: &survey.devices,
-                physical_cores,
+                math_cores,
                 has_huge_pages,
                 measure: &mut measure,
             },
@@ -73,11 +74,7 @@ impl<'a> Proposal<'a> {
     pub fn plan(&mut self) -> Result<Plan> {
         let plan = self.with_planner(|planner, asked| planner.plan(asked));
         let plan = plan.map_err(|failure| failure.during(Phase::Planning));
-        // A device that was asked for may be missing for the reason that the survey found.
-        let mut plan = plan.map_err(|failure| match failure.code {
-            Code::BackendUnavailable => failure.with_evidence(self.survey.warnings.clone()),
-            _ => failure,
-        })?;
+        let mut plan = plan.map_err(|failure| self.explained(failure))?;
         plan.settings = with_paths(plan.settings, &self.models);
         plan.notes.extend(plan.devices.iter().flat_map(describe_companions).collect::<Vec<_>>());
         plan.notes.extend(describe_moves(&self.given));
@@ -99,6 +96,21 @@ impl<'a> Proposal<'a> {
             None => plan.warnings.extend(holders),
         }
         Ok(plan)
+    }
+
+    fn explained(&self, mut failure: Failure) -> Failure {
+        let is_of_backend =
+            matches!(failure.code, Code::BackendUnavailable | Code::EngineCrashed | Code::EngineStalled | Code::DeviceLost);
+        let devices = &self.survey.devices;
+        let is_of_pack = |gpu: &&Device| gpu.kind != DeviceKind::Remote && gpu.backend != VULKAN;
+        if is_of_backend && gpus_of(&self.asked, devices).iter().any(is_of_pack) {
+            failure.fixes.extend(vulkan_instead(devices));
+        }
+        // A device that was asked for may be missing for the reason that the survey found.
+        match failure.code {
+            Code::BackendUnavailable => failure.with_evidence(self.survey.warnings.clone()),
+            _ => failure,
+        }
     }
 
     /// As [`plan`](Self::plan), but a user who said to load anyway is not stopped by a failed dry run.
@@ -149,9 +161,13 @@ fn describe_companions(DevicePlan { allocation: held, .. }: &DevicePlan) -> impl
         ("projector", held.projector_bytes, "weights"),
         ("embedding model", held.embedding_bytes, "overhead"),
     ];
-    parts.into_iter().filter(|(_, size, _)| *size > 0).map(|(what, size, column)| {
+    let sizes = parts.into_iter().filter(|(_, size, _)| *size > 0).map(|(what, size, column)| {
         format!("The {what} takes {} of {}, counted as {column}.", bytes(size), device_label(&held.name))
-    })
+    });
+    sizes.chain(held.image_token_cap.map(|cap| {
+        let advice = if cap < images::MOST_TOKENS { " A larger ubatch-size keeps more of its detail." } else { "" };
+        format!("A large image is scaled down to {} tokens.{advice}", grouped(cap))
+    }))
 }
 
 fn describe_moves(given: &Settings) -> Vec<String> {

@@ -6,6 +6,7 @@ use std::net::{TcpStream, ToSocketAddrs};
 use std::path::PathBuf;
 use std::time::Duration;
 
+use plimsoll_core::cards::with_shared_addresses;
 use plimsoll_core::diagnosis::without_servers;
 use plimsoll_core::memory::{Allocation, CPU, Device, GPU_BACKENDS};
 use plimsoll_core::model::ModelInfo;
@@ -13,12 +14,12 @@ use plimsoll_core::plan::embedder_bytes;
 use plimsoll_core::rules::Models;
 use plimsoll_core::settings::lists;
 use plimsoll_core::{Code, Failure, Result, Settings, keys};
+use plimsoll_releases::Packs;
 use plimsoll_store::{EngineLog, Home, Measurements};
 use plimsoll_supervisor::{Answer, Engine, Query};
 use plimsoll_telemetry::Sensors;
 
-use super::editions::better_edition;
-use super::{Occupant, Survey, free_memory, reading_of, unusable};
+use super::{Occupant, Survey, free_memory, packs, reading_of, unusable};
 
 /// A card that wakes from sleep and a driver's first start can take several seconds.
 const PROBE_TIME: Duration = Duration::from_secs(20);
@@ -94,9 +95,14 @@ impl Scout {
                 .flat_map(|cpu| &mut cpu.free_bytes)
                 .for_each(|free| *free += held);
         }
-        let warnings = unusable::explain(&devices, &readings.gpus, &problems);
-        let names: Vec<_> = readings.gpus.into_iter().map(|gpu| gpu.name).collect();
-        Ok(Survey { devices, warnings, better_edition: better_edition(&names, &self.engine_program) })
+        let packs = packs::survey(&self.packs(), &devices, &readings.gpus, &problems);
+        let mut warnings = unusable::explain(&devices, &readings.gpus, &problems);
+        warnings.extend(packs.iter().filter_map(|pack| pack.problem.clone()));
+        Ok(Survey { devices, warnings, packs })
+    }
+
+    pub fn packs(&self) -> Packs {
+        Packs::new(self.home.backends_dir(), &self.engine_program)
     }
 
     /// Each backend by itself, so that one bad driver does not take the others with it.
@@ -117,7 +123,7 @@ impl Scout {
             problems
                 .extend(self.failed_drivers.get(backend).map(|reason| (backend.to_owned(), reason.clone())));
         }
-        Ok((devices, problems))
+        Ok((with_shared_addresses(&devices), problems))
     }
 
     fn devices_of(&mut self, server: &str, occupant: Option<&Occupant>) -> Result<Vec<Device>> {
@@ -202,7 +208,7 @@ impl Scout {
     /// Its lines go to the log, under `source`.
     pub(crate) fn start_engine(&self, source: &str) -> Result<Engine> {
         let log = EngineLog::new(&self.home).writer(source);
-        Engine::start(&self.engine_program, Box::new(move |line| log.line(line)))
+        Engine::start(&self.engine_program, &self.packs().sound_folders(), Box::new(move |line| log.line(line)))
     }
 
     fn ask(&mut self, query: Query, time_limit: Duration) -> Result<Answer> {

@@ -1,6 +1,7 @@
 //! Says why a GPU that is in the machine is not among the engine's devices.
 
-use plimsoll_core::memory::{Device, DeviceKind};
+use plimsoll_core::cards::VULKAN;
+use plimsoll_core::memory::Device;
 use plimsoll_telemetry::GpuReading;
 
 use super::reading_of;
@@ -10,15 +11,14 @@ pub(super) fn explain(devices: &[Device], gpus: &[GpuReading], problems: &[(Stri
     let is_used = |gpu: &&GpuReading| devices.iter().any(|device| reading_of(device, gpus) == Some(gpu));
     // Without addresses, a device that matches no reading may well be one of these cards.
     let is_unmatched = |device: &&Device| {
-        matches!(device.kind, DeviceKind::Discrete | DeviceKind::Integrated)
-            && reading_of(device, gpus).is_none()
+        device.kind.is_card() && reading_of(device, gpus).is_none()
     };
     let unused: Vec<_> = gpus.iter().filter(|gpu| !is_used(gpu)).collect();
     if unused.len() <= devices.iter().filter(is_unmatched).count() {
         return Vec::new();
     }
     let failed =
-        problems.iter().map(|(backend, reason)| format!("The {backend} backend did not start ({reason})."));
+        problems.iter().filter(|(backend, _)| backend == VULKAN).map(|(_, reason)| format!("Vulkan did not start. {reason}"));
     let failed = failed.collect::<Vec<_>>().join(" ");
     let reason = |gpu: &GpuReading| {
         if cfg!(target_os = "linux") && gpu.driver.is_none() && gpu.total_bytes.is_none() {
@@ -26,7 +26,7 @@ pub(super) fn explain(devices: &[Device], gpus: &[GpuReading], problems: &[(Stri
         } else if failed.is_empty() {
             "No Vulkan driver offers it. Install or update its driver (on Linux, mesa-vulkan-drivers for AMD and Intel).".into()
         } else {
-            format!("{failed} Install or update its driver, with Vulkan support.")
+            format!("{failed} The card's own driver should bring Vulkan with it.")
         }
     };
     unused.into_iter().map(|gpu| format!("{} cannot be used. {}", gpu.name, reason(gpu))).collect()
@@ -34,6 +34,8 @@ pub(super) fn explain(devices: &[Device], gpus: &[GpuReading], problems: &[(Stri
 
 #[cfg(test)]
 mod tests {
+    use plimsoll_core::memory::DeviceKind;
+
     use super::*;
 
     #[test]

@@ -133,13 +133,14 @@ fn measure_memory(running: &Running, tokens_read: u32) -> Result<Finding> {
     let pinned_bytes = Allocation::on(&loaded.allocations, CPU).private_bytes();
     let held = launch.plan.devices.iter().map(|planned| {
         let name = &planned.allocation.name;
+        let buffer_bytes = Allocation::on(&loaded.allocations, name).buffer_bytes();
         Held {
             planned,
-            buffer_bytes: Allocation::on(&loaded.allocations, name).buffer_bytes(),
+            buffer_bytes,
             measured_bytes: launch.measured_bytes(name, &readings),
             spilled_bytes: launch
                 .device(name)
-                .and_then(|device| reading_of(device, &readings.gpus)?.spilled_bytes(pinned_bytes)),
+                .and_then(|device| reading_of(device, &readings.gpus)?.spilled_bytes(buffer_bytes, pinned_bytes)),
         }
     });
     judge_memory(&held.collect::<Vec<_>>(), u64::from(launch.asked.get(&keys::FIT_TARGET)) * MIB)

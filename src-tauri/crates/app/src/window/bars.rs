@@ -78,7 +78,7 @@ impl Scene<'_> {
             label: gpu.name.clone(),
             load_percent: gpu.load_percent,
             temperature_celsius: gpu.temperature_celsius,
-            warning: self.spill(gpu).filter(|_| buffers > 0).or(bar.warning.clone()),
+            warning: self.spill(gpu, buffers).filter(|_| buffers > 0).or(bar.warning.clone()),
             ..bar
         }
     }
@@ -135,8 +135,8 @@ impl Scene<'_> {
         }
     }
 
-    fn spill(&self, gpu: &GpuReading) -> Option<String> {
-        let spilled = gpu.spilled_bytes(self.held(CPU).private_bytes())?;
+    fn spill(&self, gpu: &GpuReading, buffer_bytes: u64) -> Option<String> {
+        let spilled = gpu.spilled_bytes(buffer_bytes, self.held(CPU).private_bytes())?;
         Some(format!(
             "{} has spilled into RAM, which is far slower. Close other programs, or reload to plan again.",
             units::bytes(spilled)
@@ -220,7 +220,10 @@ mod tests {
     fn spill_and_a_lost_margin_are_warned_of_but_an_apu_does_not_spill() {
         let warning =
             |change: fn(&mut GpuReading)| loaded_bars(change)[1].warning.clone().unwrap_or_default();
-        assert!(warning(|gpu| gpu.engine_shared_bytes = Some(2 * GIB)).contains("1.5 GiB has spilled"));
+        let spill = |gpu: &mut GpuReading| (gpu.engine_bytes, gpu.engine_shared_bytes) = (Some(16 * GIB), Some(3 * GIB));
+        assert!(warning(spill).contains("2.0 GiB has spilled"));
+        assert_eq!(warning(|gpu| gpu.engine_shared_bytes = Some(2 * GIB)), "", "a staging buffer");
+        assert_eq!(warning(|gpu| gpu.engine_evicted_bytes = Some(12 << 10)), "", "a few pages");
         assert!(warning(|gpu| gpu.engine_evicted_bytes = Some(GIB)).contains("1.0 GiB has spilled"));
         assert!(warning(|gpu| gpu.used_bytes = Some(24 * GIB - MIB)).contains("margin is gone"));
         let apu = |gpu: &mut GpuReading| {

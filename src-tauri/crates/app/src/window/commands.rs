@@ -10,6 +10,7 @@ use plimsoll_core::tune::Workload;
 use plimsoll_core::{Code, Failure, Result, Settings, Value};
 use plimsoll_interchange::{Exported, Import};
 use plimsoll_library::hub::{Offer, Order, SearchPage, Suggestion};
+use plimsoll_releases::Update;
 use plimsoll_store::{ApiSettings, ChatHit, LogLines};
 use plimsoll_telemetry::Chart;
 use serde::Deserialize;
@@ -91,6 +92,18 @@ commands! {
     pause_download(path: PathBuf, is_paused: bool) -> ();
     /// Deletes its unfinished parts.
     remove_download(path: PathBuf) -> ();
+
+    download_pack(name: String) -> ();
+    install_pack(path: PathBuf) -> ();
+    remove_pack(name: String) -> ();
+    /// Tunes the choice of devices alone. See `State.new_pack`.
+    race_backends() -> ();
+    dismiss_race() -> ();
+
+    /// None if this is the newest version.
+    check_for_update() -> Option<Update>;
+    set_update_checks(is_on: bool) -> ();
+    dismiss_update() -> ();
 
     import_text(text: String) -> Import;
     import_file(path: PathBuf) -> Import;

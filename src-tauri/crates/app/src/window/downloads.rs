@@ -7,11 +7,12 @@ use std::time::{Duration, Instant};
 
 use plimsoll_core::{Code, Failure, Result};
 use plimsoll_library::hub::Order;
-use plimsoll_library::{Cancel, Progress, Retry};
+use plimsoll_library::{Cancel, Progress, Retry, Stage};
 use plimsoll_store::{LibraryRecord, Record};
 use serde::{Deserialize, Serialize};
 use ts_rs::TS;
 
+use super::wanted::{Goods, Wanted};
 use super::{App, Event, Inner};
 use crate::Library;
 
@@ -19,9 +20,11 @@ const PROGRESS_INTERVAL: Duration = Duration::from_millis(500);
 
 #[derive(Debug, Clone, Serialize, TS)]
 pub struct QueuedDownload {
-    /// Where the model will be. It also names the download in commands.
+    /// Where the model or the archive will be. It also names the download in commands.
     pub path: PathBuf,
     pub name: String,
+    /// The backend pack that it is, if it is no model.
+    pub pack: Option<&'static str>,
     pub status: DownloadStatus,
     pub done_bytes: u64,
     pub total_bytes: u64,
@@ -34,7 +37,7 @@ pub struct QueuedDownload {
     pub newer_folder: Option<PathBuf>,
     pub failure: Option<Failure>,
     #[serde(skip)]
-    stored: Stored,
+    goods: Goods,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Serialize, TS)]
@@ -49,8 +52,8 @@ pub enum DownloadStatus {
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
 struct Stored {
-    order: Order,
-    folder: PathBuf,
+    #[serde(flatten)]
+    wanted: Wanted,
     is_paused: bool,
 }
 
@@ -62,41 +65,43 @@ pub(super) struct Downloads {
 }
 
 impl QueuedDownload {
-    fn new(stored: Stored) -> Result<Self> {
-        let Stored { order, folder, is_paused } = &stored;
+    fn new(goods: Goods, is_paused: bool) -> Result<Self> {
+        let (path, name, pack, total_bytes, newer_folder) = match &goods {
+            Goods::Model { order, folder } => {
+                (order.model_path(folder)?, order.name().to_owned(), None, order.total_bytes(), order.newer_folder(folder))
+            }
+            Goods::Pack { kind, asset } => {
+                (asset.target.clone(), format!("{} pack", kind.label), Some(kind.name), asset.file.size_bytes, None)
+            }
+        };
         Ok(Self {
-            path: order.model_path(folder)?,
-            name: order.name().to_owned(),
-            status: if *is_paused { DownloadStatus::Paused } else { DownloadStatus::Waiting },
-            done_bytes: order.done_bytes(folder),
-            total_bytes: order.total_bytes(),
+            path,
+            name,
+            pack,
+            status: if is_paused { DownloadStatus::Paused } else { DownloadStatus::Waiting },
+            done_bytes: goods.done_bytes(),
+            total_bytes,
             bytes_per_second: None,
             discardable_bytes: 0,
             retry: None,
-            newer_folder: order.newer_folder(folder),
+            newer_folder,
             failure: None,
-            stored,
+            goods,
         })
     }
 
-    /// Whichever version of it, and wherever that has been placed.
-    fn is_same_model(&self, other: &Self) -> bool {
-        let [own, other] = [self, other].map(|Self { stored: Stored { order, folder, .. }, .. }| {
-            (folder, &order.repository, order.files.first().map(|file| &file.name))
-        });
-        own == other
-    }
-
-    fn targets(&self) -> impl Iterator<Item = PathBuf> {
-        self.stored.order.targets(&self.stored.folder).unwrap_or_default().into_iter().map(|(_, path)| path)
+    fn targets(&self) -> Vec<PathBuf> {
+        self.goods.targets()
     }
 }
 
 impl App {
     pub(super) fn restore_downloads(self: &Arc<Self>) -> Result<()> {
-        let stored = LibraryRecord::load(&self.home)?.queue.into_iter();
-        let queue: Vec<_> =
-            stored.filter_map(|item| QueuedDownload::new(serde_json::from_value(item).ok()?).ok()).collect();
+        let restore = |item| {
+            let Stored { wanted, is_paused } = serde_json::from_value(item).ok()?;
+            QueuedDownload::new(Goods::of(wanted, &self.packs()).ok()?, is_paused).ok()
+        };
+        let queue: Vec<_> = LibraryRecord::load(&self.home)?.queue.into_iter().filter_map(restore).collect();
         if queue.is_empty() {
             Ok(())
         } else {
@@ -105,19 +110,20 @@ impl App {
     }
 
     pub(super) fn start_download(self: &Arc<Self>, order: Order) -> Result<PathBuf> {
-        let folder = Library::open(&self.home)?.models_folder();
-        let item = QueuedDownload::new(Stored { order, folder, is_paused: false })?;
+        self.enqueue(Wanted::Model { order, folder: Library::open(&self.home)?.models_folder() })
+    }
+
+    pub(super) fn enqueue(self: &Arc<Self>, wanted: Wanted) -> Result<PathBuf> {
+        let item = QueuedDownload::new(Goods::of(wanted, &self.packs())?, false)?;
         let path = item.path.clone();
-        let queue = self.inner.lock().downloads.queue.clone();
-        let before = queue
-            .iter()
-            .filter(|other| !other.is_same_model(&item) && other.stored.folder == item.stored.folder);
-        item.stored.order.check_space(
-            &item.stored.folder,
-            before.map(|other| other.total_bytes.saturating_sub(other.done_bytes)).sum(),
-        )?;
+        if let Goods::Model { order, folder } = &item.goods {
+            let queue = self.inner.lock().downloads.queue.clone();
+            let before =
+                queue.iter().filter(|other| !other.goods.is_same(&item.goods) && other.goods.models_folder() == Some(folder));
+            order.check_space(folder, before.map(|other| other.total_bytes.saturating_sub(other.done_bytes)).sum())?;
+        }
         self.change_downloads(|downloads| {
-            match downloads.queue.iter_mut().find(|other| other.is_same_model(&item)) {
+            match downloads.queue.iter_mut().find(|other| other.goods.is_same(&item.goods)) {
                 Some(same) if same.status == DownloadStatus::Running => {}
                 Some(same) => *same = item,
                 None => downloads.queue.push(item),
@@ -142,7 +148,7 @@ impl App {
             let removed = downloads.queue.extract_if(.., |item| item.path == path).next();
             // The thread of a running one discards the parts itself, once it has closed them.
             if let Some(item) = removed.filter(|item| !was_running && item.status != DownloadStatus::Done) {
-                downloads.discard(&item.stored);
+                downloads.discard(&item.goods);
             }
         })
     }
@@ -163,7 +169,7 @@ impl App {
         }
         let unfinished = queue.iter().filter(|item| item.status != DownloadStatus::Done).map(|item| {
             let is_paused = matches!(item.status, DownloadStatus::Paused | DownloadStatus::Failed);
-            serde_json::json!(Stored { is_paused, ..item.stored.clone() })
+            serde_json::json!(Stored { wanted: item.goods.wanted(), is_paused })
         });
         let unfinished = unfinished.collect();
         inner.publish_downloads();
@@ -172,18 +178,25 @@ impl App {
 
     fn run_download(self: &Arc<Self>, mut item: QueuedDownload, cancel: &Cancel) -> Result<()> {
         let outcome = self.place_download(&mut item, cancel).and_then(|()| {
-            let (Stored { order, folder, .. }, mut last) = (&item.stored, None);
+            let mut last = None;
             let mut show = |progress| self.show_download(&item.path, progress, &mut last, cancel);
-            Library::open(&self.home)?.download(order, folder, cancel, &mut show)
+            match &item.goods {
+                Goods::Model { order, folder } => Library::open(&self.home)?.download(order, folder, cancel, &mut show).map(drop),
+                Goods::Pack { kind, .. } => {
+                    self.packs().download(*kind, cancel, &mut show).map(|()| self.announce_pack(Some(*kind)))
+                }
+            }
         });
-        let QueuedDownload { path, stored, .. } = &item;
+        let QueuedDownload { path, goods, .. } = &item;
         self.change_downloads(|downloads| {
             downloads.running = None;
-            let Some(item) = downloads.find(path) else { return downloads.discard(stored) };
-            item.done_bytes = stored.order.done_bytes(&stored.folder);
+            let Some(item) = downloads.find(path) else { return downloads.discard(goods) };
+            item.done_bytes = goods.done_bytes();
             (item.retry, item.bytes_per_second) = (None, None);
             match outcome {
-                Ok(_) => item.status = DownloadStatus::Done,
+                // It is shown among the backends from now on.
+                Ok(()) if item.pack.is_some() => downloads.queue.retain(|other| other.path != *path),
+                Ok(()) => item.status = DownloadStatus::Done,
                 Err(failure) if failure.code == Code::Cancelled => {}
                 Err(failure) => (item.status, item.failure) = (DownloadStatus::Failed, Some(failure)),
             }
@@ -193,8 +206,8 @@ impl App {
 
     /// Only now, since the downloads before it may have brought other versions of its files.
     fn place_download(self: &Arc<Self>, item: &mut QueuedDownload, cancel: &Cancel) -> Result<()> {
-        let order = item.stored.order.placed(&item.stored.folder, cancel)?;
-        let placed = QueuedDownload::new(Stored { order, ..item.stored.clone() })?;
+        let Goods::Model { order, folder } = item.goods.clone() else { return Ok(()) };
+        let placed = QueuedDownload::new(Goods::Model { order: order.placed(&folder, cancel)?, folder }, false)?;
         self.change_downloads(|downloads| {
             if let Some(queued) = downloads.find(&item.path).filter(|_| !cancel.is_cancelled()) {
                 *item = QueuedDownload { status: DownloadStatus::Running, ..placed };
@@ -214,6 +227,9 @@ impl App {
         cancel: &Cancel,
     ) {
         let Progress { stage, done_bytes, total_bytes } = progress;
+        if stage == Stage::Unpacking {
+            return;
+        }
         let retry = stage.retry().cloned();
         let is_news = retry.is_some() || done_bytes == total_bytes;
         if !is_news && last.is_some_and(|(time, _)| time.elapsed() < PROGRESS_INTERVAL) {
@@ -250,16 +266,16 @@ impl Downloads {
         self.queue.iter().filter(|item| item.status != DownloadStatus::Done)
     }
 
-    /// Of one that has left the queue. Two quantizations share their companions, and so those parts.
-    fn discard(&self, Stored { order, folder, .. }: &Stored) {
-        order.discard(folder, &self.awaited());
+    /// Of one that has left the queue.
+    fn discard(&self, goods: &Goods) {
+        goods.discard(&self.awaited());
     }
 
     fn count_discardable(&mut self) {
         let count = |item: &QueuedDownload| {
             let others = self.unfinished().filter(|other| other.path != item.path);
             let spared: Vec<_> = others.flat_map(QueuedDownload::targets).collect();
-            item.stored.order.discardable_bytes(&item.stored.folder, &spared)
+            item.goods.discardable_bytes(&spared)
         };
         let counts: Vec<_> = self.queue.iter().map(count).collect();
         self.queue.iter_mut().zip(counts).for_each(|(item, count)| item.discardable_bytes = count);

@@ -2,6 +2,7 @@
 
 mod ahead;
 mod api;
+mod backends;
 mod bars;
 mod borrowing;
 mod calls;
@@ -39,7 +40,9 @@ mod switching;
 mod tool_servers;
 mod transfer;
 mod tune;
+mod updates;
 mod view;
+mod wanted;
 
 use std::cell::RefCell;
 use std::collections::BTreeMap;
@@ -49,6 +52,7 @@ use parking_lot::{Condvar, Mutex};
 use plimsoll_core::model::ModelInfo;
 use plimsoll_core::{Code, Failure, Result, keys};
 use plimsoll_library::{Cancel, STARTER};
+use plimsoll_releases::Update;
 use plimsoll_store::{Chats, Home, MOST_CHAT_HITS, Preferences, Preset, Presets, ReplyState, ZOOM_PERCENTS};
 use plimsoll_telemetry::Hardware;
 
@@ -122,6 +126,8 @@ struct Inner {
     /// It serves the API alone, and leaves the window's preferences and chats as they are.
     is_headless: bool,
     skips_checks: bool,
+    new_pack: Option<&'static str>,
+    update: Option<Update>,
 }
 
 impl App {
@@ -138,6 +144,7 @@ impl App {
                 .collect(),
             starter_name: STARTER.name,
             data_folder: self.home.root().to_owned(),
+            knows_releases: self.packs().release.address.is_some(),
             zoom_percents: ZOOM_PERCENTS.into(),
             most_chat_hits: MOST_CHAT_HITS,
             max_attachment_bytes: crate::attachments::MAX_FILE_BYTES,
@@ -257,6 +264,9 @@ impl Inner {
             reads_ahead: !self.preferences.read_ahead_off,
             idle_seconds: self.preferences.idle_seconds,
             zoom_percent: self.preferences.zoom_percent.unwrap_or(100),
+            new_pack: self.new_pack,
+            update: self.update.clone(),
+            checks_for_updates: self.preferences.checks_for_updates,
             is_dozing: self.on_demand.is_dozing,
             is_form_borrowed: self.on_demand.own_form.is_some(),
         })));

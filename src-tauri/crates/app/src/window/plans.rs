@@ -24,6 +24,8 @@ const IDLE_TIME: Duration = Duration::from_secs(5);
 pub(super) struct Plans {
     pub shown: Planning,
     pub survey: Option<Survey>,
+    /// The backends have changed since the scout started.
+    pub is_survey_stale: bool,
     pub load: Option<LoadRequest>,
     /// Why the last load was refused, if the user may overrule that.
     pub refusal: Option<Failure>,
@@ -137,7 +139,11 @@ impl App {
         let counted = embedder
             .filter(|embedder| job.asked.get(&keys::EMBEDDING_MODEL).as_ref() == Some(&embedder.path));
         scout.embedder = counted.map(|embedder| embedder.engine.process_id());
-        if self.inner.lock().plans.survey.is_none() || job.asked.get(&keys::MODEL).is_none() {
+        let is_stale = std::mem::take(&mut self.inner.lock().plans.is_survey_stale);
+        if is_stale {
+            scout.rest();
+        }
+        if is_stale || self.inner.lock().plans.survey.is_none() || job.asked.get(&keys::MODEL).is_none() {
             let survey = scout.survey(&Settings::default(), occupant)?;
             self.update(|inner| inner.plans.survey = Some(survey));
         }

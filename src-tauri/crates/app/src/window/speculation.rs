@@ -7,6 +7,7 @@ use std::thread;
 
 use plimsoll_core::keys;
 use plimsoll_core::model::ModelInfo;
+use plimsoll_core::plan::gpus_of;
 use plimsoll_core::rules::{Unavailable, unavailable};
 use plimsoll_core::speculation::{Drafter, Slowdown, slowdown};
 use serde::Serialize;
@@ -66,6 +67,8 @@ impl Inner {
     }
 
     pub(super) fn unavailable(&self) -> Vec<Unavailable> {
-        unavailable(&self.preferences.settings, self.model.as_ref(), self.speculation.drafter.as_ref())
+        let settings = &self.preferences.settings;
+        let gpus = self.plans.survey.as_ref().map(|survey| gpus_of(settings, &survey.devices)).unwrap_or_default();
+        unavailable(settings, self.model.as_ref(), self.speculation.drafter.as_ref(), &gpus)
     }
 }

@@ -101,6 +101,7 @@ impl App {
         self.report(self.remove_orphaned_contexts());
         self.report(self.restore_downloads());
         self.report(self.scan_library());
+        self.check_for_update_if_on();
         self.report(self.resume_tool_servers());
         let moving = Arc::clone(self);
         // A locked keyring waits for its user.

@@ -15,7 +15,7 @@ use super::form::{Change, Form, replacing, with_load_settings};
 use super::loading::{LoadRequest, Slot};
 use super::prompts::turns;
 use super::{App, Event, Inner, TuneStage, Tuning};
-use crate::Tune;
+use crate::{DEFAULT_TUNE_SECONDS, Tune};
 
 const CLOSING_TIME: Duration = Duration::from_secs(3);
 
@@ -37,6 +37,15 @@ pub(super) struct TuneJob {
 
 impl App {
     pub(super) fn start_tune(&self, workloads: Vec<Workload>, budget_seconds: u32) -> Result<()> {
+        self.tune(workloads, Aspect::ALL.into(), budget_seconds)
+    }
+
+    pub(super) fn race_backends(&self) -> Result<()> {
+        self.tune(vec![Workload::Prose], vec![Aspect::Device], DEFAULT_TUNE_SECONDS)?;
+        self.dismiss_race()
+    }
+
+    fn tune(&self, workloads: Vec<Workload>, aspects: Vec<Aspect>, budget_seconds: u32) -> Result<()> {
         self.update(|inner| {
             let present = inner.preferences.settings.clone();
             let Some(model) = present.get(&keys::MODEL) else {
@@ -53,7 +62,7 @@ impl App {
                 present,
                 workloads,
                 chat: chat.map(|chat| turns(&chat.messages)).unwrap_or_default(),
-                aspects: Aspect::ALL.into(),
+                aspects,
                 budget_seconds,
             };
             tune.check()?;

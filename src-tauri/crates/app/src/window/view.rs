@@ -11,6 +11,7 @@ use plimsoll_core::trial::TrialReport;
 use plimsoll_core::tune::TuneReport;
 use plimsoll_core::{Failure, Settings, Value};
 use plimsoll_library::Retry;
+use plimsoll_releases::Update;
 use plimsoll_store::{Chat, ChatSummary, Draft, Preset};
 use plimsoll_telemetry::{Chart, Hardware};
 use serde::Serialize;
@@ -61,6 +62,8 @@ pub struct Constants {
     pub fields: Vec<Field>,
     pub starter_name: &'static str,
     pub data_folder: PathBuf,
+    /// Whether this build knows where releases are published.
+    pub knows_releases: bool,
     pub zoom_percents: Vec<u32>,
     pub most_chat_hits: usize,
     pub max_attachment_bytes: u64,
@@ -105,6 +108,11 @@ pub struct State {
     pub idle_seconds: Option<u32>,
     /// The preference, which the shell applies.
     pub zoom_percent: u32,
+    /// The pack that has just been installed, and has not been raced against Vulkan.
+    pub new_pack: Option<&'static str>,
+    /// A newer version, once a check has found one.
+    pub update: Option<Update>,
+    pub checks_for_updates: bool,
     /// The model was unloaded for being idle, and the next message loads it again.
     pub is_dozing: bool,
     /// The API or a comparison has changed the form, and `restore_own_form` brings back the user's.

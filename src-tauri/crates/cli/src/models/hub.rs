@@ -10,7 +10,8 @@ use plimsoll_store::Home;
 use plimsoll_supervisor::installed_engine;
 use serde_json::json;
 
-use super::{fit, print_model, show, show_retry};
+use super::{fit, print_model};
+use crate::progress::{show, show_retry};
 use crate::output::{Output, note, status};
 
 #[derive(Args)]

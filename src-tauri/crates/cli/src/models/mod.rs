@@ -70,21 +70,3 @@ fn default_output(checkpoint: &Path) -> Result<PathBuf> {
     Ok(Home::locate()?.models_dir().join(format!("{name}-Q8_0.gguf")))
 }
 
-fn show(Progress { stage, done_bytes, total_bytes }: Progress) {
-    let doing = match stage {
-        Stage::Downloading => "Downloading",
-        Stage::Retrying(retry) => return show_retry(Some(retry)),
-        Stage::Converting => "Converting",
-    };
-    status(&format!("{doing} {}%", done_bytes * 100 / total_bytes.max(1)));
-}
-
-/// One line for each wait, which a log gets too, and on a terminal the seconds as they run down.
-fn show_retry(retry: Option<Retry>) {
-    status("");
-    let Some(retry) = retry else { return };
-    if retry.seconds_left == retry.seconds {
-        note(&retry.to_string());
-    }
-    status(&format!("Waiting {} s", retry.seconds_left));
-}

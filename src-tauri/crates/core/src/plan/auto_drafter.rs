@@ -16,7 +16,7 @@ impl Planner<'_> {
     ) -> Result<Trial> {
         let Some(wanted) = rules::with_auto_drafter(unresolved, self.models) else { return Ok(fitted) };
         let mut own_notes = Vec::new();
-        let resolved = rules::resolve(&wanted, self.models, self.physical_cores, &mut own_notes);
+        let resolved = rules::resolve(&wanted, self.models, self.math_cores, &mut own_notes);
         let settings = [&keys::SPEC_DRAFT_N_MAX, &keys::SPEC_NGRAM_N_MAX].into_iter().fold(
             fitted.settings.clone().with(&keys::SPEC_TYPE, resolved.effective(&keys::SPEC_TYPE.spec)),
             |settings, key| settings.with(key, resolved.effective(&key.spec)),

@@ -47,11 +47,12 @@ impl Planner<'_> {
     pub fn plan(&mut self, asked: &Settings) -> Result<Plan> {
         rules::check(asked, self.models)?;
         let mut selection = select(asked, self.devices)?;
+        rules::check_kernels(&selection.settings, &selection.gpus)?;
         let mut notes = std::mem::take(&mut selection.notes);
         let mut warnings = std::mem::take(&mut selection.warnings);
         let (model, unresolved) = (&self.models.target, selection.settings.clone());
         let mut other_notes = Vec::new();
-        selection.settings = rules::resolve(&unresolved, self.models, self.physical_cores, &mut other_notes);
+        selection.settings = rules::resolve(&unresolved, self.models, self.math_cores, &mut other_notes);
 
         let contexts = Contexts::new(asked, model);
         let fitted = match self.all_on_one_device(&selection, &contexts)? {
@@ -62,7 +63,7 @@ impl Planner<'_> {
             }
         };
         let fitted = self.with_drafter_if_room(fitted, &unresolved, &mut other_notes)?;
-        let fitted = self.in_huge_pages(fitted, &mut other_notes)?;
+        let fitted = self.with_load_mode(fitted, &mut other_notes)?;
         let Trial { settings, devices } = saved::resolve(fitted, &mut other_notes);
         let mut plan = Plan::new(settings, devices, Vec::new(), Vec::new());
         describe_placement(&plan, asked, model, &selection.gpus, &mut notes, &mut warnings);
@@ -76,23 +77,11 @@ impl Planner<'_> {
     pub fn unmeasured_plan(&self, asked: &Settings) -> Result<Plan> {
         let (selection, model) = (select(asked, self.devices)?, &self.models.target);
         let mut notes = selection.notes;
-        let settings = rules::resolve(&selection.settings, self.models, self.physical_cores, &mut notes)
+        let settings = rules::resolve(&selection.settings, self.models, self.math_cores, &mut notes)
             .with(&keys::CTX_SIZE, Contexts::new(asked, model).least)
             .with(&keys::DEVICE, names(&selection.gpus).as_str());
         let warning = "The memory could not be planned, so this load may run out of it.".to_owned();
         Ok(Plan::new(Ladder::new(asked, model).at(0, settings), Vec::new(), notes, vec![warning]))
-    }
-
-    /// A CPU reads weights about a tenth faster from huge pages, which a mapped file does not get. The
-    /// copy cannot be dropped when RAM runs short, so it is made only if there is room for two.
-    fn in_huge_pages(&mut self, trial: Trial, notes: &mut Vec<String>) -> Result<Trial> {
-        let has_room = trial.cpu().excess() + trial.cpu().allocation.weights_bytes as i64 <= 0;
-        let is_ours_to_choose = trial.settings.get(&keys::LOAD_MODE) == "auto" && trial.devices.len() == 1;
-        if !(self.has_huge_pages && has_room && is_ours_to_choose) {
-            return Ok(trial);
-        }
-        notes.push("The weights are copied into RAM and not mapped, which is faster here.".into());
-        self.weigh(trial.settings.with(&keys::LOAD_MODE, "none"))
     }
 
     /// A split costs transfers, so the best device alone is tried first. A local one beats a server.
@@ -207,11 +196,9 @@ fn describe_placement(
             plan.settings.get(&keys::TENSOR_SPLIT).replace(',', ", ")
         ));
     }
-    let [is_k_bf16, is_v_bf16] =
-        [&keys::CACHE_TYPE_K, &keys::CACHE_TYPE_V].map(|key| asked.get(key) == "bf16");
-    if is_k_bf16 != is_v_bf16 && plan.settings.get(&keys::DEVICE).contains("Vulkan") {
-        warnings.push("Vulkan has no flash attention for bf16 beside another cache type. Use bf16 for both or for neither.".into());
-    }
+    warnings.extend(rules::missing_kernel(&plan.settings, offered).map(|reason| {
+        format!("{reason} Flash attention is therefore off, so long chats take more memory and time.")
+    }));
     if plan.settings.get(&keys::REPACK) != asked.get(&keys::REPACK) {
         notes.push("The weights are not repacked for this CPU, since RAM cannot hold that copy.".into());
     }

@@ -6,6 +6,7 @@ mod budget;
 mod curves;
 mod fit;
 mod fixes;
+mod load_mode;
 mod placement;
 mod saved;
 mod search;
@@ -17,7 +18,7 @@ use serde::{Deserialize, Serialize};
 pub use budget::{cap_bytes, embedder_bytes};
 pub use curves::{Curve, Estimator};
 pub use saved::without_saved_contexts;
-pub use selection::pin_devices;
+pub use selection::{gpus_of, pin_devices};
 pub use shortage::Shortage;
 
 use crate::memory::{Allocation, CPU, Device, device_label};
@@ -36,7 +37,7 @@ pub struct Planner<'a> {
     pub models: &'a Models,
     /// Every device, the CPU included, with the memory that will be free for this load.
     pub devices: &'a [Device],
-    pub physical_cores: u32,
+    pub math_cores: u32,
     /// Whether the system gives huge pages to a process's own memory.
     pub has_huge_pages: bool,
     pub measure: Measure<'a>,

@@ -1,6 +1,7 @@
 //! Which devices the settings mean, on this machine and today.
 
-use crate::memory::{CPU, Device, DeviceKind, GPU_BACKENDS};
+use crate::cards::{self, vulkan_instead};
+use crate::memory::{CPU, Device, DeviceKind};
 use crate::rules::{self, speculation_off};
 use crate::settings::Key;
 use crate::settings::lists::{self, DeviceRef};
@@ -60,14 +61,13 @@ pub(super) fn select<'a>(settings: &Settings, devices: &'a [Device]) -> Result<S
 
 /// Servers come first, as in llama.cpp, so that the output layer stays on this machine.
 fn preferred(devices: &[Device]) -> Vec<&Device> {
-    let rank = |device: &Device| GPU_BACKENDS.iter().position(|(backend, _)| *backend == device.backend);
-    let is_best_view = |device: &&Device| {
-        !devices.iter().any(|other| other.is_same_card(device) && rank(other) < rank(device))
-    };
-    let of_kind =
-        |kind| devices.iter().filter(|device| device.kind == kind).filter(is_best_view).collect::<Vec<_>>();
-    let local = Some(of_kind(DeviceKind::Discrete)).filter(|cards| !cards.is_empty());
-    [of_kind(DeviceKind::Remote), local.unwrap_or_else(|| of_kind(DeviceKind::Integrated))].concat()
+    let servers = devices.iter().filter(|device| device.kind == DeviceKind::Remote);
+    servers.chain(cards::preferred(devices.iter())).collect()
+}
+
+/// The GPUs that the model of `settings` may go on. There are none if the settings name one that is missing.
+pub fn gpus_of<'a>(settings: &Settings, devices: &'a [Device]) -> Vec<&'a Device> {
+    select(settings, devices).map(|selection| selection.gpus).unwrap_or_default()
 }
 
 /// `None` for `auto`.
@@ -92,7 +92,10 @@ fn named<'a>(
             let at = wanted.pci_address.map(|address| format!(" at {address}")).unwrap_or_default();
             let present = names(&devices.iter().collect::<Vec<_>>()).replace(',', ", ");
             let message = format!("The device {}{at} is not available. There is: {present}.", wanted.name);
-            return Err(refuse(Code::BackendUnavailable, message));
+            let mut failure = refuse(Code::BackendUnavailable, message);
+            let is_of_pack = ["cuda", "rocm"].iter().any(|pack| wanted.name.to_lowercase().starts_with(pack));
+            failure.fixes.splice(0..0, vulkan_instead(devices).filter(|_| is_of_pack));
+            return Err(failure);
         };
         if chosen.iter().any(|other| other.is_same_card(device)) {
             return Err(refuse(

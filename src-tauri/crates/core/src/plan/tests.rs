@@ -34,7 +34,7 @@ fn allocate(settings: &Settings, model: &ModelInfo) -> Vec<Allocation> {
         all[expert_holder].weights_bytes += experts;
         all[holder].cache_bytes += u64::from(tokens) * bytes_per_token;
     }
-    all[0].mapped_bytes = all[0].weights_bytes;
+    all[0].mapped_bytes = if settings.get(&keys::LOAD_MODE) == "none" { 0 } else { all[0].weights_bytes };
     all.iter_mut().for_each(|held| held.compute_bytes = u64::from(settings.get(&keys::UBATCH_SIZE)) * MIB);
     all
 }
@@ -79,7 +79,7 @@ fn on<T>(gpus: &[Device], ram: u64, has_experts: bool, work: impl FnOnce(&mut Pl
     work(&mut Planner {
         models: &models,
         devices: &devices,
-        physical_cores: 8,
+        math_cores: 8,
         has_huge_pages: true,
         measure: &mut measure,
     })
@@ -267,4 +267,44 @@ fn weights_are_copied_only_on_the_cpu_alone_with_room_to_spare_and_when_left_to_
         ["none", "auto", "mmap"]
     );
     assert_eq!(mode(&[card("CUDA0", "a", 12_000)], 64_000, ""), "auto");
+}
+
+#[test]
+fn a_file_is_not_mapped_for_a_full_offload_nor_for_experts_that_ram_holds_twice() {
+    let mode = |vram, ram, pairs| {
+        let plan = on(&[card("CUDA0", "a", vram)], ram, true, |planner| planner.plan(&settings(pairs)).unwrap());
+        plan.settings.get(&keys::LOAD_MODE)
+    };
+    assert_eq!(mode(80_000, 8000, ""), "none");
+    assert_eq!(mode(8000, 64_000, ""), "none");
+    assert_eq!(mode(8000, 16_000, ""), "auto");
+    assert_eq!(mode(80_000, 8000, "load-mode=mmap"), "mmap");
+}
+
+#[test]
+fn a_cache_type_without_a_kernel_is_refused_before_attention_can_move_to_the_cpu() {
+    let unsupported = [["iq4_nl", "iq4_nl"], ["bf16", "f16"]].map(|pair| pair.map(String::from)).into();
+    let gpus = [Device { unsupported_cache_types: unsupported, ..card("CUDA0", "a", 80_000) }];
+    let plan = |pairs: &str| on(&gpus, 64_000, false, |planner| planner.plan(&settings(pairs)));
+    let both = "cache-type-k=iq4_nl cache-type-v=iq4_nl";
+    let failure = plan(both).unwrap_err();
+    assert_eq!(failure.code, Code::CacheTypeUnsupported);
+    assert_eq!(failure.fixes[0].set, settings("cache-type-k=q4_0 cache-type-v=q4_0"));
+    assert!(plan("cache-type-k=bf16 flash-attn=on").is_err());
+    assert!(plan("cache-type-k=bf16").unwrap().warnings[0].contains("Flash attention is therefore off"));
+    for elsewhere in ["device=none", "kv-offload=false", "n-gpu-layers=0"] {
+        assert!(plan(&format!("{both} {elsewhere}")).is_ok(), "{elsewhere}");
+    }
+    let disabled = crate::rules::unavailable(&settings("cache-type-k=iq4_nl"), None, None, &[&gpus[0]]);
+    let values = disabled.iter().find(|entry| entry.key == "cache-type-v").unwrap();
+    assert_eq!(values.options, ["iq4_nl"]);
+}
+
+#[test]
+fn a_missing_cuda_or_rocm_device_offers_vulkan_first() {
+    for missing in ["CUDA0", "ROCm0"] {
+        let asked = settings(&format!("device={missing}"));
+        let failure = on(&[card("Vulkan0", "", 24_000)], 64_000, false, |planner| planner.plan(&asked));
+        assert_eq!(failure.unwrap_err().fixes[0].set.get(&keys::DEVICE), "Vulkan0");
+    }
 }

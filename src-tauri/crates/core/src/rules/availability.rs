@@ -4,7 +4,8 @@ use serde::Serialize;
 
 use super::caches::{indivisible_head, missing_flash_attention};
 use super::drafting::mismatch;
-use super::wanted_draft_model;
+use super::{kernels, wanted_draft_model};
+use crate::memory::Device;
 use crate::model::ModelInfo;
 use crate::settings::{Kind, Spec};
 use crate::speculation::{Drafter, Speculation};
@@ -24,6 +25,7 @@ pub fn unavailable(
     settings: &Settings,
     model: Option<&ModelInfo>,
     drafter: Option<&ModelInfo>,
+    gpus: &[&Device],
 ) -> Vec<Unavailable> {
     let mut all: Vec<Unavailable> = Vec::new();
     for spec in keys::ALL {
@@ -32,7 +34,9 @@ pub fn unavailable(
             continue;
         }
         for option in spec.words.iter().filter(|_| matches!(spec.kind, Kind::Choice | Kind::Choices)) {
-            let Some(reason) = option_refusal(spec, option, settings, model, drafter) else { continue };
+            let refusal = option_refusal(spec, option, settings, model, drafter)
+                .or_else(|| kernel_refusal(spec, option, settings, gpus));
+            let Some(reason) = refusal else { continue };
             match all.iter_mut().find(|entry| entry.key == spec.key && entry.reason == reason) {
                 Some(entry) => entry.options.push(option),
                 None => all.push(Unavailable { key: spec.key, options: vec![option], reason }),
@@ -79,6 +83,17 @@ fn option_refusal(
         ("spec-type", _) => drafter_refusal(Drafter::named(option)?, model?, drafter),
         _ => None,
     }
+}
+
+/// A K type is judged with the same type for V, so that there is a way from one pair to another.
+fn kernel_refusal(spec: &Spec, option: &str, settings: &Settings, gpus: &[&Device]) -> Option<String> {
+    let chosen = match spec.key {
+        "cache-type-k" => settings.clone().with(&keys::CACHE_TYPE_K, option).with(&keys::CACHE_TYPE_V, option),
+        "cache-type-v" => settings.clone().with(&keys::CACHE_TYPE_V, option),
+        "flash-attn" if option == "on" => settings.clone().with(&keys::FLASH_ATTN, option),
+        _ => return None,
+    };
+    kernels::refusal(&chosen, gpus)
 }
 
 fn drafter_refusal(kind: Drafter, model: &ModelInfo, drafter: Option<&ModelInfo>) -> Option<String> {

@@ -5,6 +5,7 @@ mod availability;
 mod caches;
 mod draft_lengths;
 mod drafting;
+mod kernels;
 
 pub use availability::{Unavailable, unavailable};
 pub use caches::is_quantized;
@@ -13,6 +14,7 @@ pub use drafting::{
     draft_model_path, drafter_for, speculation_off, wanted_draft_model, with_auto_drafter,
     without_draft_model,
 };
+pub use kernels::{check_kernels, missing_kernel};
 
 use crate::model::ModelInfo;
 use crate::settings::Layers;
@@ -53,12 +55,12 @@ fn check_projector(Models { target, projector, .. }: &Models) -> Result<()> {
 pub fn resolve(
     settings: &Settings,
     models: &Models,
-    physical_cores: u32,
+    math_cores: u32,
     notes: &mut Vec<String>,
 ) -> Settings {
     let threads = settings.get(&keys::THREADS).unwrap_or_else(|| {
-        notes.push(format!("Threads: {physical_cores}, one per physical core."));
-        physical_cores
+        notes.push(format!("Threads: {math_cores}, one for each core that is not an efficiency core."));
+        math_cores
     });
     let batch = settings.get(&keys::BATCH_SIZE);
     if batch < settings.get(&keys::UBATCH_SIZE) {
@@ -75,10 +77,31 @@ pub fn resolve(
     draft_lengths::resolve(resolved, models, notes)
 }
 
-#[cfg(test)]
-mod tests;
-
 /// For resolved settings.
 pub(crate) fn uses_gpu(settings: &Settings) -> bool {
     settings.get(&keys::DEVICE) != "none" && settings.get(&keys::N_GPU_LAYERS) != Layers::Count(0)
 }
+
+/// For resolved settings: whether the CPU has more of a model of so many `layers` than its table of embeddings.
+pub fn has_weights_on_cpu(settings: &Settings, layers: u32) -> bool {
+    !uses_gpu(settings)
+        || matches!(settings.get(&keys::N_GPU_LAYERS), Layers::Count(count) if count <= layers)
+        || settings.get(&keys::N_CPU_MOE).is_some_and(|layers| layers > 0)
+        || settings.get(&keys::CPU_MOE)
+        || !settings.get(&keys::OVERRIDE_TENSOR).is_empty()
+}
+
+/// How many tokens reading ahead starts with. A few let a message through soonest. But from 32 tokens on, a GPU
+/// fetches the weights in RAM for each batch, which takes as long for a full one as for that few.
+pub fn first_batch_ahead(settings: &Settings, layers: u32) -> u32 {
+    const FEW: u32 = 8;
+    let is_fetched = settings.get(&keys::DEVICE) != "none" && has_weights_on_cpu(settings, layers);
+    if is_fetched { micro_batch(settings) } else { FEW }
+}
+
+pub fn micro_batch(settings: &Settings) -> u32 {
+    settings.get(&keys::UBATCH_SIZE).min(settings.get(&keys::BATCH_SIZE))
+}
+
+#[cfg(test)]
+mod tests;

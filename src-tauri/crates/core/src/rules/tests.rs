@@ -51,7 +51,7 @@ fn impossible_caches_are_refused_and_disabled() {
     assert_eq!(refusal_with_working_fixes(&without_flash, &models(64)), Code::CacheTypeUnsupported);
     assert_eq!(refusal_with_working_fixes(&quantized, &models(80)), Code::CacheTypeUnsupported);
 
-    let disabled = unavailable(&quantized, Some(&models(80).target), None);
+    let disabled = unavailable(&quantized, Some(&models(80).target), None, &[]);
     let options = |key| &disabled.iter().find(|entry| entry.key == key).unwrap().options;
     assert!(options("cache-type-k").contains(&"q8_0") && !options("cache-type-k").contains(&"f16"));
     assert_eq!(options("flash-attn"), &["off"]);
@@ -118,11 +118,20 @@ fn the_form_disables_just_the_kinds_that_a_load_would_refuse() {
     let heads = Drafter::ALL.map(|kind| with_drafter(|file| file.drafter_kind = Some(kind)));
     let stranger = with_drafter(|file| file.vocabulary.size = 9);
     for pair in heads.into_iter().chain([models(64), with_drafter(|_| ()), stranger]) {
-        let disabled = unavailable(&Settings::default(), Some(&pair.target), pair.drafter.as_ref());
+        let disabled = unavailable(&Settings::default(), Some(&pair.target), pair.drafter.as_ref(), &[]);
         for kind in &KINDS[1..] {
             let is_disabled =
                 disabled.iter().any(|entry| entry.key == "spec-type" && entry.options.contains(kind));
             assert_eq!(is_disabled, check(&speculation(kind), &pair).is_err(), "{kind} {pair:?}");
         }
     }
+}
+
+#[test]
+fn reading_ahead_takes_whole_micro_batches_only_where_a_gpu_fetches_weights_from_ram() {
+    let on_gpu = Settings::default().with(&keys::DEVICE, "CUDA0").with(&keys::N_GPU_LAYERS, 41);
+    assert_eq!(first_batch_ahead(&on_gpu, 40), 8);
+    assert_eq!(first_batch_ahead(&on_gpu.clone().with(&keys::N_CPU_MOE, 12), 40), 512);
+    assert_eq!(first_batch_ahead(&on_gpu.clone().with(&keys::N_GPU_LAYERS, 20), 40), 512);
+    assert_eq!(first_batch_ahead(&on_gpu.with(&keys::DEVICE, "none"), 40), 8);
 }

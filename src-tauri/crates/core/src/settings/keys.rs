@@ -61,7 +61,7 @@ declare! {
             .help("Extra variables for the template, such as {\"enable_thinking\": false}.");
         THREADS: Option<u32> = setting("threads", "Threads", integer(1, 512), "auto")
             .words(AUTO).synonyms(NOT_POSITIVE_IS_AUTO).flags(&["-t"])
-            .help("CPU threads for generating. Auto is one per physical core.");
+            .help("CPU threads for generating. Auto is one per core, without Intel's efficiency cores.");
         THREADS_BATCH: Option<u32> = setting("threads-batch", "Prompt threads", integer(1, 512), "auto")
             .words(AUTO).synonyms(NOT_POSITIVE_IS_AUTO).flags(&["-tb"])
             .help("CPU threads for reading a prompt. Auto is the same as for generating.");

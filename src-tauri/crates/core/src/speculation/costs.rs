@@ -23,6 +23,8 @@ const FORGETTING: f64 = 0.002;
 const INTERRUPTED: f64 = 0.4;
 /// How many deviations of doubt count in a size's favour, so that it gets tried.
 const OPTIMISM: f64 = 0.5;
+/// The share of a new timing in a cost that is a plain running mean.
+pub(super) const COST_LEARNING: f64 = 0.2;
 
 type Matrix = [[f64; STATES]; STATES];
 
@@ -33,6 +35,9 @@ pub struct Costs {
     covariance: Matrix,
     first_doubt: Matrix,
     is_timed: bool,
+    /// What the plain step after a draft takes beyond another, in single tokens. A GPU replays a captured graph
+    /// only while the size of the batch stays the same. None on a CPU.
+    after_draft: Option<f64>,
 }
 
 impl Costs {
@@ -50,7 +55,7 @@ impl Costs {
                 }
             })
         });
-        Self { logs: multiples.map(f64::ln), covariance: first_doubt, first_doubt, is_timed: false }
+        Self { logs: multiples.map(f64::ln), covariance: first_doubt, first_doubt, is_timed: false, after_draft: is_on_gpu.then_some(0.0) }
     }
 
     /// None until a single token has been timed.
@@ -64,6 +69,16 @@ impl Costs {
         weights[0] = 0.0;
         let variance = dot(&weights, &self.covariance.map(|row| dot(&row, &weights)));
         (dot(&weights, &self.logs) - OPTIMISM * variance.max(0.0).sqrt()).exp().max(1.0)
+    }
+
+    pub fn after_draft(&self) -> Option<f64> {
+        self.after_draft.map(|cost| cost.max(0.0))
+    }
+
+    pub fn learn_after_draft(&mut self, seconds: f64) {
+        if let (Some(token_seconds), Some(cost)) = (self.token_seconds(), &mut self.after_draft) {
+            *cost += COST_LEARNING * (seconds / token_seconds - 1.0 - *cost);
+        }
     }
 
     pub fn learn(&mut self, size: usize, seconds: f64) {

@@ -18,6 +18,7 @@ const SLOWER: f64 = 0.9;
 pub struct Meter {
     costs: Costs,
     plain_steps: u32,
+    has_just_drafted: bool,
     reply: Tally,
 }
 
@@ -32,7 +33,7 @@ struct Tally {
 
 impl Meter {
     pub fn new(costs: Costs) -> Self {
-        Self { costs, plain_steps: 0, reply: Tally::default() }
+        Self { costs, plain_steps: 0, has_just_drafted: false, reply: Tally::default() }
     }
 
     pub fn costs(&self) -> &Costs {
@@ -43,9 +44,14 @@ impl Meter {
     /// must be repeatable opens as the first reply did.
     pub fn begin_reply(&mut self, is_repeatable: bool) {
         self.reply = Tally { steps_since_plain: PLAIN_INTERVAL, ..Tally::default() };
+        self.has_just_drafted = false;
         if is_repeatable {
             self.plain_steps = 0;
         }
+    }
+
+    pub fn has_just_drafted(&self) -> bool {
+        self.has_just_drafted
     }
 
     pub fn needs_plain_step(&self) -> bool {
@@ -54,8 +60,15 @@ impl Meter {
 
     /// `seconds` is the whole step, with the sampling that any way of decoding needs.
     pub fn count(&mut self, step: &Step, seconds: f64) {
-        self.costs.learn(step.drafted + 1, step.decode_seconds);
-        let (tokens, is_plain) = (step.accepted + 1, step.drafted == 0);
+        // A step that pays for the draft before it is no yardstick.
+        let pays_for_draft = step.drafted == 0 && self.has_just_drafted && self.costs.after_draft().is_some();
+        if pays_for_draft {
+            self.costs.learn_after_draft(step.decode_seconds);
+        } else {
+            self.costs.learn(step.drafted + 1, step.decode_seconds);
+        }
+        self.has_just_drafted = step.drafted > 0;
+        let (tokens, is_plain) = (step.accepted + 1, step.drafted == 0 && !pays_for_draft);
         let token_seconds = self.costs.token_seconds().filter(|_| !is_plain).unwrap_or(step.decode_seconds);
         let decoding = step.drafter_seconds.unwrap_or(0.0) + step.decode_seconds + step.upkeep_seconds;
         self.plain_steps = self.plain_steps.saturating_add(is_plain.into());

@@ -1,6 +1,6 @@
 //! `auto`: at each step, the source and the length of draft with the most expected tokens per second.
 
-use super::costs::SIZES;
+use super::costs::{COST_LEARNING, SIZES};
 use super::lookup::Lookup;
 use super::odds::Odds;
 use super::{Costs, Drafter, Meter, Step, Token};
@@ -14,8 +14,6 @@ const DRAFTER_FIRMNESS: f64 = 4.0;
 const DRAFTER_MEMORY: f64 = 0.995;
 /// The steps over which a drafter must earn back the time of catching up.
 const PAYBACK_STEPS: f64 = 32.0;
-/// The share of a new timing in the drafter's cost.
-const COST_LEARNING: f64 = 0.2;
 /// A seeded reply stops being repeatable if, after this many tokens, it is this much slower for it.
 const FAIR_TRIAL_TOKENS: usize = 48;
 const TOLERATED_GAIN: f64 = 0.9;
@@ -59,6 +57,8 @@ pub struct Governor {
     standard_costs: Costs,
     lookup: Lookup,
     drafter: Option<DrafterRecord>,
+    /// What putting a recurrent state back takes, beyond decoding the kept tokens again. In single tokens.
+    restoring_cost: f64,
     is_repeatable: bool,
 }
 
@@ -81,7 +81,7 @@ impl DrafterRecord {
 impl Governor {
     pub fn new(limits: Limits, drafter: Option<DrafterTraits>, standard_costs: Costs) -> Self {
         let drafter = drafter.map(DrafterRecord::new);
-        Self { limits, standard_costs, lookup: Lookup::new(&[]), drafter, is_repeatable: false }
+        Self { limits, standard_costs, lookup: Lookup::new(&[]), drafter, restoring_cost: 0.0, is_repeatable: false }
     }
 
     /// Batches of different sizes round differently, so a reply that must be repeatable cannot go by the
@@ -107,6 +107,11 @@ impl Governor {
         let is_losing =
             meter.tokens() >= FAIR_TRIAL_TOKENS && meter.gain().is_some_and(|gain| gain < TOLERATED_GAIN);
         self.is_repeatable &= !is_losing;
+        let was_restored = step.drafted > self.limits.longest_free_rollback && step.accepted < step.drafted;
+        if let Some(token_seconds) = meter.costs().token_seconds().filter(|_| was_restored) {
+            let seen = step.upkeep_seconds / token_seconds - meter.costs().of_batch(step.accepted + 1);
+            self.restoring_cost += COST_LEARNING * (seen - self.restoring_cost);
+        }
         let (Some(drafter), Some(seconds)) = (&mut self.drafter, step.drafter_seconds) else { return };
         // A drafter that had nothing to offer took its time all the same.
         let judged = step.drafted.clamp(1, step.accepted + 1);
@@ -127,7 +132,7 @@ impl Governor {
     /// `room` is the longest draft that the reply has space for, and the drafter is `behind` by so many tokens.
     pub fn choose(&self, room: usize, behind: usize, meter: &Meter) -> Choice {
         let chances = self.lookup.chances(room.min(self.limits.longest_lookup));
-        let copy = self.best_length(&chances, |_| 0.0, meter);
+        let copy = self.best_length(&chances, |_| self.return_cost(meter), meter);
         match (copy, self.best_draft(room, behind, meter)) {
             (Some((length, gain)), draft) if draft.is_none_or(|(_, rival)| gain >= rival) => {
                 Choice::Copy(self.lookup.draft(length))
@@ -141,12 +146,18 @@ impl Governor {
         if self.is_repeatable { &self.standard_costs } else { meter.costs() }
     }
 
+    /// The first draft of a row commits to the slower plain step that ends the row.
+    fn return_cost(&self, meter: &Meter) -> f64 {
+        self.costs(meter).after_draft().filter(|_| !meter.has_just_drafted()).unwrap_or(0.0)
+    }
+
     fn best_draft(&self, room: usize, behind: usize, meter: &Meter) -> Option<(usize, f64)> {
         let drafter = self.drafter.as_ref()?;
         let pass_cost = if self.is_repeatable { drafter.traits.size } else { drafter.pass_cost };
-        let catching_up = behind as f64 * pass_cost * self.costs(meter).of_batch(32) / 32.0 / PAYBACK_STEPS;
+        let catching_up = behind as f64 * pass_cost * self.costs(meter).of_batch(32) / 32.0;
+        let starting = (catching_up + self.return_cost(meter)) / PAYBACK_STEPS;
         let chances: Vec<_> = drafter.odds.iter().take(room).map(Odds::chance).collect();
-        self.best_length(&chances, |length| pass_cost * drafter.passes(length) + catching_up, meter)
+        self.best_length(&chances, |length| pass_cost * drafter.passes(length) + starting, meter)
     }
 
     /// The length of draft that gains most, if any gains enough, and that gain.
@@ -157,12 +168,13 @@ impl Governor {
         meter: &Meter,
     ) -> Option<(usize, f64)> {
         let costs = self.costs(meter);
+        let restoring = if self.is_repeatable { 0.0 } else { self.restoring_cost.max(0.0) };
         let gain = |length: usize| {
             let (mut tokens, mut cost, mut reached) =
                 (1.0, costs.of_batch(length + 1) + drafting(length), 1.0);
             for (kept, chance) in chances[..length].iter().enumerate() {
                 if length > self.limits.longest_free_rollback {
-                    cost += reached * (1.0 - chance) * costs.of_batch(kept + 1);
+                    cost += reached * (1.0 - chance) * (restoring + costs.of_batch(kept + 1));
                 }
                 reached *= chance;
                 tokens += reached;

@@ -23,6 +23,8 @@ struct Machine {
     drafter: Option<(DrafterTraits, f64)>,
     is_recurrent: bool,
     is_repeatable: bool,
+    /// What a plain step after a draft takes more, and what restoring a recurrent state takes. Only a GPU has these.
+    extras: Option<(f64, f64)>,
 }
 
 struct Run {
@@ -34,18 +36,19 @@ struct Run {
 
 impl Machine {
     fn new(curve: Curve) -> Self {
-        Self { curve, drafter: None, is_recurrent: false, is_repeatable: false }
+        Self { curve, drafter: None, is_recurrent: false, is_repeatable: false, extras: None }
     }
 
     fn with(self, kind: Drafter, size: f64, chance: f64) -> Self {
         Self { drafter: Some((DrafterTraits { kind, longest: 3, size }, chance)), ..self }
     }
 
-    /// It always starts from the belief that it is a CPU.
+    /// Without extras it starts from the belief that it is a CPU.
     fn run(self, prompt: &[Token], reply: &[Token], rng: &mut Rng) -> Run {
         let longest_free_rollback = if self.is_recurrent { 0 } else { usize::MAX };
         let limits = Limits { shortest: 0, longest_lookup: 31, longest_free_rollback };
-        let mut meter = Meter::new(Costs::standard(false, false));
+        let mut meter = Meter::new(Costs::standard(self.extras.is_some(), false));
+        let (after_draft, restoring) = self.extras.unwrap_or_default();
         let mut governor =
             Governor::new(limits, self.drafter.map(|(traits, _)| traits), meter.costs().clone());
         meter.begin_reply(self.is_repeatable);
@@ -65,9 +68,10 @@ impl Machine {
                 }
                 _ => (0, 0, None),
             };
-            let decode = (self.curve)(drafted as f64 + 1.0);
+            let follows_draft = drafted == 0 && drafts.last().is_some_and(|(_, length)| *length > 0);
+            let decode = (self.curve)(drafted as f64 + 1.0) + if follows_draft { after_draft } else { 0.0 };
             let reread = if self.is_recurrent && accepted < drafted {
-                (self.curve)(accepted as f64 + 1.0)
+                (self.curve)(accepted as f64 + 1.0) + restoring
             } else {
                 0.0
             };
@@ -199,5 +203,16 @@ fn only_a_fixed_setting_that_was_measured_slower_is_called_so() {
     assert_eq!(slowdown(&Settings::default(), &slow), None);
     for replies in [&slow[..1], &[reply(500, Some(0.97))], &[reply(500, None)]] {
         assert_eq!(slowdown(&fixed, replies), None);
+    }
+}
+
+#[test]
+fn the_step_after_a_draft_and_a_restored_state_are_priced() {
+    let text: fn(&mut Rng) -> _ = |rng| (words(rng, 300), words(rng, 1500));
+    for (is_recurrent, extras) in [(false, (1.5, 0.0)), (true, (0.0, 4.0))] {
+        for run in (Machine { is_recurrent, extras: Some(extras), ..Machine::new(GPU) }).runs(text) {
+            assert!(run.gain > 0.96, "{extras:?} gains {}", run.gain);
+            assert!((run.estimated_gain - run.gain).abs() < 0.05, "{} for {}", run.estimated_gain, run.gain);
+        }
     }
 }

@@ -1,8 +1,9 @@
 //! Settings near those that gave wrong output or a crash, the least costly first.
 
+use crate::cards::{VULKAN, moving_to, vulkan_instead};
 use crate::memory::{Device, DeviceKind};
-use crate::plan::{Plan, pin_devices};
-use crate::rules::is_quantized;
+use crate::plan::Plan;
+use crate::rules::{self, is_quantized};
 use crate::speculation::Drafter;
 use crate::units::grouped;
 use crate::{Fix, keys};
@@ -11,7 +12,7 @@ use crate::{Fix, keys};
 pub fn alternatives(plan: &Plan, devices: &[Device]) -> Vec<Fix> {
     let settings = &plan.settings;
     let batch = settings.get(&keys::BATCH_SIZE);
-    let micro_batch = settings.get(&keys::UBATCH_SIZE).min(batch);
+    let micro_batch = rules::micro_batch(settings);
     let one_at_a_time = (batch > micro_batch).then(|| {
         Fix::new("Read one micro-batch at a time", &keys::BATCH_SIZE, micro_batch)
             .costing("Long prompts may be read a little more slowly.")
@@ -53,18 +54,14 @@ pub fn other_devices(plan: &Plan, devices: &[Device]) -> [Option<Fix>; 2] {
     let twin = |card: &&Device| {
         devices.iter().find(|other| other.is_same_card(card) && other.backend != card.backend)
     };
-    let moved = |label: String, names: &str| {
-        let fix = Fix::new(label, &keys::DEVICE, names)
-            .and(&keys::SPEC_DRAFT_DEVICE, "auto")
-            .and(&keys::TENSOR_SPLIT, "")
-            .and(&keys::OVERRIDE_TENSOR, "");
-        Fix { set: pin_devices(&fix.set, devices), ..fix }
-    };
     let other_backend = used.iter().map(twin).collect::<Option<Vec<_>>>().map(|twins| {
         let names = twins.iter().map(|twin| twin.name.as_str()).collect::<Vec<_>>().join(",");
-        moved(format!("Use {names} instead"), &names)
+        moving_to(&format!("Use {names} instead"), &names, devices)
             .costing("The same card through another backend; its speed may differ.")
     });
-    let on_cpu = moved("Run on the CPU".into(), "none").and(&keys::RPC, "").and(&keys::N_GPU_LAYERS, "auto");
+    // Cards without an address have no known twin.
+    let is_of_pack = used.iter().any(|card| card.kind != DeviceKind::Remote && card.backend != VULKAN);
+    let other_backend = other_backend.or_else(|| vulkan_instead(devices).filter(|_| is_of_pack));
+    let on_cpu = moving_to("Run on the CPU", "none", devices).and(&keys::RPC, "").and(&keys::N_GPU_LAYERS, "auto");
     [other_backend, Some(on_cpu.costing("Replies are much slower."))]
 }

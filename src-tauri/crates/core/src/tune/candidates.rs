@@ -5,8 +5,8 @@ use std::path::Path;
 use crate::memory::{Device, DeviceKind};
 use crate::model::ModelInfo;
 use crate::plan::pin_devices;
-use crate::rules::{is_quantized, uses_gpu};
-use crate::settings::{Key, Kind, Layers};
+use crate::rules::{has_weights_on_cpu, is_quantized, uses_gpu};
+use crate::settings::{Key, Kind};
 use crate::speculation::Drafter;
 use crate::{Settings, Value, keys};
 
@@ -128,12 +128,7 @@ impl Machine<'_> {
     }
 
     fn uses_cpu(&self) -> bool {
-        !uses_gpu(self.planned)
-            || matches!(self.planned.get(&keys::N_GPU_LAYERS), Layers::Count(count) if count <= self.model.layers)
-            || self.planned.get(&keys::N_CPU_MOE).is_some_and(|layers| layers > 0)
-            || self.planned.get(&keys::CPU_MOE)
-            || !self.planned.get(&keys::KV_OFFLOAD)
-            || !self.planned.get(&keys::OVERRIDE_TENSOR).is_empty()
+        has_weights_on_cpu(self.planned, self.model.layers) || !self.planned.get(&keys::KV_OFFLOAD)
     }
 
     fn speculation(&self) -> Vec<Settings> {

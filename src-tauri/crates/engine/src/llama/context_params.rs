@@ -58,7 +58,7 @@ pub(super) fn params(settings: &Settings, options: &ContextOptions) -> Result<sy
     Ok(params)
 }
 
-fn cache_type(name: &str) -> sys::ggml_type {
+pub(super) fn cache_type(name: &str) -> sys::ggml_type {
     match name {
         "f32" => sys::GGML_TYPE_F32,
         "f16" => sys::GGML_TYPE_F16,

@@ -7,7 +7,7 @@ use plimsoll_core::memory::{CPU, Device, DeviceKind, GPU_BACKENDS};
 use plimsoll_core::settings::lists;
 use plimsoll_core::{Code, Failure, Settings, keys};
 
-use super::{Backend, c_string, owned_text};
+use super::{Backend, attention, c_string, owned_text};
 use crate::error::{Error, Result};
 
 const SOFTWARE_RENDERERS: [&str; 4] = ["llvmpipe", "lavapipe", "swiftshader", "microsoft basic render"];
@@ -85,7 +85,12 @@ impl Devices {
     }
 
     pub fn describe(&self) -> Vec<Device> {
-        self.0.iter().map(Handle::describe).collect()
+        let described = |handle: &Handle| {
+            let is_local_gpu = GPU_BACKENDS.iter().any(|(backend, _)| *backend == handle.backend);
+            let unsupported = is_local_gpu.then(|| attention::unsupported_cache_types(handle.raw));
+            Device { unsupported_cache_types: unsupported.unwrap_or_default(), ..handle.describe() }
+        };
+        self.0.iter().map(described).collect()
     }
 }
 

@@ -1,6 +1,7 @@
 //! Safe wrappers for what `llama-cpp-4`'s own safe API lacks: device choice, load progress, and a
 //! context whose pointer the drafters can share.
 
+mod attention;
 mod backend;
 mod chat;
 mod context;

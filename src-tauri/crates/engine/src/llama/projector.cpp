@@ -21,6 +21,13 @@ uint64_t plimsoll_projector_bytes(const char * path, const mtmd_context_params *
     return total;
 }
 
+// The most tokens that it makes of an image, or 0 if all its images have one size.
+uint32_t plimsoll_projector_limit(const char * path, const mtmd_context_params * params, bool * needs_one_batch) {
+    const mtmd_memory_usage usage = mtmd_get_memory_usage(path, *params);
+    *needs_one_batch = usage.use_non_causal;
+    return usage.image_max_tokens > 0 ? usage.image_max_tokens : 0;
+}
+
 // Without its pixels, it serves to count tokens. Null if the file cannot be read.
 mtmd_bitmap * plimsoll_bitmap_new(const uint8_t * file, size_t length, bool with_pixels) {
     int width, height, channels;

@@ -1,5 +1,7 @@
 //! A model's image projector, and the Rust side of projector.cpp.
 
+use std::cell::RefCell;
+use std::collections::HashMap;
 use std::ffi::{CString, c_char};
 use std::ptr::{self, NonNull};
 use std::rc::Rc;
@@ -7,7 +9,7 @@ use std::rc::Rc;
 use llama_cpp_sys_4 as sys;
 use plimsoll_core::memory::{CPU, DeviceKind};
 use plimsoll_core::settings::Layers;
-use plimsoll_core::{Code, Failure, Settings, keys, rules};
+use plimsoll_core::{Code, Failure, Settings, images, keys, rules};
 
 use super::context::SEQUENCE;
 use super::{Context, Devices, Model, Token, c_string};
@@ -20,6 +22,7 @@ unsafe extern "C" {
         params: &sys::mtmd_context_params,
         device: sys::ggml_backend_dev_t,
     ) -> u64;
+    fn plimsoll_projector_limit(path: *const c_char, params: &sys::mtmd_context_params, needs_one_batch: &mut bool) -> u32;
     fn plimsoll_bitmap_new(file: *const u8, length: usize, with_pixels: bool) -> *mut sys::mtmd_bitmap;
 }
 
@@ -31,6 +34,9 @@ pub struct ProjectorSetup {
     path: CString,
     params: sys::mtmd_context_params,
     gpu: Option<String>,
+    /// In tokens. It is 0 if all its images have one size.
+    own_limit: u32,
+    pub token_cap: Option<u32>,
 }
 
 pub struct Projector {
@@ -64,23 +70,40 @@ impl ProjectorSetup {
         (params.use_gpu, params.device) = (gpu.is_some(), gpu.map_or(ptr::null_mut(), |gpu| gpu.raw));
         params.n_threads = settings.get(&keys::THREADS_BATCH).unwrap_or(1) as i32;
         params.print_timings = false;
-        Ok(Some(Self {
-            path: c_string(&crate::os::native_path(&path))?,
-            params,
-            gpu: gpu.map(|gpu| gpu.name.clone()),
-        }))
+        let (path, mut needs_one_batch) = (c_string(&crate::os::native_path(&path))?, false);
+        // SAFETY: the path outlives the call.
+        let own_limit = unsafe { plimsoll_projector_limit(path.as_ptr(), &params, &mut needs_one_batch) };
+        let token_cap = images::token_cap(own_limit, needs_one_batch, rules::micro_batch(settings));
+        let params = token_cap.map_or(params, |cap| capped(params, cap));
+        Ok(Some(Self { path, params, gpu: gpu.map(|gpu| gpu.name.clone()), own_limit, token_cap }))
+    }
+
+    /// With its largest image, on `device`, or with null on all.
+    fn bytes_on(&self, device: sys::ggml_backend_dev_t) -> u64 {
+        thread_local! {
+            /// A plan makes dozens of dry runs, and each of these takes some ten of the projector.
+            static KNOWN: RefCell<HashMap<String, u64>> = RefCell::default();
+        }
+        // SAFETY: the path outlives the call, and the device is null or lives as long as the process.
+        let measure = |params| unsafe { plimsoll_projector_bytes(self.path.as_ptr(), &params, device) };
+        let at_warm_up = measure(self.params);
+        if self.own_limit == 0 {
+            return at_warm_up;
+        }
+        let tokens = self.token_cap.unwrap_or(self.own_limit);
+        let key = format!("{:?} {device:?} {tokens} {at_warm_up}", self.path);
+        let at_largest = || images::bytes_at(tokens, |cap| measure(capped(self.params, cap))).max(at_warm_up);
+        KNOWN.with_borrow_mut(|known| *known.entry(key).or_insert_with(at_largest))
     }
 
     /// By device.
     pub fn measure(&self) -> Result<Vec<(&str, u64)>> {
-        // SAFETY: the path outlives the call, and the device is null or lives as long as the process.
-        let bytes = |device| unsafe { plimsoll_projector_bytes(self.path.as_ptr(), &self.params, device) };
-        let all = bytes(ptr::null_mut());
+        let all = self.bytes_on(ptr::null_mut());
         if all == 0 {
             let failure = Failure::new(Code::ModelUnsupported, "The engine cannot load this projector.");
             return Err(failure.with_fix(rules::without_projector()).into());
         }
-        let on_gpu = self.gpu.as_deref().map(|name| (name, bytes(self.params.device)));
+        let on_gpu = self.gpu.as_deref().map(|name| (name, self.bytes_on(self.params.device).min(all)));
         Ok([(CPU, all - on_gpu.map_or(0, |(_, bytes)| bytes))].into_iter().chain(on_gpu).collect())
     }
 
@@ -90,6 +113,12 @@ impl ProjectorSetup {
         let raw = NonNull::new(raw).ok_or_else(|| Error::broke("llama.cpp could not load the projector"))?;
         Ok(Projector { raw, _model: Rc::clone(model) })
     }
+}
+
+/// A projector does not load if its own least size, which is 256 tokens at most, is above the cap.
+fn capped(params: sys::mtmd_context_params, cap: u32) -> sys::mtmd_context_params {
+    let image_min_tokens = if cap < 256 { 1 } else { params.image_min_tokens };
+    sys::mtmd_context_params { image_max_tokens: cap as i32, image_min_tokens, ..params }
 }
 
 impl Projector {

@@ -105,9 +105,14 @@ impl<'a> Connection<'a> {
         Ok((response, sent))
     }
 
+    pub fn get(&self, url: &Url, range: Option<&Range<u64>>) -> Result<Response, Stop> {
+        let response = self.follow(url, range)?;
+        self.refuse_web_page(&response).map(|()| response)
+    }
+
     /// Redirects are followed here, so that the token is decided on afresh for each host. Where one leads is
     /// never kept for the next request: it is a signed address, which expires.
-    pub fn get(&self, first_url: &Url, range: Option<&Range<u64>>) -> Result<Response, Stop> {
+    pub fn follow(&self, first_url: &Url, range: Option<&Range<u64>>) -> Result<Response, Stop> {
         let (mut url, mut redirects, mut is_renewed) = (first_url.clone(), 0, false);
         loop {
             let mut request = self.client.get(url.clone());
@@ -121,9 +126,7 @@ impl<'a> Connection<'a> {
             let response = self.wait(async { request.send().await })?;
             let next = header(&response, LOCATION.as_str()).and_then(|location| url.join(location).ok());
             match (response.status(), next) {
-                (status, _) if status.is_success() => {
-                    return self.refuse_web_page(&response).map(|()| response);
-                }
+                (status, _) if status.is_success() => return Ok(response),
                 (status, Some(next)) if status.is_redirection() => {
                     redirects += 1;
                     if redirects > MAX_REDIRECTS || url.scheme() == "https" && next.scheme() != "https" {

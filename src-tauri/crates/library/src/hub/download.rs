@@ -14,7 +14,8 @@ use crate::{Cancel, Stage, files};
 
 pub(crate) struct Download<'a> {
     pub hub: &'a Hub,
-    pub repository: &'a str,
+    /// Below the endpoint. The file is in its subfolder `revision`.
+    pub folder: &'a str,
     pub revision: &'a str,
     pub file: &'a HubFile,
     pub cancel: &'a Cancel,
@@ -66,7 +67,7 @@ impl Download<'_> {
     ) -> Result<(), Stop> {
         let (had, size) = (part.length(), self.file.size_bytes);
         let end = had.saturating_add(self.hub.range_bytes).min(size);
-        let url = connection.file_url(self.repository, self.revision, &self.file.name);
+        let url = connection.url(self.folder.split('/').chain([self.revision]).chain(self.file.name.split('/')));
         let (mut response, sent) = connection.get_range(&url, had..end, size)?;
 
         let unwritable = |error| files::unwritable(&part.path, &error);

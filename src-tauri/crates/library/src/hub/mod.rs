@@ -2,12 +2,14 @@
 
 mod address;
 mod api;
+mod asset;
 mod back_off;
 mod connection;
 mod download;
 mod order;
 mod outline;
 mod part;
+mod space;
 mod suggestions;
 mod variants;
 mod versions;
@@ -20,7 +22,11 @@ pub use address::Address;
 pub use api::{Hit, SearchPage};
 pub(crate) use connection::{CANCEL_POLL, Stop};
 pub(crate) use download::Download;
-pub use order::{HubFile, Order};
+pub use asset::Asset;
+pub use download::is_intact;
+pub use order::{HubFile, Order, is_plain_name};
+pub use part::Claim;
+pub use space::check_space;
 pub use outline::Outline;
 pub use suggestions::{Suggestion, suggestions};
 pub use variants::{Offer, Variant, has_tag};

@@ -2,7 +2,6 @@
 
 use std::path::{Path, PathBuf};
 
-use plimsoll_core::units::{MIB, bytes};
 use plimsoll_core::{Code, Failure, Result};
 use serde::{Deserialize, Serialize};
 use ts_rs::TS;
@@ -11,11 +10,9 @@ use super::address::is_repository;
 use super::download::is_intact;
 use super::part::{Claim, Part, length};
 use super::versions::version_folder;
-use super::{Download, Hub, Placement};
+use super::{Download, Hub, Placement, check_space};
 use crate::{Cancel, Progress, files, shards};
 
-/// A disk that is filled to the last byte cannot take the next chat either.
-const SPARE_BYTES: u64 = 256 * MIB;
 const MAX_NAME_BYTES: usize = 240;
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, TS)]
@@ -66,24 +63,7 @@ impl Order {
 
     pub fn check_space(&self, folder: &Path, promised_bytes: u64) -> Result<()> {
         let needed = self.total_bytes() - self.done_bytes(folder);
-        // Some network drives do not say. A full one still fails cleanly, later.
-        let Some(free) = folder.ancestors().find_map(|folder| fs4::available_space(folder).ok()) else {
-            return Ok(());
-        };
-        let free = free.saturating_sub(promised_bytes);
-        if needed == 0 || needed.saturating_add(SPARE_BYTES) <= free {
-            return Ok(());
-        }
-        let message = format!(
-            "{} needs {} and {} to spare, and the drive of {} has {} free{}. Free some space, or choose another models folder.",
-            self.name(),
-            bytes(needed),
-            bytes(SPARE_BYTES),
-            folder.display(),
-            bytes(free),
-            if promised_bytes > 0 { " after the downloads before it" } else { "" }
-        );
-        Err(Failure::new(Code::StorageFailed, message))
+        check_space(self.name(), needed, folder, promised_bytes, "Free some space, or choose another models folder.")
     }
 
     /// It is to be [placed](Self::placed) first. `saved` is told of each file that this call put there.
@@ -103,8 +83,8 @@ impl Order {
         let (mut earlier, total_bytes) = (0, self.total_bytes());
         for (file, target) in targets {
             let _claim = Claim::take(&target)?;
-            let download =
-                Download { hub, repository: &self.repository, revision: &self.revision, file, cancel };
+            let source = &format!("{}/resolve", self.repository);
+            let download = Download { hub, folder: source, revision: &self.revision, file, cancel };
             if target.symlink_metadata().is_err() {
                 download.save(&target, &mut |stage, done| {
                     progress(Progress { stage, done_bytes: earlier + done, total_bytes })
@@ -180,7 +160,7 @@ pub(super) fn below(folder: &Path, name: &str) -> PathBuf {
 }
 
 /// By the rules of both systems, so that a models folder can be shared between them.
-fn is_plain_name(name: &str) -> bool {
+pub fn is_plain_name(name: &str) -> bool {
     let stem = name.split('.').next().unwrap_or_default().trim_end().to_uppercase();
     let is_port = ["COM", "LPT"]
         .iter()

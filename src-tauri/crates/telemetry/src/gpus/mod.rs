@@ -57,6 +57,7 @@ fn filled(card: GpuReading, other: GpuReading) -> GpuReading {
         name: card.name,
         pci_address: card.pci_address.or(other.pci_address),
         driver: card.driver.or(other.driver),
+        compute_capability: card.compute_capability,
         unified: card.unified || other.unified,
         total_bytes: card.total_bytes.or(other.total_bytes),
         used_bytes: card.used_bytes.or(other.used_bytes),

@@ -33,6 +33,9 @@ impl Nvidia {
                 .and_then(|device| device.name().ok())
                 .unwrap_or_else(|| format!("NVIDIA GPU {index}")),
             pci_address: pci.and_then(|pci| short_address(&pci.bus_id)),
+            compute_capability: device
+                .and_then(|device| device.cuda_compute_capability().ok())
+                .and_then(|version| u32::try_from(10 * version.major + version.minor).ok()),
             total_bytes: memory.as_ref().map(|memory| memory.total),
             used_bytes: memory.as_ref().map(|memory| memory.used),
             engine_bytes: device.zip(engine_pid).and_then(|(device, pid)| process_bytes(device, pid)),
