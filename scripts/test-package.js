@@ -17,58 +17,37 @@ import {
 import path from 'node:path';
 import { Window } from '../ui/e2e/driver.js';
 import { ask, byId, chooseSetting, savePreset, waitUntilReady } from '../ui/e2e/steps.js';
+import { debianRoot } from './lib/debian-root.js';
 import { fixture } from './lib/programs.js';
+import { RELEASE_FILE, engineBuild } from './lib/release.js';
 import { setUp } from './lib/setup.js';
-import { cacheDir, fail, hideGpus, npm, probe, run, whenChanged } from './lib/shell.js';
-import { ensureSystemPackages, onPath } from './lib/system-packages.js';
+import { hideGpus, npm, probe } from './lib/shell.js';
 import { packagesDir, version } from './package/contents.js';
 
 const MOST_BYTES = 60e6;
 const USER = ['--userspec=1000:1000'];
 const DATA = 'home/user/.local/share/plimsoll';
 
-if (process.getuid?.() !== 0 || !onPath('apt-get')) fail('This needs root, on Debian.');
 hideGpus();
 setUp({ testing: true });
-ensureSystemPackages([{ present: () => existsSync('/usr/sbin/debootstrap'), apt: 'debootstrap' }]);
 npm('run', 'package', '--', 'deb');
 const deb = path.join(packagesDir, `plimsoll_${version}_amd64.deb`);
 assert.ok(statSync(deb).size < MOST_BYTES, `${deb} has ${statSync(deb).size} bytes`);
 
-const system = path.join(cacheDir, 'debian-root');
-/** @param {string} file */
-const inRoot = (file) => path.join(system, file);
-/** @param {...string} command */
-const asRoot = (...command) => run('chroot', [system, ...command], { DEBIAN_FRONTEND: 'noninteractive' });
-
-// Made again whenever the declared dependencies change, so that it holds those and no others.
-whenChanged(`${system}.stamp`, probe('dpkg-deb', '--field', deb, 'Depends') ?? '', () => {
-  rmSync(system, { recursive: true, force: true });
-  const mirror = probe(
-    'apt-get',
-    'indextargets',
-    '--format',
-    '$(REPO_URI) $(RELEASE)',
-    'Origin: Debian',
-  )?.split('\n')[0];
-  const [address, suite] = mirror?.split(' ') ?? fail('apt names no Debian mirror.');
-  run('/usr/sbin/debootstrap', ['--variant=minbase', suite, system, address]);
-  asRoot('useradd', '--create-home', '--uid', '1000', 'user');
-});
-copyFileSync(deb, inRoot('tmp/plimsoll.deb'));
-asRoot('apt-get', 'update');
-asRoot(
-  'apt-get',
-  'install',
-  '--yes',
-  '--reinstall',
-  '--no-install-recommends',
-  '-o',
-  'Dpkg::Options::=--force-unsafe-io',
-  '/tmp/plimsoll.deb',
+const { system, asRoot, inRoot, install } = debianRoot(
+  'debian-root',
+  probe('dpkg-deb', '--field', deb, 'Depends') ?? '',
 );
+copyFileSync(deb, inRoot('tmp/plimsoll.deb'));
+install('/tmp/plimsoll.deb');
 
-const libraries = readdirSync(inRoot('usr/lib/plimsoll')).map((name) => `usr/lib/plimsoll/${name}`);
+assert.equal(
+  JSON.parse(readFileSync(inRoot(`usr/lib/plimsoll/${RELEASE_FILE}`), 'utf8')).engine_build,
+  engineBuild(),
+);
+const libraries = readdirSync(inRoot('usr/lib/plimsoll'))
+  .filter((name) => name !== RELEASE_FILE)
+  .map((name) => `usr/lib/plimsoll/${name}`);
 for (const file of ['usr/bin/plimsoll', 'usr/bin/plimsoll-desktop', ...libraries]) {
   const dynamic = execFileSync('readelf', ['--dynamic', inRoot(file)], { encoding: 'utf8' });
   for (const [, kind, value] of dynamic.matchAll(/\((RPATH|RUNPATH|NEEDED)\).*\[(.*)\]/g))

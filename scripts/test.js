@@ -12,6 +12,7 @@ npm('run', 'lint');
 npm('run', 'ui:check');
 npm('run', 'scripts:check');
 npm('run', 'ui:test');
+run(process.execPath, ['--test', '--test-reporter=spec', 'scripts/lib/llama-build.test.js']);
 
 // Clippy stands in for rustc on our own crates, tests too. `cargo clippy` would go through every
 // dependency once more, for minutes.

@@ -1,10 +1,12 @@
 // Building for Windows on Linux, with MinGW.
 
-import { cpSync, existsSync, mkdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
+import { cpSync, existsSync, mkdirSync, readFileSync, readdirSync, rmSync, writeFileSync } from 'node:fs';
 import path from 'node:path';
-import { ENGINE, THE_REST, llamaOptions } from './cargo.js';
+import { ENGINE, THE_REST } from './cargo.js';
 import { condaFolder } from './conda.js';
+import { checkCompileCommands } from './llama-build.js';
 import { buildPage } from './page.js';
+import { llamaOptions } from './release.js';
 import { setUp } from './setup.js';
 import { fail, isWindows, probe, run, targetDir, whenChanged } from './shell.js';
 import { ensureSystemPackages, onPath } from './system-packages.js';
@@ -116,8 +118,6 @@ set(LLAMA_BUILD_TOOLS OFF CACHE BOOL "" FORCE)
 set(LLAMA_BUILD_MTMD ON CACHE BOOL "" FORCE)
 # Our shims call C++ methods of llama.dll, and CMake's own option for that is for MSVC alone.
 set(CMAKE_SHARED_LINKER_FLAGS "-Wl,--export-all-symbols" CACHE STRING "" FORCE)
-set(GGML_CUDA OFF CACHE BOOL "" FORCE)
-set(GGML_HIP OFF CACHE BOOL "" FORCE)
 # GCC does not align Windows' stack for AVX, and some of llama.cpp's files have over 32,767 sections.
 add_compile_options(-Wa,-muse-unaligned-vector-move -Wa,-mbig-obj)
 ${missingDeclarations()}${wideAmxStrides()}${vulkanForWindows()}`;
@@ -155,6 +155,8 @@ export function crossCargo(command, args, env = {}) {
 
 export function crossBuild() {
   crossCargo('build', ENGINE);
+  const builds = path.join(crossDir, 'llcb');
+  checkCompileCommands(readdirSync(builds).map((name) => path.join(builds, name)));
   buildPage();
   crossCargo('build', [...THE_REST, '--bins']);
 }

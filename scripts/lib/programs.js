@@ -81,9 +81,9 @@ export function llamaTool(name) {
  * @param {(string | number)[]} args
  * @returns {number}
  */
-export function llamaBench(model, args) {
+export function llamaBench(model, args, program = llamaTool('llama-bench')) {
   const all = ['-m', model, '-r', '1', '-o', 'json', ...args.map(String)];
-  const output = execFileSync(llamaTool('llama-bench'), all, {
+  const output = execFileSync(program, all, {
     encoding: 'utf8',
     stdio: ['ignore', 'pipe', 'ignore'],
   });

@@ -80,7 +80,7 @@ export function whenChanged(stampFile, inputs, work) {
   writeFileSync(stampFile, stamp);
 }
 
-/** The tests and benchmarks then mean the same on every machine. `npm run test:gpu` is for real cards. */
+/** The tests and benchmarks then mean the same on every machine. The GPU kit is for real cards. */
 export function hideGpus() {
   Object.assign(process.env, {
     GGML_VK_VISIBLE_DEVICES: ' ',

@@ -2,7 +2,7 @@
 
 import { mkdirSync, readFileSync, readdirSync, rmSync, statSync } from 'node:fs';
 import path from 'node:path';
-import { root, targetDir } from '../lib/shell.js';
+import { isWindows, root, targetDir } from '../lib/shell.js';
 
 /** @type {string} */
 export const version = JSON.parse(readFileSync(path.join(root, 'package.json'), 'utf8')).version;
@@ -10,6 +10,8 @@ export const SUMMARY = 'A control panel for local language models';
 export const DESCRIPTION =
   'Plans the memory before loading a model, tries the settings, and explains every failure with a fix.';
 export const packagesDir = path.join(targetDir, 'packages');
+/** On Windows, Git's `tar` may come first on the path, and takes a drive's letter for a host. */
+export const TAR = isWindows ? path.join(process.env.SystemRoot ?? '', 'System32/tar.exe') : 'tar';
 
 /** @param {string} name */
 export const packagingFile = (name) => path.join(root, 'src-tauri/packaging', name);
@@ -20,16 +22,6 @@ export const packagingFile = (name) => path.join(root, 'src-tauri/packaging', na
  */
 export const modulesIn = (release) =>
   readdirSync(release).filter((name) => /^(lib)?ggml-(?!base)[\w-]+\.(so|dll)$/.test(name));
-
-/**
- * `plimsoll`, `plimsoll-cuda` or `plimsoll-rocm`: an edition is a build that found that toolkit.
- * @param {string} release
- */
-export function editionName(release) {
-  const has = (/** @type {string} */ backend) =>
-    modulesIn(release).some((name) => name.includes(`ggml-${backend}.`));
-  return ['plimsoll', has('cuda') && 'cuda', has('hip') && 'rocm'].filter(Boolean).join('-');
-}
 
 /** @param {string} name */
 export function emptyWorkFolder(name) {

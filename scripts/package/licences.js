@@ -98,7 +98,7 @@ export function licences(target, runtimes) {
 }
 
 /**
- * The licence of a GPU toolkit's library, from the nearest folder above it that has one.
+ * The licence of a library that was copied in, from the nearest folder above it that has one.
  * @param {string} library
  * @returns {Work}
  */

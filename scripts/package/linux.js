@@ -3,47 +3,35 @@
 import { execFileSync, spawnSync } from 'node:child_process';
 import { cpSync, mkdirSync, readdirSync, renameSync, statSync, writeFileSync } from 'node:fs';
 import path from 'node:path';
+import { RELEASE_FILE } from '../lib/release.js';
 import { root, run } from '../lib/shell.js';
 import { onPath } from '../lib/system-packages.js';
-import {
-  DESCRIPTION,
-  SUMMARY,
-  editionName,
-  emptyWorkFolder,
-  filesUnder,
-  packagesDir,
-  skip,
-  version,
-} from './contents.js';
+import { DESCRIPTION, SUMMARY, emptyWorkFolder, filesUnder, packagesDir, skip, version } from './contents.js';
 import { release, stageLinux } from './linux-tree.js';
-
-const EDITIONS = ['plimsoll', 'plimsoll-cuda', 'plimsoll-rocm'];
 
 /** @param {string} tree */
 const binariesIn = (tree) =>
-  filesUnder(tree).filter((file) => /^usr\/(bin|lib\/plimsoll)\/[^/]+$/.test(file));
+  filesUnder(tree).filter(
+    (file) => /^usr\/(bin|lib\/plimsoll)\/[^/]+$/.test(file) && !file.endsWith(RELEASE_FILE),
+  );
 
-/**
- * @param {string} tree
- * @param {string} name
- */
-function deb(tree, name) {
+/** @param {string} tree */
+function deb(tree) {
   if (!onPath('dpkg-shlibdeps')) return skip('.deb', 'dpkg-dev is not installed.');
   const work = emptyWorkFolder('deb');
-  const contents = path.join(work, 'debian', name);
+  const contents = path.join(work, 'debian/plimsoll');
   cpSync(tree, contents, { recursive: true });
   mkdirSync(path.join(contents, 'DEBIAN'), { mode: 0o755 });
   writeFileSync(
     path.join(work, 'debian/control'),
-    `Source: ${name}\n\nPackage: ${name}\nArchitecture: amd64\n`,
+    'Source: plimsoll\n\nPackage: plimsoll\nArchitecture: amd64\n',
   );
   const binaries = binariesIn(contents).map((file) => path.join(contents, file));
   const flags = ['-O', '--ignore-missing-info', '--warnings=0', `-l${contents}/usr/lib/plimsoll`];
   const depends = execFileSync('dpkg-shlibdeps', [...flags, ...binaries], { cwd: work, encoding: 'utf8' });
   const bytes = filesUnder(tree).reduce((sum, file) => sum + statSync(path.join(tree, file)).size, 0);
-  const others = EDITIONS.filter((other) => other !== name).join(', ');
   const fields = {
-    Package: name,
+    Package: 'plimsoll',
     Version: version,
     Architecture: 'amd64',
     Maintainer: 'Plimsoll',
@@ -52,35 +40,29 @@ function deb(tree, name) {
     'Installed-Size': Math.ceil(bytes / 1024),
     Depends: `${depends.trim().replace('shlibs:Depends=', '')}, ca-certificates`,
     Recommends: 'mesa-vulkan-drivers | vulkan-icd, xdg-utils',
-    Conflicts: others,
-    Replaces: others,
     Description: `${SUMMARY}\n ${DESCRIPTION}`,
   };
   const control = Object.entries(fields).map(([field, value]) => `${field}: ${value}\n`);
   writeFileSync(path.join(contents, 'DEBIAN/control'), control.join(''));
-  const file = path.join(packagesDir, `${name}_${version}_amd64.deb`);
+  const file = path.join(packagesDir, `plimsoll_${version}_amd64.deb`);
   run('dpkg-deb', ['--root-owner-group', '-Zxz', '--build', contents, file]);
   return file;
 }
 
-/**
- * @param {string} tree
- * @param {string} name
- */
-function rpm(tree, name) {
+/** @param {string} tree */
+function rpm(tree) {
   if (!onPath('rpmbuild')) return skip('.rpm', 'rpmbuild is not installed.');
   const work = emptyWorkFolder('rpm');
   const own = readdirSync(path.join(tree, 'usr/lib/plimsoll')).map((file) => file.replace(/\.so.*/, ''));
   const shared = filesUnder(tree).filter((file) => !/^usr\/(lib|share\/doc)\/plimsoll\//.test(file));
-  const spec = `Name: ${name}
+  const spec = `Name: plimsoll
 Version: ${version}
 Release: 1
 Summary: ${SUMMARY}
 License: MIT
-Conflicts: ${EDITIONS.filter((other) => other !== name).join(' ')}
 Requires: ca-certificates
 %global __provides_exclude_from ^/usr/lib/plimsoll/.*$
-%global __requires_exclude ^(${[...own, 'libcuda'].join('|')})[.]so
+%global __requires_exclude ^(${own.join('|')})[.]so
 %global __os_install_post %{nil}
 %global debug_package %{nil}
 %global _build_id_links none
@@ -99,7 +81,7 @@ ${shared.map((file) => `/${file}`).join('\n')}
 `;
   writeFileSync(path.join(work, 'plimsoll.spec'), spec);
   run('rpmbuild', ['-bb', '--quiet', '--define', `_topdir ${work}`, path.join(work, 'plimsoll.spec')]);
-  const made = `${name}-${version}-1.x86_64.rpm`;
+  const made = `plimsoll-${version}-1.x86_64.rpm`;
   renameSync(path.join(work, 'RPMS/x86_64', made), path.join(packagesDir, made));
   return path.join(packagesDir, made);
 }
@@ -107,9 +89,8 @@ ${shared.map((file) => `/${file}`).join('\n')}
 /**
  * Tauri's bundler knows how to take WebKit along. It downloads linuxdeploy for that.
  * @param {string} tree
- * @param {string} name
  */
-function appImage(tree, name) {
+function appImage(tree) {
   const added = ['usr/bin/plimsoll', 'usr/lib/plimsoll', 'usr/share/doc/plimsoll', 'usr/share/mime'];
   const files = Object.fromEntries(added.map((file) => [`/${file}`, path.join(tree, file)]));
   const desktopTemplate = path.join(tree, 'usr/share/applications/plimsoll.desktop');
@@ -121,7 +102,7 @@ function appImage(tree, name) {
   const env = {
     ...process.env,
     // These must match the system's drivers: a bundled libwayland gives a blank window.
-    LINUXDEPLOY_EXCLUDED_LIBRARIES: 'libwayland-*;libvulkan.so*;libcuda.so*',
+    LINUXDEPLOY_EXCLUDED_LIBRARIES: 'libwayland-*;libvulkan.so*',
     LD_LIBRARY_PATH: path.join(tree, 'usr/lib/plimsoll'),
   };
   const args = [
@@ -142,16 +123,16 @@ function appImage(tree, name) {
   const folder = path.join(release, 'bundle/appimage');
   if (filesUnder(folder).some((file) => file.includes('libwayland-client')))
     return skip('AppImage', 'linuxdeploy bundled libwayland-client, which would leave the window blank.');
-  const file = path.join(packagesDir, `${name}-${version}-x86_64.AppImage`);
+  const file = path.join(packagesDir, `plimsoll-${version}-x86_64.AppImage`);
   renameSync(path.join(folder, readdirSync(folder).find((made) => made.endsWith('.AppImage')) ?? ''), file);
   return file;
 }
 
-/** @param {string[]} wanted Of `deb`, `rpm` and `appimage`; all if empty. */
+const BUNDLES = { deb, rpm, appimage: appImage };
+export const LINUX_BUNDLES = Object.keys(BUNDLES);
+
+/** @param {string[]} wanted */
 export function packageLinux(wanted) {
-  const [tree, name] = [stageLinux(), editionName(release)];
-  const bundles = Object.entries({ deb, rpm, appimage: appImage });
-  return bundles.flatMap(([kind, make]) =>
-    wanted.length === 0 || wanted.includes(kind) ? (make(tree, name) ?? []) : [],
-  );
+  const tree = stageLinux();
+  return Object.entries(BUNDLES).flatMap(([kind, make]) => (wanted.includes(kind) ? (make(tree) ?? []) : []));
 }

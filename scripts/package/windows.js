@@ -3,10 +3,11 @@
 import { cpSync, existsSync, readdirSync, realpathSync, rmSync, writeFileSync } from 'node:fs';
 import { execFileSync } from 'node:child_process';
 import path from 'node:path';
+import { writeReleaseFile } from '../lib/release.js';
 import { fail, isWindows, probe, root, run } from '../lib/shell.js';
 import { onPath } from '../lib/system-packages.js';
 import {
-  editionName,
+  TAR,
   emptyWorkFolder,
   filesUnder,
   modulesIn,
@@ -16,6 +17,7 @@ import {
   version,
 } from './contents.js';
 import { licences, runtimeLicence } from './licences.js';
+import { publishedPacks } from './pack-archive.js';
 
 /** Parts of every Windows 10. The Visual C++ runtime is not among them. */
 const OF_WINDOWS = new Set(
@@ -23,8 +25,8 @@ const OF_WINDOWS = new Set(
    iphlpapi kernel32 ktmw32 msimg32 msvcrt ncrypt netapi32 ntdll ole32 oleaut32 pdh powrprof propsys psapi rpcrt4 secur32 setupapi
    shell32 shlwapi ucrtbase user32 userenv uxtheme version winmm ws2_32`.split(/\s+/),
 );
-/** A GPU module cannot work without its driver, which brings these. */
-const OF_DRIVERS = /^(vulkan-1|nvcuda)\.dll$/i;
+/** Vulkan cannot work without a card's driver, which brings this. */
+const OF_DRIVERS = /^vulkan-1\.dll$/i;
 
 /** @param {string} dll */
 export const isOfWindows = (dll) =>
@@ -42,7 +44,7 @@ export function importsOf(file) {
 /**
  * @param {string} release The build's folder.
  * @param {string} target
- * @param {string[]} runtimeFolders Where the compiler's and the GPU toolkit's DLLs are.
+ * @param {string[]} runtimeFolders Where the compiler's DLLs are.
  */
 function stage(release, target, runtimeFolders) {
   const folder = path.join(emptyWorkFolder('windows'), 'Plimsoll');
@@ -60,9 +62,6 @@ function stage(release, target, runtimeFolders) {
       places.find(existsSync) ?? fail(`${name} is needed, and is neither built nor part of Windows.`);
     cpSync(realpathSync(found), path.join(folder, name));
     if (found !== places[0]) runtimes.push(runtimeLicence(realpathSync(found)));
-    const kernels = path.join(path.dirname(found), path.parse(name).name.replace(/^lib/, ''));
-    if (/rocblas|hipblaslt/.test(name) && existsSync(kernels))
-      cpSync(kernels, path.join(folder, path.basename(kernels)), { recursive: true });
     for (const dll of importsOf(found)) if (!isOfWindows(dll) && !OF_DRIVERS.test(dll)) wanted.add(dll);
   }
   if (!isWindows)
@@ -71,6 +70,7 @@ function stage(release, target, runtimeFolders) {
       ...[...wanted].filter((name) => !name.startsWith('WebView2')).map((name) => path.join(folder, name)),
     ]);
   writeFileSync(path.join(folder, 'LICENCES.txt'), licences(target, runtimes));
+  writeReleaseFile(folder, { target, packs: publishedPacks(target) });
   return folder;
 }
 
@@ -80,8 +80,7 @@ function stage(release, target, runtimeFolders) {
  */
 function zip(folder, file) {
   rmSync(file, { force: true });
-  const tar = path.join(process.env.SystemRoot ?? '', 'System32/tar.exe');
-  const [program, ...flags] = isWindows ? [tar, '-a', '-c', '-f'] : ['zip', '-q', '-r'];
+  const [program, ...flags] = isWindows ? [TAR, '-a', '-c', '-f'] : ['zip', '-q', '-r'];
   execFileSync(program, [...flags, file, path.basename(folder)], { cwd: path.dirname(folder) });
   return file;
 }
@@ -123,6 +122,6 @@ function installer(folder, file) {
 /** @type {(...args: Parameters<typeof stage>) => string[]} */
 export const packageWindows = (release, target, runtimeFolders) => {
   const folder = stage(release, target, runtimeFolders);
-  const stem = path.join(packagesDir, `${editionName(release)}-${version}-windows-x64`);
+  const stem = path.join(packagesDir, `plimsoll-${version}-windows-x64`);
   return [zip(folder, `${stem}.zip`), installer(folder, `${stem}-setup.exe`) ?? []].flat();
 };

@@ -46,7 +46,7 @@ SetCompressor /SOLID lzma
 Section
   !insertmacro WaitUntilClosed plimsoll-desktop.exe
   !insertmacro WaitUntilClosed plimsoll-engine.exe
-  ; The engine would load a module that another edition or version left behind.
+  ; The engine would load a module that another version left behind.
   Delete "$INSTDIR\*ggml-*.dll"
   SetOutPath "$INSTDIR"
   File /r "${FILES}\*"

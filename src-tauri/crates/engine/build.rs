@@ -31,6 +31,10 @@ fn compile_shims(source: &Path) {
     if env::var_os("CARGO_CFG_WINDOWS").is_some() {
         build.cpp_link_stdlib(None);
     }
+    // Not "/EHsc", under which a function with C linkage is taken never to throw. Those of llama.cpp do.
+    if build.get_compiler().is_like_msvc() {
+        build.flag("/EHs");
+    }
     build.cpp(true).std("c++17").includes(includes).warnings(false).files(SHIMS).compile("shims");
 }
 

@@ -14,18 +14,16 @@ set(CMAKE_INSTALL_RPATH "$ORIGIN" CACHE STRING "" FORCE)
 # Our shim calls one C++ method of llama.dll, which Windows would otherwise not export.
 set(CMAKE_WINDOWS_EXPORT_ALL_SYMBOLS ON CACHE BOOL "" FORCE)
 
-# GPU backends are modules too, so a missing driver cannot stop the engine. Each is built when its
-# compiler is here; `npm run build` makes sure that Vulkan's is.
+# The crate passes GCC's "-O3", which Microsoft's compiler ignores, and drops CMake's flag for C++ exceptions.
+if("$ENV{TARGET}" MATCHES "msvc$")
+  set(CMAKE_C_FLAGS_RELEASE "/MD /O2 /Ob2 /DNDEBUG" CACHE STRING "" FORCE)
+  set(CMAKE_CXX_FLAGS_RELEASE "/MD /O2 /Ob2 /DNDEBUG /EHsc" CACHE STRING "" FORCE)
+endif()
+
+# Vulkan is a module too, so a missing driver cannot stop the engine. `npm run build` makes sure that its
+# compiler is here. CUDA and HIP are built apart, as packs.
 find_program(PLIMSOLL_GLSLC glslc HINTS "$ENV{VULKAN_SDK}/bin" NO_CACHE)
-find_program(PLIMSOLL_NVCC nvcc NO_CACHE)
-find_program(PLIMSOLL_HIPCONFIG hipconfig NO_CACHE)
 if(PLIMSOLL_GLSLC)
   set(GGML_VULKAN ON CACHE BOOL "" FORCE)
   set(Vulkan_GLSLC_EXECUTABLE "${PLIMSOLL_GLSLC}" CACHE FILEPATH "" FORCE)
-endif()
-if(PLIMSOLL_NVCC)
-  set(GGML_CUDA ON CACHE BOOL "" FORCE)
-endif()
-if(PLIMSOLL_HIPCONFIG)
-  set(GGML_HIP ON CACHE BOOL "" FORCE)
 endif()

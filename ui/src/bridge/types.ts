@@ -33,12 +33,16 @@ projector_bytes: number,
 /**
  * What the embedding model takes, in a process of its own. It is no buffer of this engine.
  */
-embedding_bytes: number, };
+embedding_bytes: number,
+/**
+ * The most tokens that the projector on it makes of one image, if that is less than it could.
+ */
+image_token_cap: number | null, };
 
 /**
  * What each command answers.
  */
-export type Answers = { open_model: null, forget_model: null, get_starter: null, cancel_download: null, load: null, load_anyway: null, unload: null, apply_fix: null, dismiss_problem: null, start_check: null, skip_check: null, scan_library: null, add_folder: null, remove_folder: null, set_models_folder: null, delete_model: null, model_fit: Plan, preview_plan: Plan, suggested_models: Array<Suggestion>, search_hub: SearchPage, hub_offer: Offer, download_fit: Plan, set_hub_token: TokenKept, start_download: string, pause_download: null, remove_download: null, import_text: Import, import_file: Import, save_imported: string, export_preset: Exported, set_setting: null, revert_settings: null, restore_replaced: null, forget_replaced: null, refresh_presets: null, apply_preset: null, save_preset: PresetSaved, rename_preset: null, duplicate_preset: null, delete_preset: null, open_chat: null, rename_chat: null, pin_chat: null, list_more_chats: null, search_chats: Array<ChatHit>, open_message: null, chat_as_markdown: string, chats_as_json: string, import_chats: number, delete_chat: null, restore_chat: null, show_version: null, send: null, edit_question: null, edit_reply: null, regenerate: null, continue_reply: null, leave_out_oldest: null, stop: null, compare: null, end_comparison: null, save_draft: null, set_system_prompt: null, attach_file: null, attach_pasted: null, detach: null, attachment_cost: Count, add_tool_servers: null, remove_tool_server: null, switch_tool_server: null, allow_tool: null, set_must_call: null, tools_cost: Count, answer_call: null, set_api: null, override_wrong_output: null, set_idle_unload: null, set_zoom: null, restore_own_form: null, keep_form: null, read_ahead: null, set_read_ahead: null, saved_contexts: SavedContexts, clear_contexts: null, explain_log: Failure, engine_log: LogLines, bug_report: string, charts: Array<Chart>, watch_context_chart: null, replan: null, start_tune: null, cancel_tune: null, use_tuned: null, save_tuned: null, tune_chart: Chart | null, };
+export type Answers = { open_model: null, forget_model: null, get_starter: null, cancel_download: null, load: null, load_anyway: null, unload: null, apply_fix: null, dismiss_problem: null, start_check: null, skip_check: null, scan_library: null, add_folder: null, remove_folder: null, set_models_folder: null, delete_model: null, model_fit: Plan, preview_plan: Plan, suggested_models: Array<Suggestion>, search_hub: SearchPage, hub_offer: Offer, download_fit: Plan, set_hub_token: TokenKept, start_download: string, pause_download: null, remove_download: null, download_pack: null, install_pack: null, remove_pack: null, race_backends: null, dismiss_race: null, check_for_update: Update | null, set_update_checks: null, dismiss_update: null, import_text: Import, import_file: Import, save_imported: string, export_preset: Exported, set_setting: null, revert_settings: null, restore_replaced: null, forget_replaced: null, refresh_presets: null, apply_preset: null, save_preset: PresetSaved, rename_preset: null, duplicate_preset: null, delete_preset: null, open_chat: null, rename_chat: null, pin_chat: null, list_more_chats: null, search_chats: Array<ChatHit>, open_message: null, chat_as_markdown: string, chats_as_json: string, import_chats: number, delete_chat: null, restore_chat: null, show_version: null, send: null, edit_question: null, edit_reply: null, regenerate: null, continue_reply: null, leave_out_oldest: null, stop: null, compare: null, end_comparison: null, save_draft: null, set_system_prompt: null, attach_file: null, attach_pasted: null, detach: null, attachment_cost: Count, add_tool_servers: null, remove_tool_server: null, reveal_tool_server: string, switch_tool_server: null, allow_tool: null, set_must_call: null, tools_cost: Count, answer_call: null, set_api: null, override_wrong_output: null, set_idle_unload: null, set_zoom: null, restore_own_form: null, keep_form: null, read_ahead: null, set_read_ahead: null, saved_contexts: SavedContexts, clear_contexts: null, explain_log: Failure, engine_log: LogLines, bug_report: string, charts: Array<Chart>, watch_context_chart: null, replan: null, start_tune: null, cancel_tune: null, use_tuned: null, save_tuned: null, tune_chart: Chart | null, };
 
 export type ApiSettings = { is_on: boolean, host: string,
 /**
@@ -58,7 +62,11 @@ origins: Array<string>,
  */
 is_pinned: boolean, };
 
-export type ApiView = { settings: ApiSettings,
+export type ApiView = {
+/**
+ * A key that has not been read from the keyring is its reference, which `set_api` takes back.
+ */
+settings: ApiSettings, key_kept: SecretKept | null,
 /**
  * While it listens.
  */
@@ -201,9 +209,9 @@ export type CheckStage = "running" | "waiting" | "searching" | "skipped" | "done
 /**
  * Scripts match on these names, so a code is never renamed or removed.
  */
-export type Code = "model-missing" | "model-not-gguf" | "model-truncated" | "model-shard-missing" | "model-unsupported" | "model-is-companion" | "invalid-setting" | "mtp-missing" | "draft-mismatch" | "cache-type-unsupported" | "out-of-memory" | "context-full" | "template-error" | "wrong-output" | "engine-crashed" | "engine-stalled" | "device-lost" | "backend-unavailable" | "cpu-unsupported" | "download-failed" | "token-needed" | "storage-failed" | "tool-failed" | "wrong-key" | "forbidden" | "busy" | "invalid-request" | "cancelled" | "unknown";
+export type Code = "model-missing" | "model-not-gguf" | "model-truncated" | "model-shard-missing" | "model-unsupported" | "model-is-companion" | "invalid-setting" | "mtp-missing" | "draft-mismatch" | "cache-type-unsupported" | "out-of-memory" | "context-full" | "template-error" | "wrong-output" | "engine-crashed" | "engine-stalled" | "device-lost" | "backend-unavailable" | "cpu-unsupported" | "download-failed" | "pack-refused" | "token-needed" | "storage-failed" | "tool-failed" | "wrong-key" | "forbidden" | "busy" | "invalid-request" | "invalid-reply" | "cancelled" | "unknown";
 
-export type Command = { "name": "open_model", "args": { path: string, } } | { "name": "forget_model", "args": { path: string, } } | { "name": "get_starter", "args": Record<symbol, never> } | { "name": "cancel_download", "args": Record<symbol, never> } | { "name": "load", "args": Record<symbol, never> } | { "name": "load_anyway", "args": Record<symbol, never> } | { "name": "unload", "args": Record<symbol, never> } | { "name": "apply_fix", "args": { set: Settings, retry: number | null, } } | { "name": "dismiss_problem", "args": Record<symbol, never> } | { "name": "start_check", "args": { full: boolean, } } | { "name": "skip_check", "args": Record<symbol, never> } | { "name": "scan_library", "args": Record<symbol, never> } | { "name": "add_folder", "args": { path: string, } } | { "name": "remove_folder", "args": { path: string, } } | { "name": "set_models_folder", "args": { path: string | null, } } | { "name": "delete_model", "args": { path: string, } } | { "name": "model_fit", "args": { path: string, } } | { "name": "preview_plan", "args": { settings: Settings, } } | { "name": "suggested_models", "args": Record<symbol, never> } | { "name": "search_hub", "args": { words: string, cursor: string | null, } } | { "name": "hub_offer", "args": { address: string, } } | { "name": "download_fit", "args": { order: Order, } } | { "name": "set_hub_token", "args": { token: string, } } | { "name": "start_download", "args": { order: Order, } } | { "name": "pause_download", "args": { path: string, is_paused: boolean, } } | { "name": "remove_download", "args": { path: string, } } | { "name": "import_text", "args": { text: string, } } | { "name": "import_file", "args": { path: string, } } | { "name": "save_imported", "args": { name: string, settings: Settings, replace: boolean, } } | { "name": "export_preset", "args": { name: string | null, format: ExportFormat, } } | { "name": "set_setting", "args": { key: string, value: Value | null, } } | { "name": "revert_settings", "args": Record<symbol, never> } | { "name": "restore_replaced", "args": Record<symbol, never> } | { "name": "forget_replaced", "args": Record<symbol, never> } | { "name": "refresh_presets", "args": Record<symbol, never> } | { "name": "apply_preset", "args": { name: string | null, } } | { "name": "save_preset", "args": { name: string, replace: boolean, overwrite_changes: boolean, } } | { "name": "rename_preset", "args": { name: string, new_name: string, } } | { "name": "duplicate_preset", "args": { name: string, } } | { "name": "delete_preset", "args": { name: string, } } | { "name": "open_chat", "args": { id: number | null, } } | { "name": "rename_chat", "args": { id: number, title: string, } } | { "name": "pin_chat", "args": { id: number, is_pinned: boolean, } } | { "name": "list_more_chats", "args": Record<symbol, never> } | { "name": "search_chats", "args": { words: string, } } | { "name": "open_message", "args": { chat: number, message: number, } } | { "name": "chat_as_markdown", "args": { id: number, } } | { "name": "chats_as_json", "args": { id: number | null, } } | { "name": "import_chats", "args": { path: string, } } | { "name": "delete_chat", "args": { id: number, } } | { "name": "restore_chat", "args": { id: number, } } | { "name": "show_version", "args": { message: number, } } | { "name": "send", "args": { text: string, } } | { "name": "edit_question", "args": { message: number, text: string, } } | { "name": "edit_reply", "args": { message: number, text: string, } } | { "name": "regenerate", "args": { message: number, } } | { "name": "continue_reply", "args": { message: number, } } | { "name": "leave_out_oldest", "args": { message: number, } } | { "name": "stop", "args": Record<symbol, never> } | { "name": "compare", "args": { message: number, presets: [string, string], } } | { "name": "end_comparison", "args": { keep: number | null, } } | { "name": "save_draft", "args": { chat: number | null, text: string, } } | { "name": "set_system_prompt", "args": { text: string | null, } } | { "name": "attach_file", "args": { path: string, } } | { "name": "attach_pasted", "args": { name: string, data: string, } } | { "name": "detach", "args": { id: number, } } | { "name": "attachment_cost", "args": { id: number, } } | { "name": "add_tool_servers", "args": { json: string, } } | { "name": "remove_tool_server", "args": { name: string, } } | { "name": "switch_tool_server", "args": { name: string, is_on: boolean, } } | { "name": "allow_tool", "args": { name: string, is_allowed: boolean, } } | { "name": "set_must_call", "args": { must_call: boolean, } } | { "name": "tools_cost", "args": Record<symbol, never> } | { "name": "answer_call", "args": { message: number, index: number, approval: Approval, } } | { "name": "set_api", "args": { settings: ApiSettings, } } | { "name": "override_wrong_output", "args": Record<symbol, never> } | { "name": "set_idle_unload", "args": { seconds: number | null, } } | { "name": "set_zoom", "args": { percent: number, } } | { "name": "restore_own_form", "args": Record<symbol, never> } | { "name": "keep_form", "args": Record<symbol, never> } | { "name": "read_ahead", "args": { typed: string, } } | { "name": "set_read_ahead", "args": { is_on: boolean, } } | { "name": "saved_contexts", "args": Record<symbol, never> } | { "name": "clear_contexts", "args": Record<symbol, never> } | { "name": "explain_log", "args": { text: string, } } | { "name": "engine_log", "args": { search: string, } } | { "name": "bug_report", "args": { failure: Failure | null, } } | { "name": "charts", "args": { width: number, height: number, } } | { "name": "watch_context_chart", "args": { size: [number, number] | null, } } | { "name": "replan", "args": Record<symbol, never> } | { "name": "start_tune", "args": { workloads: Array<Workload>, budget_seconds: number, } } | { "name": "cancel_tune", "args": Record<symbol, never> } | { "name": "use_tuned", "args": { number: number, } } | { "name": "save_tuned", "args": { number: number, name: string, replace: boolean, } } | { "name": "tune_chart", "args": { width: number, height: number, } };
+export type Command = { "name": "open_model", "args": { path: string, } } | { "name": "forget_model", "args": { path: string, } } | { "name": "get_starter", "args": Record<symbol, never> } | { "name": "cancel_download", "args": Record<symbol, never> } | { "name": "load", "args": Record<symbol, never> } | { "name": "load_anyway", "args": Record<symbol, never> } | { "name": "unload", "args": Record<symbol, never> } | { "name": "apply_fix", "args": { set: Settings, retry: number | null, } } | { "name": "dismiss_problem", "args": Record<symbol, never> } | { "name": "start_check", "args": { full: boolean, } } | { "name": "skip_check", "args": Record<symbol, never> } | { "name": "scan_library", "args": Record<symbol, never> } | { "name": "add_folder", "args": { path: string, } } | { "name": "remove_folder", "args": { path: string, } } | { "name": "set_models_folder", "args": { path: string | null, } } | { "name": "delete_model", "args": { path: string, } } | { "name": "model_fit", "args": { path: string, } } | { "name": "preview_plan", "args": { settings: Settings, } } | { "name": "suggested_models", "args": Record<symbol, never> } | { "name": "search_hub", "args": { words: string, cursor: string | null, } } | { "name": "hub_offer", "args": { address: string, } } | { "name": "download_fit", "args": { order: Order, } } | { "name": "set_hub_token", "args": { token: string, } } | { "name": "start_download", "args": { order: Order, } } | { "name": "pause_download", "args": { path: string, is_paused: boolean, } } | { "name": "remove_download", "args": { path: string, } } | { "name": "download_pack", "args": { name: string, } } | { "name": "install_pack", "args": { path: string, } } | { "name": "remove_pack", "args": { name: string, } } | { "name": "race_backends", "args": Record<symbol, never> } | { "name": "dismiss_race", "args": Record<symbol, never> } | { "name": "check_for_update", "args": Record<symbol, never> } | { "name": "set_update_checks", "args": { is_on: boolean, } } | { "name": "dismiss_update", "args": Record<symbol, never> } | { "name": "import_text", "args": { text: string, } } | { "name": "import_file", "args": { path: string, } } | { "name": "save_imported", "args": { name: string, settings: Settings, replace: boolean, } } | { "name": "export_preset", "args": { name: string | null, format: ExportFormat, } } | { "name": "set_setting", "args": { key: string, value: Value | null, } } | { "name": "revert_settings", "args": Record<symbol, never> } | { "name": "restore_replaced", "args": Record<symbol, never> } | { "name": "forget_replaced", "args": Record<symbol, never> } | { "name": "refresh_presets", "args": Record<symbol, never> } | { "name": "apply_preset", "args": { name: string | null, } } | { "name": "save_preset", "args": { name: string, replace: boolean, overwrite_changes: boolean, } } | { "name": "rename_preset", "args": { name: string, new_name: string, } } | { "name": "duplicate_preset", "args": { name: string, } } | { "name": "delete_preset", "args": { name: string, } } | { "name": "open_chat", "args": { id: number | null, } } | { "name": "rename_chat", "args": { id: number, title: string, } } | { "name": "pin_chat", "args": { id: number, is_pinned: boolean, } } | { "name": "list_more_chats", "args": Record<symbol, never> } | { "name": "search_chats", "args": { words: string, } } | { "name": "open_message", "args": { chat: number, message: number, } } | { "name": "chat_as_markdown", "args": { id: number, } } | { "name": "chats_as_json", "args": { id: number | null, } } | { "name": "import_chats", "args": { path: string, } } | { "name": "delete_chat", "args": { id: number, } } | { "name": "restore_chat", "args": { id: number, } } | { "name": "show_version", "args": { message: number, } } | { "name": "send", "args": { text: string, } } | { "name": "edit_question", "args": { message: number, text: string, } } | { "name": "edit_reply", "args": { message: number, text: string, } } | { "name": "regenerate", "args": { message: number, } } | { "name": "continue_reply", "args": { message: number, } } | { "name": "leave_out_oldest", "args": { message: number, } } | { "name": "stop", "args": Record<symbol, never> } | { "name": "compare", "args": { message: number, presets: [string, string], } } | { "name": "end_comparison", "args": { keep: number | null, } } | { "name": "save_draft", "args": { chat: number | null, text: string, } } | { "name": "set_system_prompt", "args": { text: string | null, } } | { "name": "attach_file", "args": { path: string, } } | { "name": "attach_pasted", "args": { name: string, data: string, } } | { "name": "detach", "args": { id: number, } } | { "name": "attachment_cost", "args": { id: number, } } | { "name": "add_tool_servers", "args": { json: string, } } | { "name": "remove_tool_server", "args": { name: string, } } | { "name": "reveal_tool_server", "args": { name: string, } } | { "name": "switch_tool_server", "args": { name: string, is_on: boolean, } } | { "name": "allow_tool", "args": { name: string, is_allowed: boolean, } } | { "name": "set_must_call", "args": { must_call: boolean, } } | { "name": "tools_cost", "args": Record<symbol, never> } | { "name": "answer_call", "args": { message: number, index: number, approval: Approval, } } | { "name": "set_api", "args": { settings: ApiSettings, } } | { "name": "override_wrong_output", "args": Record<symbol, never> } | { "name": "set_idle_unload", "args": { seconds: number | null, } } | { "name": "set_zoom", "args": { percent: number, } } | { "name": "restore_own_form", "args": Record<symbol, never> } | { "name": "keep_form", "args": Record<symbol, never> } | { "name": "read_ahead", "args": { typed: string, } } | { "name": "set_read_ahead", "args": { is_on: boolean, } } | { "name": "saved_contexts", "args": Record<symbol, never> } | { "name": "clear_contexts", "args": Record<symbol, never> } | { "name": "explain_log", "args": { text: string, } } | { "name": "engine_log", "args": { search: string, } } | { "name": "bug_report", "args": { failure: Failure | null, } } | { "name": "charts", "args": { width: number, height: number, } } | { "name": "watch_context_chart", "args": { size: [number, number] | null, } } | { "name": "replan", "args": Record<symbol, never> } | { "name": "start_tune", "args": { workloads: Array<Workload>, budget_seconds: number, } } | { "name": "cancel_tune", "args": Record<symbol, never> } | { "name": "use_tuned", "args": { number: number, } } | { "name": "save_tuned", "args": { number: number, name: string, replace: boolean, } } | { "name": "tune_chart", "args": { width: number, height: number, } };
 
 export type Comparison = { chat: number,
 /**
@@ -215,7 +223,11 @@ question: number, presets: [string, string],
  */
 replies: Array<Message>, };
 
-export type Constants = { version: string, hardware: Hardware, fields: Array<Field>, starter_name: string, data_folder: string, zoom_percents: Array<number>, most_chat_hits: number, max_attachment_bytes: number, };
+export type Constants = { version: string, hardware: Hardware, fields: Array<Field>, starter_name: string, data_folder: string,
+/**
+ * Whether this build knows where releases are published.
+ */
+knows_releases: boolean, zoom_percents: Array<number>, most_chat_hits: number, max_attachment_bytes: number, };
 
 /**
  * What a conversation would take of the context.
@@ -241,7 +253,11 @@ free_carve_out_bytes: number | null,
 /**
  * What its driver took beyond the engine's buffers, when that was last measured.
  */
-overhead_bytes: number | null, };
+overhead_bytes: number | null,
+/**
+ * The pairs of K and V cache types that its flash attention cannot read.
+ */
+unsupported_cache_types: Array<[string, string]>, };
 
 export type DeviceKind = "cpu" | "discrete" | "integrated" | "software" | "remote";
 
@@ -293,9 +309,13 @@ projector_bytes: number,
 /**
  * What the embedding model takes, in a process of its own. It is no buffer of this engine.
  */
-embedding_bytes: number, };
+embedding_bytes: number,
+/**
+ * The most tokens that the projector on it makes of one image, if that is less than it could.
+ */
+image_token_cap: number | null, };
 
-export type Download = { converting: boolean, done_bytes: number, total_bytes: number, };
+export type Download = { converting: boolean, retry: Retry | null, done_bytes: number, total_bytes: number, };
 
 export type DownloadStatus = "waiting" | "running" | "paused" | "failed" | "done";
 
@@ -347,7 +367,7 @@ problem: Failure | null, };
 /**
  * Each event replaces the last of its kind. A new subscriber gets the current one of each.
  */
-export type Event = { "type": "constants", "data": Constants } | { "type": "state", "data": State } | { "type": "plan", "data": Planning } | { "type": "presets", "data": Array<Preset> } | { "type": "chats", "data": Array<ChatSummary> } | { "type": "more-chats", "data": boolean } | { "type": "draft", "data": Draft } | { "type": "comparison", "data": Comparison | null } | { "type": "tools", "data": ToolsView } | { "type": "api", "data": ApiView } | { "type": "chat", "data": Chat | null } | { "type": "reply", "data": LiveReply | null } | { "type": "live", "data": Live } | { "type": "tune", "data": Tuning } | { "type": "library", "data": LibraryView } | { "type": "downloads", "data": Array<QueuedDownload> } | { "type": "dropped", "data": string | null };
+export type Event = { "type": "constants", "data": Constants } | { "type": "state", "data": State } | { "type": "plan", "data": Planning } | { "type": "presets", "data": Array<Preset> } | { "type": "chats", "data": Array<ChatSummary> } | { "type": "more-chats", "data": boolean } | { "type": "draft", "data": Draft } | { "type": "comparison", "data": Comparison | null } | { "type": "tools", "data": ToolsView } | { "type": "api", "data": ApiView } | { "type": "chat", "data": Chat | null } | { "type": "reply", "data": LiveReply | null } | { "type": "live", "data": Live } | { "type": "tune", "data": Tuning } | { "type": "library", "data": LibraryView } | { "type": "downloads", "data": Array<QueuedDownload> } | { "type": "hub-retry", "data": Retry | null } | { "type": "dropped", "data": string | null };
 
 export type ExportFormat = "toml" | "bash" | "cmd" | "powershell" | "ini";
 
@@ -369,7 +389,11 @@ evidence: Array<string>, fixes: Array<Fix>,
 /**
  * None where the engine had no part in it, or a log does not say.
  */
-phase: Phase | null, };
+phase: Phase | null,
+/**
+ * It was found in another program's log, so nothing of this machine or its settings bears on it.
+ */
+is_foreign?: boolean, };
 
 export type Field = { spec: Spec, default: Value, };
 
@@ -598,6 +622,26 @@ files: Array<HubFile>,
  */
 companions: Array<HubFile>, };
 
+export type Pack = { name: string, label: string, state: PackState,
+/**
+ * Why it is not used, if it is there.
+ */
+problem: string | null,
+/**
+ * None if this build cannot download it.
+ */
+download_bytes: number | null,
+/**
+ * What it takes of the disk, or would.
+ */
+installed_bytes: number | null,
+/**
+ * A card of this computer that it is made for.
+ */
+suits: string | null, };
+
+export type PackState = "absent" | "installed" | "stale" | "damaged" | "unusable";
+
 /**
  * What was being done when a failure came.
  */
@@ -653,9 +697,25 @@ export type Problem = { key: string | null, line: number | null, message: string
 
 export type QueuedDownload = {
 /**
- * Where the model will be. It also names the download in commands.
+ * Where the model or the archive will be. It also names the download in commands.
  */
-path: string, name: string, status: DownloadStatus, done_bytes: number, total_bytes: number, bytes_per_second: number | null, failure: Failure | null, };
+path: string, name: string,
+/**
+ * The backend pack that it is, if it is no model.
+ */
+pack: string | null, status: DownloadStatus, done_bytes: number, total_bytes: number, bytes_per_second: number | null,
+/**
+ * What cancelling it would delete.
+ */
+discardable_bytes: number,
+/**
+ * Set while a running one waits to try again.
+ */
+retry: Retry | null,
+/**
+ * Where its new files go, if the repository has changed since an earlier download.
+ */
+newer_folder: string | null, failure: Failure | null, };
 
 /**
  * How far the reading of a prompt is.
@@ -671,6 +731,19 @@ seconds_left: number | null, };
  */
 export type Reread = "not-saved" | "other-settings" | "damaged" | "quicker-to-read" | "no-checkpoint" | "changed" | "turns-left-out";
 
+/**
+ * A wait for the next try, after a fault that may pass.
+ */
+export type Retry = {
+/**
+ * To follow a colon, as in "the server answered 503 Service Unavailable".
+ */
+cause: string,
+/**
+ * The length of the whole wait.
+ */
+seconds: number, seconds_left: number, };
+
 export type Role = "system" | "user" | "assistant" | "tool";
 
 /**
@@ -683,6 +756,8 @@ export type SearchPage = { hits: Array<Hit>,
  * What to give for the next page, if there is one.
  */
 cursor: string | null, };
+
+export type SecretKept = "in-keyring" | "in-file";
 
 /**
  * The keys that were set, even to their default, and no others. Every value in it is valid.
@@ -774,6 +849,14 @@ idle_seconds: number | null,
  */
 zoom_percent: number,
 /**
+ * The pack that has just been installed, and has not been raced against Vulkan.
+ */
+new_pack: string | null,
+/**
+ * A newer version, once a check has found one.
+ */
+update: Update | null, checks_for_updates: boolean,
+/**
  * The model was unloaded for being idle, and the next message loads it again.
  */
 is_dozing: boolean,
@@ -800,17 +883,17 @@ size_bytes: number, summary: string, };
  */
 export type Survey = { devices: Array<Device>,
 /**
- * Why a GPU that is in the machine cannot be used.
+ * Why a GPU that is in the machine, or a pack that is installed, cannot be used.
  */
-warnings: Array<string>,
-/**
- * Says that the CUDA or the ROCm edition suits a card, if this is not that edition.
- */
-better_edition: string | null, };
+warnings: Array<string>, packs: Array<Pack>, };
 
 export type TokenKept = "in-keyring" | "until-exit" | "nowhere";
 
-export type ToolServerView = { name: string, command: string, is_remote: boolean, is_on: boolean, is_starting: boolean, failure: Failure | null, tools: Array<ToolView>, };
+export type ToolServerView = { name: string,
+/**
+ * Without its secrets.
+ */
+command: string, secrets_kept: SecretKept | null, is_remote: boolean, is_on: boolean, is_starting: boolean, failure: Failure | null, tools: Array<ToolView>, };
 
 export type ToolView = { name: string, description: string, is_allowed: boolean, };
 
@@ -938,6 +1021,8 @@ failure: Failure | null, };
  */
 export type Unavailable = { key: string, options: Array<string>, reason: string, };
 
+export type Update = { version: string, page: string, };
+
 export type Usage = {
 /**
  * Includes `reused_tokens`.
@@ -959,7 +1044,11 @@ drafted_by_position: Array<number>, accepted_by_position: Array<number>,
  * The speed as a multiple of that without speculation, going by the steps that had no draft.
  * None without speculation, and until such steps have been timed.
  */
-estimated_gain: number | null, };
+estimated_gain: number | null,
+/**
+ * What the model did not get of the conversation, or was not held to, as sentences for the user.
+ */
+notes?: Array<string>, };
 
 export type Value = boolean | number | number | string | Array<string>;
 

@@ -23,6 +23,7 @@ export const FAILURE_TITLES: Record<Code, string> = {
   'backend-unavailable': 'A device or backend is not available',
   'cpu-unsupported': 'This processor is not supported',
   'download-failed': 'The download failed',
+  'pack-refused': 'The backend pack was not installed',
   'token-needed': 'This needs a Hugging Face token',
   'storage-failed': 'Data could not be read or saved',
   'tool-failed': 'The tool server does not work',

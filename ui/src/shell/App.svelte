@@ -7,6 +7,7 @@
   import Toasts from '../components/Toasts.svelte';
   import ApiView from '../features/api/ApiView.svelte';
   import BorrowedNotice from '../features/api/BorrowedNotice.svelte';
+  import RaceNotice from '../features/backends/RaceNotice.svelte';
   import { attachDropped } from '../features/chat/attachments/attach';
   import ChatList from '../features/chat/ChatList.svelte';
   import ChatView from '../features/chat/ChatView.svelte';
@@ -17,6 +18,7 @@
   import PlanView from '../features/plan/PlanView.svelte';
   import Warnings from '../features/plan/Warnings.svelte';
   import PreferencesView from '../features/preferences/PreferencesView.svelte';
+  import UpdateNotice from '../features/preferences/UpdateNotice.svelte';
   import PresetDialog from '../features/presets/PresetDialog.svelte';
   import ReplacedNotice from '../features/settings/ReplacedNotice.svelte';
   import SettingsPanel from '../features/settings/SettingsPanel.svelte';
@@ -61,6 +63,8 @@
         {#if app.isTuning && layout.view !== 'tune'}<TuneNotice />{/if}
         <BorrowedNotice />
         <ReplacedNotice />
+        <RaceNotice />
+        <UpdateNotice />
         <Warnings />
         <Alerts />
         {#if layout.view === 'models'}

@@ -44,11 +44,17 @@ pub fn run(action: Option<Action>, output: Output) -> Result<()> {
     let list = scout.survey(&Settings::default(), None)?.packs;
     output.result(&json!({ "backends": list, "engine_build": packs.release.engine_build }), || {
         let lines = list.iter().map(|pack| format!("{}: {}", pack.name, describe(pack)));
-        ["The CPU and Vulkan are built in.".to_owned()].into_iter().chain(lines).collect::<Vec<_>>().join("\n")
+        ["The CPU and Vulkan are built in.".to_owned()]
+            .into_iter()
+            .chain(lines)
+            .collect::<Vec<_>>()
+            .join("\n")
     });
-    let is_new = |pack: &&Pack| pack.state == PackState::Installed && installed.is_some_and(|kind| kind.name == pack.name);
+    let is_new = |pack: &&Pack| {
+        pack.state == PackState::Installed && installed.is_some_and(|kind| kind.name == pack.name)
+    };
     if let Some(Pack { label, .. }) = list.iter().find(is_new).filter(|pack| pack.name != "vulkan") {
-        note(&format!("To race {label} against Vulkan, run: plimsoll tune --model FILE --only device"));
+        note(&format!("To race {label} against Vulkan, run: plimsoll tune --model FILE --vary device"));
     }
     Ok(())
 }
@@ -63,7 +69,9 @@ fn describe(pack: &Pack) -> String {
 
 /// For a pack that is not installed.
 pub fn advice(Pack { name, label, suits, download_bytes, .. }: &Pack) -> String {
-    let suits = suits.as_ref().map(|card| format!("The {label} pack suits your {card}, and may be faster than Vulkan. "));
+    let suits = suits
+        .as_ref()
+        .map(|card| format!("The {label} pack suits your {card}, and may be faster than Vulkan. "));
     let how = match download_bytes {
         Some(size) => format!("To download it ({}), run: plimsoll backends install {name}", bytes(*size)),
         None => "To install it from its file, run: plimsoll backends install FILE".into(),

@@ -13,7 +13,9 @@ const VERSION: &str = env!("CARGO_PKG_VERSION");
 pub fn run(output: Output) -> Result<()> {
     let update = cancellable(|cancel| Release::beside(&installed_engine()).find_update(cancel))?;
     output.result(&json!({ "version": VERSION, "update": update }), || match &update {
-        Some(Update { version, page }) => format!("Plimsoll {version} is out, and you have {VERSION}. Get it from {page}"),
+        Some(Update { version, page }) => {
+            format!("Plimsoll {version} is out, and you have {VERSION}. Get it from {page}")
+        }
         None => format!("Plimsoll {VERSION} is the newest version."),
     });
     Ok(())

@@ -27,7 +27,8 @@ pub fn with_shared_addresses(devices: &[Device]) -> Vec<Device> {
 
 fn looks_like(one: &Device, other: &Device) -> bool {
     // Each backend leaves out another part of the memory.
-    let is_as_large = one.total_bytes.zip(other.total_bytes).is_none_or(|(a, b)| a.abs_diff(b) <= a.max(b) / 8);
+    let is_as_large =
+        one.total_bytes.zip(other.total_bytes).is_none_or(|(a, b)| a.abs_diff(b) <= a.max(b) / 8);
     one.kind.is_card() && other.kind.is_card() && is_as_large && model_name(one) == model_name(other)
 }
 
@@ -47,7 +48,9 @@ pub(crate) fn preferred<'a>(devices: impl Iterator<Item = &'a Device> + Clone) -
         };
         GPU_BACKENDS.iter().rev().map(of_backend).max_by_key(Vec::len).filter(|cards| !cards.is_empty())
     };
-    of_best_backend(DeviceKind::Discrete).or_else(|| of_best_backend(DeviceKind::Integrated)).unwrap_or_default()
+    of_best_backend(DeviceKind::Discrete)
+        .or_else(|| of_best_backend(DeviceKind::Integrated))
+        .unwrap_or_default()
 }
 
 /// Moves the model to the devices `names`. A split that was made for other devices means nothing on these.
@@ -64,7 +67,8 @@ pub fn vulkan_instead(devices: &[Device]) -> Option<Fix> {
     let cards = preferred(devices.iter().filter(|device| device.backend == VULKAN));
     let names = cards.iter().map(|card| card.name.as_str()).collect::<Vec<_>>().join(",");
     (!cards.is_empty()).then(|| {
-        moving_to("Use Vulkan instead", &names, devices).costing("Vulkan drives the same card. Its speed may differ.")
+        moving_to("Use Vulkan instead", &names, devices)
+            .costing("Vulkan drives the same card. Its speed may differ.")
     })
 }
 
@@ -112,7 +116,8 @@ mod tests {
         ];
         assert_eq!(with_shared_addresses(&twins), twins);
         assert_eq!(chosen(&twins), ["CUDA0", "CUDA1"]);
-        let sizes = [card("CUDA0", "RTX 4060 Ti", Some("a"), 16_000), card("Vulkan0", "RTX 4060 Ti", None, 8000)];
+        let sizes =
+            [card("CUDA0", "RTX 4060 Ti", Some("a"), 16_000), card("Vulkan0", "RTX 4060 Ti", None, 8000)];
         assert_eq!(with_shared_addresses(&sizes), sizes);
         let makers = [twins[0].clone(), twins[2].clone(), card("Vulkan1", "Radeon RX 9070", None, 16_000)];
         assert_eq!(chosen(&makers), ["Vulkan0", "Vulkan1"]);

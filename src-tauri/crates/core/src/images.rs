@@ -40,8 +40,10 @@ mod tests {
 
     #[test]
     fn the_largest_image_is_planned_and_not_the_warm_up_image() {
-        for (warm_up, largest, squared) in [(256, 1120, 0), (2116, 4096, 64), (576, 576, 64), (1024, 512, 0)] {
-            let real = |tokens: u32| 900_000_000 + 180_000 * u64::from(tokens) + squared * u64::from(tokens).pow(2);
+        for (warm_up, largest, squared) in [(256, 1120, 0), (2116, 4096, 64), (576, 576, 64), (1024, 512, 0)]
+        {
+            let real =
+                |tokens: u32| 900_000_000 + 180_000 * u64::from(tokens) + squared * u64::from(tokens).pow(2);
             let planned = bytes_at(largest, |cap| real(cap.isqrt().pow(2).min(warm_up)));
             assert!(planned.abs_diff(real(largest)) < 1000, "{planned} for {largest} tokens");
         }

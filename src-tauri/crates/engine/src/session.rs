@@ -2,10 +2,10 @@
 
 use std::rc::Rc;
 
-use plimsoll_core::{Settings, rules};
 use plimsoll_core::memory::{Allocation, CPU};
 use plimsoll_core::model::Loaded;
 use plimsoll_core::speculation::Drafter;
+use plimsoll_core::{Settings, rules};
 use plimsoll_protocol::Event;
 
 use crate::error::Result;
@@ -74,7 +74,10 @@ impl Session {
             takes_images: prompter.takes_images(),
         };
         let first_batch_ahead = rules::first_batch_ahead(settings, model.n_layer() as u32) as usize;
-        Ok((Self { sequence, prompter, model, stepper, keeper: Keeper::default(), first_batch_ahead }, loaded))
+        Ok((
+            Self { sequence, prompter, model, stepper, keeper: Keeper::default(), first_batch_ahead },
+            loaded,
+        ))
     }
 }
 

@@ -24,10 +24,14 @@ impl<'a> Archive<'a> {
     pub fn open(path: &'a Path) -> Result<Self> {
         let mut tar = open_tar(path)?;
         let first = tar.entries().ok().and_then(|mut entries| entries.next()?.ok());
-        let manifest = first.filter(|entry| *entry.path_bytes() == *MANIFEST.as_bytes()).and_then(Manifest::read);
+        let manifest =
+            first.filter(|entry| *entry.path_bytes() == *MANIFEST.as_bytes()).and_then(Manifest::read);
         let manifest = manifest.ok_or_else(|| refusal(path, "is not a backend pack of Plimsoll"))?;
         if let Some(file) = manifest.files.iter().find(|file| !file.name.split('/').all(is_plain_name)) {
-            return Err(refusal(path, &format!("names a file {:.200?}, which is not safe to write", file.name)));
+            return Err(refusal(
+                path,
+                &format!("names a file {:.200?}, which is not safe to write", file.name),
+            ));
         }
         if manifest.total_bytes() > MOST_UNPACKED_BYTES {
             return Err(refusal(path, &format!("would unpack to more than {}", bytes(MOST_UNPACKED_BYTES))));
@@ -37,15 +41,21 @@ impl<'a> Archive<'a> {
 
     /// `folder` must be empty. After a failure it may hold a part of the pack.
     pub fn unpack(&self, folder: &Path, cancel: &Cancel, progress: &mut dyn FnMut(Progress)) -> Result<()> {
-        let damaged = |error: io::Error| refusal(self.path, "is damaged or incomplete").with_evidence([error.to_string()]);
+        let damaged = |error: io::Error| {
+            refusal(self.path, "is damaged or incomplete").with_evidence([error.to_string()])
+        };
         let (mut tar, mut buffer) = (open_tar(self.path)?, vec![0; MIB as usize]);
         let (mut done_bytes, total_bytes) = (0, self.manifest.total_bytes());
         for (index, entry) in tar.entries().map_err(damaged)?.enumerate() {
             let mut entry = entry.map_err(damaged)?;
             let name = String::from_utf8_lossy(&entry.path_bytes()).into_owned();
-            let is_listed = self.manifest.files.iter().any(|file| file.name == name && file.size_bytes == entry.size());
+            let is_listed =
+                self.manifest.files.iter().any(|file| file.name == name && file.size_bytes == entry.size());
             if !(entry.header().entry_type().is_file() && (is_listed || index == 0)) {
-                return Err(refusal(self.path, &format!("holds {name:.200?}, which is not one of the files that it lists")));
+                return Err(refusal(
+                    self.path,
+                    &format!("holds {name:.200?}, which is not one of the files that it lists"),
+                ));
             }
             let target = folder.join(&name);
             let unwritable = |error| unwritable(&target, &error);
@@ -60,7 +70,9 @@ impl<'a> Archive<'a> {
             file.sync_all().map_err(unwritable)?;
         }
         match self.manifest.changed_file(folder, UNIX_EPOCH, cancel)? {
-            Some(name) => Err(refusal(self.path, &format!("is damaged: {name} is missing, or has the wrong checksum"))),
+            Some(name) => {
+                Err(refusal(self.path, &format!("is damaged: {name} is missing, or has the wrong checksum")))
+            }
             None => Ok(()),
         }
     }

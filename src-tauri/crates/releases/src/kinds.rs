@@ -32,14 +32,18 @@ impl PackKind {
     ];
 
     pub fn named(name: &str) -> Result<Self> {
-        let unknown = || Failure::invalid(format!("There is no backend pack named {name:.80?}. There are cuda and rocm."));
+        let unknown = || {
+            Failure::invalid(format!("There is no backend pack named {name:.80?}. There are cuda and rocm."))
+        };
         Self::ALL.into_iter().find(|kind| kind.name.eq_ignore_ascii_case(name)).ok_or_else(unknown)
     }
 
     pub(crate) fn suits(self, card: &Card) -> bool {
         match self.name {
             // Without NVIDIA's own driver there is no capability, and no CUDA either.
-            "cuda" => card.compute_capability.is_some_and(|capability| capability >= LEAST_COMPUTE_CAPABILITY),
+            "cuda" => {
+                card.compute_capability.is_some_and(|capability| capability >= LEAST_COMPUTE_CAPABILITY)
+            }
             "rocm" => card.name.contains("Radeon") && ROCM_CARDS.iter().any(|part| card.name.contains(part)),
             _ => false,
         }
@@ -53,7 +57,10 @@ mod tests {
     #[test]
     fn a_pack_suits_only_the_cards_that_it_is_built_for() {
         let suited = |name, compute_capability| {
-            PackKind::ALL.into_iter().find(|kind| kind.suits(&Card { name, compute_capability })).map(|kind| kind.name)
+            PackKind::ALL
+                .into_iter()
+                .find(|kind| kind.suits(&Card { name, compute_capability }))
+                .map(|kind| kind.name)
         };
         assert_eq!(suited("NVIDIA GeForce RTX 4060", Some(89)), Some("cuda"));
         assert_eq!(suited("NVIDIA GeForce GTX 1080", Some(61)), None);

@@ -39,7 +39,8 @@ impl Manifest {
         for file in &self.files {
             let path = folder.join(&file.name);
             let found = fs::metadata(&path).ok().filter(|found| found.len() == file.size_bytes);
-            let is_old = found.as_ref().and_then(|found| found.modified().ok()).is_some_and(|time| time <= since);
+            let is_old =
+                found.as_ref().and_then(|found| found.modified().ok()).is_some_and(|time| time <= since);
             if found.is_none() || !is_old && !is_intact(file, &path, cancel)? {
                 return Ok(Some(&file.name));
             }
@@ -47,7 +48,10 @@ impl Manifest {
         }
         if has_read {
             // The manifest's time says when all was last found whole. Without it they are only read again.
-            let _ = File::options().write(true).open(folder.join(MANIFEST)).and_then(|it| it.set_modified(SystemTime::now()));
+            let _ = File::options()
+                .write(true)
+                .open(folder.join(MANIFEST))
+                .and_then(|it| it.set_modified(SystemTime::now()));
         }
         Ok(None)
     }

@@ -68,12 +68,15 @@ impl Packs {
                 backend: kind.backend,
                 state,
                 problem,
-                download_bytes: published.filter(|_| self.release.address.is_some()).map(|pack| pack.size_bytes),
+                download_bytes: published
+                    .filter(|_| self.release.address.is_some())
+                    .map(|pack| pack.size_bytes),
                 installed_bytes: bytes.or(published.map(|pack| pack.unpacked_bytes)),
                 suits: cards.iter().find(|card| kind.suits(card)).map(|card| card.name.to_owned()),
             }
         };
-        let is_shown = |pack: &Pack| pack.name != "vulkan" || pack.installed_bytes.is_some() || pack.problem.is_some();
+        let is_shown =
+            |pack: &Pack| pack.name != "vulkan" || pack.installed_bytes.is_some() || pack.problem.is_some();
         PackKind::ALL.into_iter().map(pack).filter(is_shown).collect()
     }
 
@@ -93,19 +96,26 @@ impl Packs {
             Err(error) if error.kind() == ErrorKind::NotFound => return (PackState::Absent, None, None),
             file => file.ok(),
         };
-        let damaged = |name: &str| Some(format!("The {label} pack is damaged: {name} is missing or has changed. Install it again."));
+        let damaged = |name: &str| {
+            Some(format!("The {label} pack is damaged: {name} is missing or has changed. Install it again."))
+        };
         let Some(manifest) = file.as_ref().and_then(Manifest::read) else {
             return (PackState::Damaged, damaged(MANIFEST), None);
         };
         let checked = file.and_then(|file| file.metadata().ok()?.modified().ok()).unwrap_or(UNIX_EPOCH);
         let (state, problem) = if manifest.engine_build != self.release.engine_build {
-            let message = format!("The {label} pack was made for another build of Plimsoll. Install the pack for this one.");
+            let message = format!(
+                "The {label} pack was made for another build of Plimsoll. Install the pack for this one."
+            );
             (PackState::Stale, Some(message))
         } else {
             match manifest.changed_file(&folder, checked, &Cancel::default()) {
                 Ok(None) => (PackState::Installed, None),
                 Ok(Some(name)) => (PackState::Damaged, damaged(name)),
-                Err(failure) => (PackState::Damaged, Some(format!("The {label} pack cannot be read. {}", failure.message))),
+                Err(failure) => (
+                    PackState::Damaged,
+                    Some(format!("The {label} pack cannot be read. {}", failure.message)),
+                ),
             }
         };
         (state, problem, Some(manifest.total_bytes()))
@@ -113,8 +123,12 @@ impl Packs {
 
     /// Its archive, on the releases' server and on its way into the data folder.
     pub fn asset(&self, kind: PackKind) -> Result<Asset> {
-        let (Some(server), Some(published)) = (self.release.server(), self.release.published(kind.name)) else {
-            let message = format!("This build of Plimsoll cannot download the {} pack. Install it from a file.", kind.label);
+        let (Some(server), Some(published)) = (self.release.server(), self.release.published(kind.name))
+        else {
+            let message = format!(
+                "This build of Plimsoll cannot download the {} pack. Install it from a file.",
+                kind.label
+            );
             return Err(Failure::new(Code::DownloadFailed, message));
         };
         let target = self.folder.join(format!("{}.tar.gz", kind.name));
@@ -122,7 +136,12 @@ impl Packs {
     }
 
     /// It resumes where an earlier call stopped.
-    pub fn download(&self, kind: PackKind, cancel: &Cancel, progress: &mut dyn FnMut(Progress)) -> Result<()> {
+    pub fn download(
+        &self,
+        kind: PackKind,
+        cancel: &Cancel,
+        progress: &mut dyn FnMut(Progress),
+    ) -> Result<()> {
         let asset = self.asset(kind)?;
         let unpacked = self.release.published(kind.name).map_or(0, |pack| pack.unpacked_bytes);
         let needed = asset.file.size_bytes - asset.done_bytes() + unpacked;
@@ -137,10 +156,16 @@ impl Packs {
     }
 
     /// A pack that is there already stays until the new one is whole.
-    pub fn install_file(&self, path: &Path, cancel: &Cancel, progress: &mut dyn FnMut(Progress)) -> Result<PackKind> {
+    pub fn install_file(
+        &self,
+        path: &Path,
+        cancel: &Cancel,
+        progress: &mut dyn FnMut(Progress),
+    ) -> Result<PackKind> {
         let archive = Archive::open(path)?;
         let Manifest { name, version, engine_build, .. } = &archive.manifest;
-        let kind = PackKind::named(name).map_err(|_| refusal(path, "is a pack of a kind that this Plimsoll does not know"))?;
+        let kind = PackKind::named(name)
+            .map_err(|_| refusal(path, "is a pack of a kind that this Plimsoll does not know"))?;
         if *engine_build != self.release.engine_build {
             let (own, label) = (&self.release.engine_build, kind.label);
             let predicate = format!(
@@ -152,9 +177,18 @@ impl Packs {
         if let Some(published) = self.release.published(kind.name)
             && !is_intact(&published.as_file(), path, cancel)?
         {
-            return Err(refusal(path, "does not have the checksum of the pack that was released. Download it again"));
+            return Err(refusal(
+                path,
+                "does not have the checksum of the pack that was released. Download it again",
+            ));
         }
-        check_space(&format!("The {} pack", kind.label), archive.manifest.total_bytes(), &self.folder, 0, MAKE_ROOM)?;
+        check_space(
+            &format!("The {} pack", kind.label),
+            archive.manifest.total_bytes(),
+            &self.folder,
+            0,
+            MAKE_ROOM,
+        )?;
 
         let folder = self.folder_of(kind);
         let (_claim, new) = (Claim::take(&folder)?, folder.with_extension("new"));
@@ -183,7 +217,10 @@ fn delete(folder: &Path) -> Result<()> {
     match fs::rename(folder, &old).and_then(|()| fs::remove_dir_all(&old)) {
         Err(error) if error.kind() != ErrorKind::NotFound => Err(Failure::new(
             Code::StorageFailed,
-            format!("{} could not be removed: {error}. If a model is running on it, unload that and try again.", folder.display()),
+            format!(
+                "{} could not be removed: {error}. If a model is running on it, unload that and try again.",
+                folder.display()
+            ),
         )),
         _ => Ok(()),
     }

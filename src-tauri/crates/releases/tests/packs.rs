@@ -35,7 +35,8 @@ impl Machine {
     }
 
     fn release(&self, build: &str, packs: Value) {
-        fs::write(self.path("release.json"), json!({ "engine_build": build, "packs": packs }).to_string()).unwrap();
+        fs::write(self.path("release.json"), json!({ "engine_build": build, "packs": packs }).to_string())
+            .unwrap();
     }
 
     fn packs(&self) -> Packs {
@@ -44,8 +45,10 @@ impl Machine {
 
     fn write(&self, manifest: &Value, entries: &[(&str, EntryType, &str)]) {
         let file = fs::File::create(self.path("pack.tar.gz")).unwrap();
-        let (mut tar, manifest) = (tar::Builder::new(GzEncoder::new(file, Compression::fast())), manifest.to_string());
-        for (name, kind, text) in [("pack.json", EntryType::Regular, manifest.as_str())].iter().chain(entries) {
+        let (mut tar, manifest) =
+            (tar::Builder::new(GzEncoder::new(file, Compression::fast())), manifest.to_string());
+        for (name, kind, text) in [("pack.json", EntryType::Regular, manifest.as_str())].iter().chain(entries)
+        {
             let mut header = Header::new_gnu();
             // The library's own setter refuses a path with "..".
             header.as_old_mut().name[..name.len()].copy_from_slice(name.as_bytes());
@@ -88,7 +91,10 @@ fn a_pack_is_installed_over_an_older_one_and_removed() {
     assert_eq!(machine.packs().sound_folders(), [machine.path("backends").join("cuda")]);
     assert_eq!(fs::read(machine.path("backends/cuda").join(MODULE)).unwrap(), b"abc");
     machine.packs().remove(kind).unwrap();
-    assert_eq!((machine.state(), fs::read_dir(machine.path("backends")).unwrap().count()), (PackState::Absent, 0));
+    assert_eq!(
+        (machine.state(), fs::read_dir(machine.path("backends")).unwrap().count()),
+        (PackState::Absent, 0)
+    );
 }
 
 #[test]
@@ -100,7 +106,8 @@ fn nothing_is_written_outside_the_pack_or_beyond_its_list() {
         machine.write(&manifest("ours", MODULE), &[(name, EntryType::Regular, "abc")]);
         machine.assert_refused("not one of the files");
     }
-    for (kind, text) in [(EntryType::Symlink, "abc"), (EntryType::Link, "abc"), (EntryType::Regular, "abcd")] {
+    for (kind, text) in [(EntryType::Symlink, "abc"), (EntryType::Link, "abc"), (EntryType::Regular, "abcd")]
+    {
         machine.write(&manifest("ours", MODULE), &[(MODULE, kind, text)]);
         machine.assert_refused("not one of the files");
     }

@@ -40,6 +40,7 @@ fn a_first_run_has_defaults_and_a_save_comes_back() {
         model_settings: [("/m/b.gguf".into(), Settings::default().with(&keys::TOP_K, 5))].into(),
         load_on_start: true,
         read_ahead_off: true,
+        checks_for_updates: true,
     };
     preferences.save(&home).unwrap();
     assert_eq!(Preferences::load(&home), (preferences, vec![]));

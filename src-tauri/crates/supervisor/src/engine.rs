@@ -49,11 +49,13 @@ impl Engine {
     /// Returns at once; the handshake is checked with the first request.
     /// `packs` are the folders of the backend packs that it may load.
     pub fn start(program: &Path, packs: &[PathBuf], log_sink: LogSink) -> Result<Self> {
-        let (process, Inbox { events, answers }) = Process::spawn(program, packs, log_sink).map_err(|error| {
-            let program = program.display();
-            let message = format!("The engine at {program} cannot be started: {error}. Reinstall Plimsoll.");
-            Failure::new(Code::BackendUnavailable, message).during(Phase::Starting)
-        })?;
+        let (process, Inbox { events, answers }) =
+            Process::spawn(program, packs, log_sink).map_err(|error| {
+                let program = program.display();
+                let message =
+                    format!("The engine at {program} cannot be started: {error}. Reinstall Plimsoll.");
+                Failure::new(Code::BackendUnavailable, message).during(Phase::Starting)
+            })?;
         Ok(Self {
             process,
             events: Mutex::new(events),

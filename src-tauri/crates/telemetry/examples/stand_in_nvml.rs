@@ -1,13 +1,13 @@
 //! A stand-in for NVIDIA's NVML library, for tests on machines without a card.
 //!
 //! Every call reads the file that `STAND_IN_NVML` names. Each line is a card:
-//! `name;pci;total MiB;used MiB;engine MiB;load;temperature`, with `-` for "not supported". The engine's
+//! `name;pci;total MiB;used MiB;engine MiB;load;temperature;compute capability`, with `-` for "not supported". The engine's
 //! figure is reported for the calling process and for each of its children.
 
 // As in NVML itself, callers must pass pointers that are valid for what the function writes.
 #![allow(unsafe_code, non_snake_case, clippy::missing_safety_doc)]
 
-use std::ffi::{c_char, c_uint};
+use std::ffi::{c_char, c_int, c_uint};
 use std::fs;
 
 use nvml_wrapper_sys::bindings::{
@@ -29,6 +29,7 @@ enum Column {
     Engine,
     Load,
     Temperature,
+    Capability,
 }
 
 fn cards() -> Option<Vec<String>> {
@@ -150,6 +151,17 @@ pub extern "C" fn nvmlDeviceGetTemperature(
     celsius: Option<&mut c_uint>,
 ) -> nvmlReturn_t {
     answer(cell(device, Column::Temperature), celsius)
+}
+
+#[unsafe(no_mangle)]
+pub extern "C" fn nvmlDeviceGetCudaComputeCapability(
+    device: nvmlDevice_t,
+    major: Option<&mut c_int>,
+    minor: Option<&mut c_int>,
+) -> nvmlReturn_t {
+    let capability = cell::<c_int>(device, Column::Capability);
+    answer(capability.map(|both| both / 10), major);
+    answer(capability.map(|both| both % 10), minor)
 }
 
 #[unsafe(no_mangle)]

@@ -34,7 +34,9 @@ fn performance_cores(devices: &std::path::Path) -> Option<u32> {
     for range in read("cpu_core/cpus")?.trim().split(',') {
         let (first, last) = range.split_once('-').unwrap_or((range, range));
         let threads = first.parse::<u32>().ok()?..=last.parse().ok()?;
-        cores.extend(threads.filter_map(|cpu| read(&format!("system/cpu/cpu{cpu}/topology/thread_siblings_list"))));
+        cores.extend(
+            threads.filter_map(|cpu| read(&format!("system/cpu/cpu{cpu}/topology/thread_siblings_list"))),
+        );
     }
     Some(cores.len() as u32)
 }
@@ -43,7 +45,9 @@ fn performance_cores(devices: &std::path::Path) -> Option<u32> {
 #[expect(unsafe_code, reason = "Windows has no safe call for this")]
 mod windows {
     use sysinfo::{CpuRefreshKind, System};
-    use windows_sys::Win32::System::SystemInformation::{GetSystemCpuSetInformation, SYSTEM_CPU_SET_INFORMATION};
+    use windows_sys::Win32::System::SystemInformation::{
+        GetSystemCpuSetInformation, SYSTEM_CPU_SET_INFORMATION,
+    };
 
     const MOST_THREADS: usize = 1024;
 
@@ -55,8 +59,9 @@ mod windows {
         let (mut sets, mut length) = (vec![SYSTEM_CPU_SET_INFORMATION::default(); MOST_THREADS], 0);
         let size = size_of_val(&sets[..]) as u32;
         // SAFETY: the buffer has the size that is given.
-        let is_read =
-            unsafe { GetSystemCpuSetInformation(sets.as_mut_ptr(), size, &raw mut length, std::ptr::null_mut(), 0) };
+        let is_read = unsafe {
+            GetSystemCpuSetInformation(sets.as_mut_ptr(), size, &raw mut length, std::ptr::null_mut(), 0)
+        };
         let each = size_of::<SYSTEM_CPU_SET_INFORMATION>();
         sets.truncate(length as usize / each);
         if is_read == 0 || sets.iter().any(|set| set.Size as usize != each) {
@@ -66,7 +71,8 @@ mod windows {
         let threads: Vec<_> = sets.iter().map(|set| unsafe { set.Anonymous.CpuSet }).collect();
         let best = threads.iter().map(|thread| thread.EfficiencyClass).max()?;
         let fast = threads.iter().filter(|thread| thread.EfficiencyClass == best);
-        let cores: std::collections::BTreeSet<_> = fast.map(|thread| (thread.Group, thread.CoreIndex)).collect();
+        let cores: std::collections::BTreeSet<_> =
+            fast.map(|thread| (thread.Group, thread.CoreIndex)).collect();
         Some(cores.len() as u32)
     }
 }

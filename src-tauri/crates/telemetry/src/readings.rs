@@ -61,7 +61,10 @@ impl GpuReading {
         const FLOOR_BYTES: u64 = 64 << 20;
         let missing = self.engine_bytes.map(|dedicated| buffer_bytes.saturating_sub(dedicated));
         let in_ram = self.engine_shared_bytes.map(|shared| shared.saturating_sub(pinned_bytes));
-        missing.min(in_ram).max(self.engine_evicted_bytes).filter(|spilled| !self.unified && *spilled > FLOOR_BYTES)
+        missing
+            .min(in_ram)
+            .max(self.engine_evicted_bytes)
+            .filter(|spilled| !self.unified && *spilled > FLOOR_BYTES)
     }
 }
 

@@ -13,6 +13,9 @@
   import HubFailure from './HubFailure.svelte';
   import { describeRetry } from './retry';
 
+  const { onlyPacks = false }: { onlyPacks?: boolean } = $props();
+  const shown = $derived(app.downloads.filter(({ pack }) => pack !== null || !onlyPacks));
+
   let askedAbout = $state<string>();
   // It goes on behind the question, which is dropped if it finishes.
   const doomed = $derived(app.downloads.find(({ path, status }) => path === askedAbout && status !== 'done'));
@@ -23,20 +26,27 @@
     else void attempt('remove_download', { path });
   }
 
-  function describe({ status, done_bytes, total_bytes, bytes_per_second, retry }: QueuedDownload): string {
+  function describe({
+    status,
+    pack,
+    done_bytes,
+    total_bytes,
+    bytes_per_second,
+    retry,
+  }: QueuedDownload): string {
     const amount = `${bytes(done_bytes)} of ${bytes(total_bytes)}`;
     if (status === 'done') return `${bytes(total_bytes)} · downloaded and checked`;
     if (status !== 'running') return `${amount} · ${status}`;
     if (retry) return `${amount} · ${describeRetry(retry)}`;
-    if (done_bytes === total_bytes) return `${amount} · checking`;
+    if (done_bytes === total_bytes) return `${amount} · ${pack ? 'checking and unpacking' : 'checking'}`;
     if (!bytes_per_second) return amount;
     return `${amount} · ${bytes(bytes_per_second)}/s · ${duration((total_bytes - done_bytes) / bytes_per_second)} left`;
   }
 </script>
 
-{#if app.downloads.length > 0}
+{#if shown.length > 0}
   <ul class="card list" aria-label="Downloads">
-    {#each app.downloads as download (download.path)}
+    {#each shown as download (download.path)}
       {const { path, name, status, newer_folder, failure } = $derived(download)}
       {const pause = (is_paused: boolean) => attempt('pause_download', { path, is_paused })}
       <li class="stack" data-testid="queued" data-status={status}>

@@ -8,12 +8,12 @@
   import { bytes, counted } from '../../components/format';
   import Logo from '../../components/Logo.svelte';
   import { layout } from '../../shell/layout.svelte';
+  import PackOffer from '../backends/PackOffer.svelte';
   import Downloads from '../hub/Downloads.svelte';
   import Suggestions from '../hub/Suggestions.svelte';
   import LibraryRow from '../library/LibraryRow.svelte';
   import { arranged } from '../library/order';
   import { transfer } from '../transfer/transfer.svelte';
-  import BetterEdition from './BetterEdition.svelte';
   import Offers from './Offers.svelte';
 
   const MOST_SHOWN = 3;
@@ -66,7 +66,7 @@
         <li class="row"><Gpu /> No graphics card could be read</li>
       {/each}
     </ul>
-    <BetterEdition />
+    <PackOffer />
   </div>
 </div>
 

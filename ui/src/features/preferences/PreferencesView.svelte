@@ -9,9 +9,11 @@
   import Select from '../../components/Select.svelte';
   import { attempt, showError } from '../../components/toasts.svelte';
   import { layout } from '../../shell/layout.svelte';
+  import Backends from '../backends/Backends.svelte';
   import { exportAllChats, importChats } from '../chat/chat-files';
   import TokenForm from '../hub/TokenForm.svelte';
   import IdleUnload from './IdleUnload.svelte';
+  import Updates from './Updates.svelte';
 
   /** The engine writes them in the background. */
   const REFRESH_MS = 2000;
@@ -27,6 +29,7 @@
 </script>
 
 <Page title="Preferences" lead="These hold for every model and preset.">
+  <Backends />
   <OptionCard title="Zoom" control="zoom" help="The size of the text, and of everything around it.">
     <Select
       id="zoom"
@@ -90,6 +93,7 @@
     </div>
     <TokenForm canRemove />
   </section>
+  <Updates />
   <section class="card">
     <h2>Data folder</h2>
     <p class="muted">Chats, presets, downloads and saved contexts are kept in</p>

@@ -2,7 +2,7 @@
 <script lang="ts">
   import { app } from '../../bridge/app.svelte';
   import { bytes } from '../../components/format';
-  import BetterEdition from '../models/BetterEdition.svelte';
+  import PackOffer from '../backends/PackOffer.svelte';
   import { cards, chosenDevices, withCard } from './device-choice';
   import type { Control } from './values';
   import WordButtons from './WordButtons.svelte';
@@ -60,7 +60,7 @@
   {/each}
   {#if app.state.survey && !isListed}<li class="error-text">Not all of these are here: {value}</li>{/if}
 </ul>
-<BetterEdition />
+<PackOffer />
 
 <style>
   li {

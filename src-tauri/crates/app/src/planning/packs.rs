@@ -6,7 +6,12 @@ use plimsoll_releases::{Card, Pack, PackState, Packs};
 use plimsoll_telemetry::GpuReading;
 
 /// `problems` pairs each backend that did not load with the engine's words on why.
-pub(super) fn survey(packs: &Packs, devices: &[Device], gpus: &[GpuReading], problems: &[(String, String)]) -> Vec<Pack> {
+pub(super) fn survey(
+    packs: &Packs,
+    devices: &[Device],
+    gpus: &[GpuReading],
+    problems: &[(String, String)],
+) -> Vec<Pack> {
     let read = gpus.iter().map(|gpu| Card { name: &gpu.name, compute_capability: gpu.compute_capability });
     // Linux names a card by its chip, and Vulkan by its product.
     let listed = devices.iter().map(|device| Card { name: &device.description, compute_capability: None });
@@ -18,7 +23,11 @@ pub(super) fn survey(packs: &Packs, devices: &[Device], gpus: &[GpuReading], pro
         }
     }
     let has_vulkan = devices.iter().any(|device| device.backend == VULKAN && device.kind.is_card());
-    let meanwhile = if has_vulkan { " Until then, Vulkan runs your card." } else { " Until then, models run on the CPU." };
+    let meanwhile = if has_vulkan {
+        " Until then, Vulkan runs your card."
+    } else {
+        " Until then, models run on the CPU."
+    };
     list.iter_mut().flat_map(|pack| &mut pack.problem).for_each(|problem| *problem += meanwhile);
     list
 }

@@ -99,8 +99,10 @@ impl<'a> Proposal<'a> {
     }
 
     fn explained(&self, mut failure: Failure) -> Failure {
-        let is_of_backend =
-            matches!(failure.code, Code::BackendUnavailable | Code::EngineCrashed | Code::EngineStalled | Code::DeviceLost);
+        let is_of_backend = matches!(
+            failure.code,
+            Code::BackendUnavailable | Code::EngineCrashed | Code::EngineStalled | Code::DeviceLost
+        );
         let devices = &self.survey.devices;
         let is_of_pack = |gpu: &&Device| gpu.kind != DeviceKind::Remote && gpu.backend != VULKAN;
         if is_of_backend && gpus_of(&self.asked, devices).iter().any(is_of_pack) {
@@ -165,7 +167,8 @@ fn describe_companions(DevicePlan { allocation: held, .. }: &DevicePlan) -> impl
         format!("The {what} takes {} of {}, counted as {column}.", bytes(size), device_label(&held.name))
     });
     sizes.chain(held.image_token_cap.map(|cap| {
-        let advice = if cap < images::MOST_TOKENS { " A larger ubatch-size keeps more of its detail." } else { "" };
+        let advice =
+            if cap < images::MOST_TOKENS { " A larger ubatch-size keeps more of its detail." } else { "" };
         format!("A large image is scaled down to {} tokens.{advice}", grouped(cap))
     }))
 }

@@ -208,7 +208,11 @@ impl Scout {
     /// Its lines go to the log, under `source`.
     pub(crate) fn start_engine(&self, source: &str) -> Result<Engine> {
         let log = EngineLog::new(&self.home).writer(source);
-        Engine::start(&self.engine_program, &self.packs().sound_folders(), Box::new(move |line| log.line(line)))
+        Engine::start(
+            &self.engine_program,
+            &self.packs().sound_folders(),
+            Box::new(move |line| log.line(line)),
+        )
     }
 
     fn ask(&mut self, query: Query, time_limit: Duration) -> Result<Answer> {

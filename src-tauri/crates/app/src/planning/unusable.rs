@@ -10,15 +10,15 @@ use super::reading_of;
 pub(super) fn explain(devices: &[Device], gpus: &[GpuReading], problems: &[(String, String)]) -> Vec<String> {
     let is_used = |gpu: &&GpuReading| devices.iter().any(|device| reading_of(device, gpus) == Some(gpu));
     // Without addresses, a device that matches no reading may well be one of these cards.
-    let is_unmatched = |device: &&Device| {
-        device.kind.is_card() && reading_of(device, gpus).is_none()
-    };
+    let is_unmatched = |device: &&Device| device.kind.is_card() && reading_of(device, gpus).is_none();
     let unused: Vec<_> = gpus.iter().filter(|gpu| !is_used(gpu)).collect();
     if unused.len() <= devices.iter().filter(is_unmatched).count() {
         return Vec::new();
     }
-    let failed =
-        problems.iter().filter(|(backend, _)| backend == VULKAN).map(|(_, reason)| format!("Vulkan did not start. {reason}"));
+    let failed = problems
+        .iter()
+        .filter(|(backend, _)| backend == VULKAN)
+        .map(|(_, reason)| format!("Vulkan did not start. {reason}"));
     let failed = failed.collect::<Vec<_>>().join(" ");
     let reason = |gpu: &GpuReading| {
         if cfg!(target_os = "linux") && gpu.driver.is_none() && gpu.total_bytes.is_none() {

@@ -138,9 +138,9 @@ fn measure_memory(running: &Running, tokens_read: u32) -> Result<Finding> {
             planned,
             buffer_bytes,
             measured_bytes: launch.measured_bytes(name, &readings),
-            spilled_bytes: launch
-                .device(name)
-                .and_then(|device| reading_of(device, &readings.gpus)?.spilled_bytes(buffer_bytes, pinned_bytes)),
+            spilled_bytes: launch.device(name).and_then(|device| {
+                reading_of(device, &readings.gpus)?.spilled_bytes(buffer_bytes, pinned_bytes)
+            }),
         }
     });
     judge_memory(&held.collect::<Vec<_>>(), u64::from(launch.asked.get(&keys::FIT_TARGET)) * MIB)

@@ -28,11 +28,13 @@ impl App {
     pub(super) fn remove_pack(&self, name: String) -> Result<()> {
         let kind = PackKind::named(&name)?;
         let is_in_use = self.inner.lock().slot.launch().is_some_and(|launch| {
-            let used = launch.plan.devices.iter().filter_map(|planned| launch.device(&planned.allocation.name));
+            let used =
+                launch.plan.devices.iter().filter_map(|planned| launch.device(&planned.allocation.name));
             used.into_iter().any(|device| device.backend == kind.backend)
         });
         if is_in_use {
-            let message = format!("The loaded model runs on {}. Unload it, and then remove the pack.", kind.label);
+            let message =
+                format!("The loaded model runs on {}. Unload it, and then remove the pack.", kind.label);
             return Err(Failure::invalid(message));
         }
         self.packs().remove(kind)?;

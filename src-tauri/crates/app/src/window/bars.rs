@@ -220,7 +220,9 @@ mod tests {
     fn spill_and_a_lost_margin_are_warned_of_but_an_apu_does_not_spill() {
         let warning =
             |change: fn(&mut GpuReading)| loaded_bars(change)[1].warning.clone().unwrap_or_default();
-        let spill = |gpu: &mut GpuReading| (gpu.engine_bytes, gpu.engine_shared_bytes) = (Some(16 * GIB), Some(3 * GIB));
+        let spill = |gpu: &mut GpuReading| {
+            (gpu.engine_bytes, gpu.engine_shared_bytes) = (Some(16 * GIB), Some(3 * GIB))
+        };
         assert!(warning(spill).contains("2.0 GiB has spilled"));
         assert_eq!(warning(|gpu| gpu.engine_shared_bytes = Some(2 * GIB)), "", "a staging buffer");
         assert_eq!(warning(|gpu| gpu.engine_evicted_bytes = Some(12 << 10)), "", "a few pages");

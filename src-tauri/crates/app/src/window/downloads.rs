@@ -67,12 +67,20 @@ pub(super) struct Downloads {
 impl QueuedDownload {
     fn new(goods: Goods, is_paused: bool) -> Result<Self> {
         let (path, name, pack, total_bytes, newer_folder) = match &goods {
-            Goods::Model { order, folder } => {
-                (order.model_path(folder)?, order.name().to_owned(), None, order.total_bytes(), order.newer_folder(folder))
-            }
-            Goods::Pack { kind, asset } => {
-                (asset.target.clone(), format!("{} pack", kind.label), Some(kind.name), asset.file.size_bytes, None)
-            }
+            Goods::Model { order, folder } => (
+                order.model_path(folder)?,
+                order.name().to_owned(),
+                None,
+                order.total_bytes(),
+                order.newer_folder(folder),
+            ),
+            Goods::Pack { kind, asset } => (
+                asset.target.clone(),
+                format!("{} pack", kind.label),
+                Some(kind.name),
+                asset.file.size_bytes,
+                None,
+            ),
         };
         Ok(Self {
             path,
@@ -118,9 +126,13 @@ impl App {
         let path = item.path.clone();
         if let Goods::Model { order, folder } = &item.goods {
             let queue = self.inner.lock().downloads.queue.clone();
-            let before =
-                queue.iter().filter(|other| !other.goods.is_same(&item.goods) && other.goods.models_folder() == Some(folder));
-            order.check_space(folder, before.map(|other| other.total_bytes.saturating_sub(other.done_bytes)).sum())?;
+            let before = queue.iter().filter(|other| {
+                !other.goods.is_same(&item.goods) && other.goods.models_folder() == Some(folder)
+            });
+            order.check_space(
+                folder,
+                before.map(|other| other.total_bytes.saturating_sub(other.done_bytes)).sum(),
+            )?;
         }
         self.change_downloads(|downloads| {
             match downloads.queue.iter_mut().find(|other| other.goods.is_same(&item.goods)) {
@@ -181,7 +193,9 @@ impl App {
             let mut last = None;
             let mut show = |progress| self.show_download(&item.path, progress, &mut last, cancel);
             match &item.goods {
-                Goods::Model { order, folder } => Library::open(&self.home)?.download(order, folder, cancel, &mut show).map(drop),
+                Goods::Model { order, folder } => {
+                    Library::open(&self.home)?.download(order, folder, cancel, &mut show).map(drop)
+                }
                 Goods::Pack { kind, .. } => {
                     self.packs().download(*kind, cancel, &mut show).map(|()| self.announce_pack(Some(*kind)))
                 }
@@ -207,7 +221,8 @@ impl App {
     /// Only now, since the downloads before it may have brought other versions of its files.
     fn place_download(self: &Arc<Self>, item: &mut QueuedDownload, cancel: &Cancel) -> Result<()> {
         let Goods::Model { order, folder } = item.goods.clone() else { return Ok(()) };
-        let placed = QueuedDownload::new(Goods::Model { order: order.placed(&folder, cancel)?, folder }, false)?;
+        let placed =
+            QueuedDownload::new(Goods::Model { order: order.placed(&folder, cancel)?, folder }, false)?;
         self.change_downloads(|downloads| {
             if let Some(queued) = downloads.find(&item.path).filter(|_| !cancel.is_cancelled()) {
                 *item = QueuedDownload { status: DownloadStatus::Running, ..placed };

@@ -68,7 +68,8 @@ impl Inner {
 
     pub(super) fn unavailable(&self) -> Vec<Unavailable> {
         let settings = &self.preferences.settings;
-        let gpus = self.plans.survey.as_ref().map(|survey| gpus_of(settings, &survey.devices)).unwrap_or_default();
+        let gpus =
+            self.plans.survey.as_ref().map(|survey| gpus_of(settings, &survey.devices)).unwrap_or_default();
         unavailable(settings, self.model.as_ref(), self.speculation.drafter.as_ref(), &gpus)
     }
 }

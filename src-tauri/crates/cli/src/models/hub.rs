@@ -11,8 +11,8 @@ use plimsoll_supervisor::installed_engine;
 use serde_json::json;
 
 use super::{fit, print_model};
-use crate::progress::{show, show_retry};
 use crate::output::{Output, note, status};
+use crate::progress::{show, show_retry};
 
 #[derive(Args)]
 pub struct Arguments {

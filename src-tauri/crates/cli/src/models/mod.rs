@@ -9,11 +9,12 @@ use std::path::{Path, PathBuf};
 use clap::Subcommand;
 use plimsoll_core::Result;
 use plimsoll_core::model::ModelInfo;
-use plimsoll_library::{Progress, Retry, STARTER, Stage};
+use plimsoll_library::STARTER;
 use plimsoll_store::Home;
 
 use crate::interrupt;
-use crate::output::{Output, note, status};
+use crate::output::{Output, status};
+use crate::progress::show;
 
 #[derive(Subcommand)]
 pub enum Action {
@@ -69,4 +70,3 @@ fn default_output(checkpoint: &Path) -> Result<PathBuf> {
     let name = folder.file_name().map_or("model".into(), |name| name.to_string_lossy());
     Ok(Home::locate()?.models_dir().join(format!("{name}-Q8_0.gguf")))
 }
-

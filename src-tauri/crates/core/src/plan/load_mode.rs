@@ -23,7 +23,8 @@ impl Planner<'_> {
         // A copy cannot be dropped when RAM runs short, and Windows pins half of RAM at most.
         let has_room_for_two = trial.cpu().excess() + trial.cpu().allocation.weights_bytes as i64 <= 0;
         let is_used = |name: &String| trial.devices.iter().any(|used| used.allocation.name == *name);
-        let mut local = self.devices.iter().filter(|it| !matches!(it.kind, DeviceKind::Cpu | DeviceKind::Remote));
+        let mut local =
+            self.devices.iter().filter(|it| !matches!(it.kind, DeviceKind::Cpu | DeviceKind::Remote));
         if !local.any(|gpu| is_used(&gpu.name)) {
             // A CPU reads weights about a tenth faster from huge pages, which a mapped file does not get.
             return (self.has_huge_pages && has_room_for_two && trial.devices.len() == 1)

@@ -272,7 +272,8 @@ fn weights_are_copied_only_on_the_cpu_alone_with_room_to_spare_and_when_left_to_
 #[test]
 fn a_file_is_not_mapped_for_a_full_offload_nor_for_experts_that_ram_holds_twice() {
     let mode = |vram, ram, pairs| {
-        let plan = on(&[card("CUDA0", "a", vram)], ram, true, |planner| planner.plan(&settings(pairs)).unwrap());
+        let plan =
+            on(&[card("CUDA0", "a", vram)], ram, true, |planner| planner.plan(&settings(pairs)).unwrap());
         plan.settings.get(&keys::LOAD_MODE)
     };
     assert_eq!(mode(80_000, 8000, ""), "none");

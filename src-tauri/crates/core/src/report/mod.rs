@@ -172,6 +172,7 @@ fn is_about_files_or_devices(failure: &Failure) -> bool {
             | BackendUnavailable
             | CpuUnsupported
             | DownloadFailed
+            | PackRefused
             | TokenNeeded
     );
     by_code && has_no_chat && !failure.is_foreign

@@ -88,7 +88,9 @@ fn option_refusal(
 /// A K type is judged with the same type for V, so that there is a way from one pair to another.
 fn kernel_refusal(spec: &Spec, option: &str, settings: &Settings, gpus: &[&Device]) -> Option<String> {
     let chosen = match spec.key {
-        "cache-type-k" => settings.clone().with(&keys::CACHE_TYPE_K, option).with(&keys::CACHE_TYPE_V, option),
+        "cache-type-k" => {
+            settings.clone().with(&keys::CACHE_TYPE_K, option).with(&keys::CACHE_TYPE_V, option)
+        }
         "cache-type-v" => settings.clone().with(&keys::CACHE_TYPE_V, option),
         "flash-attn" if option == "on" => settings.clone().with(&keys::FLASH_ATTN, option),
         _ => return None,

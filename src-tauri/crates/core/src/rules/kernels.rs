@@ -8,13 +8,15 @@ use crate::{Code, Failure, Fix, Result, Settings, keys};
 pub fn missing_kernel(settings: &Settings, gpus: &[&Device]) -> Option<String> {
     let [keys, values] = [&keys::CACHE_TYPE_K, &keys::CACHE_TYPE_V].map(|key| settings.get(key));
     let gpu = gpus.iter().find(|gpu| !gpu.supports_cache_types(&keys, &values))?;
-    (uses_gpu(settings) && settings.get(&keys::KV_OFFLOAD) && settings.get(&keys::FLASH_ATTN) != "off")
-        .then(|| format!("{} has no flash attention for a K cache in {keys} with a V cache in {values}.", gpu.name))
+    (uses_gpu(settings) && settings.get(&keys::KV_OFFLOAD) && settings.get(&keys::FLASH_ATTN) != "off").then(
+        || format!("{} has no flash attention for a K cache in {keys} with a V cache in {values}.", gpu.name),
+    )
 }
 
 /// Where flash attention is free to be off, the engine turns it off and keeps attention on the GPU.
 pub(super) fn refusal(settings: &Settings, gpus: &[&Device]) -> Option<String> {
-    let is_needed = settings.get(&keys::FLASH_ATTN) == "on" || is_quantized(&settings.get(&keys::CACHE_TYPE_V));
+    let is_needed =
+        settings.get(&keys::FLASH_ATTN) == "on" || is_quantized(&settings.get(&keys::CACHE_TYPE_V));
     let reason = missing_kernel(settings, gpus).filter(|_| is_needed)?;
     Some(format!("{reason} Attention would run on the CPU, many times slower."))
 }
@@ -26,7 +28,8 @@ pub fn check_kernels(settings: &Settings, gpus: &[&Device]) -> Result<()> {
         _ => &["q8_0", "f16"],
     };
     let of_type = |name: &&str| {
-        Fix::new(format!("Use {name} for both caches"), &keys::CACHE_TYPE_K, *name).and(&keys::CACHE_TYPE_V, *name)
+        Fix::new(format!("Use {name} for both caches"), &keys::CACHE_TYPE_K, *name)
+            .and(&keys::CACHE_TYPE_V, *name)
     };
     let fixes = nearest.iter().map(of_type).filter(|fix| refusal(&settings.merged(&fix.set), gpus).is_none());
     Err(Failure { fixes: fixes.collect(), ..Failure::new(Code::CacheTypeUnsupported, reason) })

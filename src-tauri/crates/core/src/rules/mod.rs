@@ -52,12 +52,7 @@ fn check_projector(Models { target, projector, .. }: &Models) -> Result<()> {
 }
 
 /// Replaces each `auto` that does not depend on memory, and adds a sentence on it to `notes`.
-pub fn resolve(
-    settings: &Settings,
-    models: &Models,
-    math_cores: u32,
-    notes: &mut Vec<String>,
-) -> Settings {
+pub fn resolve(settings: &Settings, models: &Models, math_cores: u32, notes: &mut Vec<String>) -> Settings {
     let threads = settings.get(&keys::THREADS).unwrap_or_else(|| {
         notes.push(format!("Threads: {math_cores}, one for each core that is not an efficiency core."));
         math_cores

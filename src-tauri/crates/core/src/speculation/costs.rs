@@ -55,7 +55,13 @@ impl Costs {
                 }
             })
         });
-        Self { logs: multiples.map(f64::ln), covariance: first_doubt, first_doubt, is_timed: false, after_draft: is_on_gpu.then_some(0.0) }
+        Self {
+            logs: multiples.map(f64::ln),
+            covariance: first_doubt,
+            first_doubt,
+            is_timed: false,
+            after_draft: is_on_gpu.then_some(0.0),
+        }
     }
 
     /// None until a single token has been timed.

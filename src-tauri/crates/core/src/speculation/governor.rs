@@ -81,7 +81,14 @@ impl DrafterRecord {
 impl Governor {
     pub fn new(limits: Limits, drafter: Option<DrafterTraits>, standard_costs: Costs) -> Self {
         let drafter = drafter.map(DrafterRecord::new);
-        Self { limits, standard_costs, lookup: Lookup::new(&[]), drafter, restoring_cost: 0.0, is_repeatable: false }
+        Self {
+            limits,
+            standard_costs,
+            lookup: Lookup::new(&[]),
+            drafter,
+            restoring_cost: 0.0,
+            is_repeatable: false,
+        }
     }
 
     /// Batches of different sizes round differently, so a reply that must be repeatable cannot go by the

@@ -62,6 +62,7 @@ pub fn other_devices(plan: &Plan, devices: &[Device]) -> [Option<Fix>; 2] {
     // Cards without an address have no known twin.
     let is_of_pack = used.iter().any(|card| card.kind != DeviceKind::Remote && card.backend != VULKAN);
     let other_backend = other_backend.or_else(|| vulkan_instead(devices).filter(|_| is_of_pack));
-    let on_cpu = moving_to("Run on the CPU", "none", devices).and(&keys::RPC, "").and(&keys::N_GPU_LAYERS, "auto");
+    let on_cpu =
+        moving_to("Run on the CPU", "none", devices).and(&keys::RPC, "").and(&keys::N_GPU_LAYERS, "auto");
     [other_backend, Some(on_cpu.costing("Replies are much slower."))]
 }

@@ -51,7 +51,11 @@ impl Backend {
     }
 
     pub(super) fn module(&self, name: &str) -> Module {
-        self.modules.borrow_mut().entry(name.to_owned()).or_insert_with(|| load(name, &self.find(name))).clone()
+        self.modules
+            .borrow_mut()
+            .entry(name.to_owned())
+            .or_insert_with(|| load(name, &self.find(name)))
+            .clone()
     }
 }
 
@@ -60,7 +64,9 @@ fn load(name: &str, path: &Path) -> Module {
     if let Some((library, driver)) = driver_of(name) {
         // SAFETY: it is the driver's own library, and stays loaded.
         let opened = unsafe { libloading::Library::new(library) };
-        std::mem::forget(opened.map_err(|_| format!("{driver} is not installed: {library} is missing. Install it."))?);
+        std::mem::forget(
+            opened.map_err(|_| format!("{driver} is not installed: {library} is missing. Install it."))?,
+        );
     }
     open_with_neighbours(path).map_err(|error| {
         let cause = std::error::Error::source(&error).map_or_else(|| error.to_string(), ToString::to_string);
@@ -77,8 +83,14 @@ fn load(name: &str, path: &Path) -> Module {
     }
     // SAFETY: the registry lives as long as the process.
     if matches!(name, "cuda" | "hip") && unsafe { sys::ggml_backend_reg_dev_count(registry) } == 0 {
-        let said = log.iter().find_map(|line| line.split_once("failed to initialize ")).map(|(_, why)| format!(" ({why})"));
-        return Err(format!("It finds no card that it can use{}. Update the card's driver.", said.unwrap_or_default()));
+        let said = log
+            .iter()
+            .find_map(|line| line.split_once("failed to initialize "))
+            .map(|(_, why)| format!(" ({why})"));
+        return Err(format!(
+            "It finds no card that it can use{}. Update the card's driver.",
+            said.unwrap_or_default()
+        ));
     }
     Ok(registry)
 }

@@ -22,7 +22,11 @@ unsafe extern "C" {
         params: &sys::mtmd_context_params,
         device: sys::ggml_backend_dev_t,
     ) -> u64;
-    fn plimsoll_projector_limit(path: *const c_char, params: &sys::mtmd_context_params, needs_one_batch: &mut bool) -> u32;
+    fn plimsoll_projector_limit(
+        path: *const c_char,
+        params: &sys::mtmd_context_params,
+        needs_one_batch: &mut bool,
+    ) -> u32;
     fn plimsoll_bitmap_new(file: *const u8, length: usize, with_pixels: bool) -> *mut sys::mtmd_bitmap;
 }
 

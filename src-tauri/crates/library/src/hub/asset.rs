@@ -27,7 +27,8 @@ impl Asset {
         let Self { server, tag, file, target } = self;
         let _claim = Claim::take(target)?;
         let download = Download { hub: server, folder: "download", revision: tag, file, cancel };
-        let mut show = |stage, done_bytes| progress(Progress { stage, done_bytes, total_bytes: file.size_bytes });
+        let mut show =
+            |stage, done_bytes| progress(Progress { stage, done_bytes, total_bytes: file.size_bytes });
         download.save(target, &mut show).map_err(|stop| without_token(stop.into(), server))
     }
 
@@ -47,7 +48,9 @@ impl Hub {
     /// The path that `page` leads to. `subject` starts the sentence of a failure.
     pub fn follow(&self, page: &str, subject: &str, cancel: &Cancel) -> Result<String> {
         let connection = Connection::open(self, cancel, subject.into())?;
-        let response = connection.follow(&connection.url([page]), None).map_err(|stop| without_token(stop.into(), self))?;
+        let response = connection
+            .follow(&connection.url([page]), None)
+            .map_err(|stop| without_token(stop.into(), self))?;
         Ok(response.url().path().to_owned())
     }
 }
@@ -57,5 +60,8 @@ fn without_token(failure: Failure, server: &Hub) -> Failure {
     if failure.code != Code::TokenNeeded {
         return failure;
     }
-    Failure::new(Code::DownloadFailed, format!("{} refused the request. A proxy may be in the way.", server.endpoint))
+    Failure::new(
+        Code::DownloadFailed,
+        format!("{} refused the request. A proxy may be in the way.", server.endpoint),
+    )
 }

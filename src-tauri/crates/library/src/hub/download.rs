@@ -67,7 +67,8 @@ impl Download<'_> {
     ) -> Result<(), Stop> {
         let (had, size) = (part.length(), self.file.size_bytes);
         let end = had.saturating_add(self.hub.range_bytes).min(size);
-        let url = connection.url(self.folder.split('/').chain([self.revision]).chain(self.file.name.split('/')));
+        let url =
+            connection.url(self.folder.split('/').chain([self.revision]).chain(self.file.name.split('/')));
         let (mut response, sent) = connection.get_range(&url, had..end, size)?;
 
         let unwritable = |error| files::unwritable(&part.path, &error);

@@ -20,14 +20,14 @@ use plimsoll_core::units::GIB;
 
 pub use address::Address;
 pub use api::{Hit, SearchPage};
+pub use asset::Asset;
 pub(crate) use connection::{CANCEL_POLL, Stop};
 pub(crate) use download::Download;
-pub use asset::Asset;
 pub use download::is_intact;
 pub use order::{HubFile, Order, is_plain_name};
+pub use outline::Outline;
 pub use part::Claim;
 pub use space::check_space;
-pub use outline::Outline;
 pub use suggestions::{Suggestion, suggestions};
 pub use variants::{Offer, Variant, has_tag};
 pub use versions::Placement;

@@ -63,7 +63,13 @@ impl Order {
 
     pub fn check_space(&self, folder: &Path, promised_bytes: u64) -> Result<()> {
         let needed = self.total_bytes() - self.done_bytes(folder);
-        check_space(self.name(), needed, folder, promised_bytes, "Free some space, or choose another models folder.")
+        check_space(
+            self.name(),
+            needed,
+            folder,
+            promised_bytes,
+            "Free some space, or choose another models folder.",
+        )
     }
 
     /// It is to be [placed](Self::placed) first. `saved` is told of each file that this call put there.
