@@ -10,5 +10,10 @@ export default defineConfig({
   build: { assetsInlineLimit: 0, modulePreload: false },
   // Tests mount components, which Svelte's server build cannot do.
   resolve: process.env.VITEST ? { conditions: ['browser'] } : {},
-  test: { include: ['src/**/*.test.ts'], environment: 'jsdom', testTimeout: 60_000 },
+  test: {
+    include: ['src/**/*.test.ts'],
+    environment: 'jsdom',
+    setupFiles: 'src/testing/media.ts',
+    testTimeout: 60_000,
+  },
 });

@@ -54,7 +54,10 @@ test('a bad request is a 400 that names its fault, and the next one is answered'
     [{ n: 2 }, /n is not supported/],
     [{ tool_choice: 'required' }, /not in tools/],
     [format({ type: 'nonsense' }), /schema/],
-    [format({ type: 'array', minItems: 5, maxItems: 2 }), /above its maximum/],
+    [
+      format({ type: 'array', minItems: 5, maxItems: 2 }),
+      /used: Unsatisfiable schema: minItems \(5\) is greater than maxItems/,
+    ],
     [format({ $ref: `${url}/health` }), /schema/],
     [{ extra: JSON.parse('['.repeat(200) + ']'.repeat(200)) }, /recursion/],
     [image(`${url}/health`), /by its address/],

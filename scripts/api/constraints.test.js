@@ -36,7 +36,13 @@ test('a pattern, a bound, json_schema and grammar hold a trained model', async (
 
 for (const word of ['Qwen3.5', 'Gemma 4', 'Llama 3', 'Kimi']) {
   test(`a trained model that wants otherwise follows its tool and its schema, as ${word}`, async (t) => {
-    const { chat } = await serveTiny(t, { ...TRAINED, 'chat-template-file': templateFile(family(word)) });
+    // This model apes Gemma's tags, and so would begin a thought by itself.
+    const reasoning = word === 'Gemma 4' ? 'off' : 'auto';
+    const { chat } = await serveTiny(t, {
+      ...TRAINED,
+      reasoning,
+      'chat-template-file': templateFile(family(word)),
+    });
     const [messages, schema] = [asking('Pick blue.'), holding({ type: 'string', enum: ['red'] })];
     const { choices } = await chat({ messages, ...calling(schema), ...FORCED });
     assert.deepEqual(JSON.parse(choices[0].message.tool_calls[0].function.arguments), { a: 'red' });

@@ -13,7 +13,7 @@ import { FAMILIES } from './templates.js';
 
 const { SEEDS = 6, TEMPLATES } = process.env;
 const AT_RANDOM = { temp: 10, 'top-k': 0, 'top-p': 1, 'min-p': 0, 'n-predict': 3000, 'ctx-size': 16384 };
-const ajv = addFormats(new Ajv({ strict: false }));
+const ajv = addFormats(new Ajv({ strict: false, unicodeRegExp: false }));
 
 function assertValid(schema, value, context) {
   assert.ok(

@@ -83,6 +83,14 @@ export const FAMILIES = {
       ),
     }),
   },
+  'tagged keys and values on one line (GLM-4.7)': {
+    begun: '<tool_call>',
+    source: template({
+      calls: each(
+        `<tool_call>${NAME}${eachArgument(`<arg_key>{{ k }}</arg_key><arg_value>${VALUE}</arg_value>`)}</tool_call>`,
+      ),
+    }),
+  },
   'XML that may leave out any parameter (MiniCPM5)': {
     begun: '<function',
     source: template({

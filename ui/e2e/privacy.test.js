@@ -234,7 +234,8 @@ test('private text is in no log and no report, whatever fails', async (t) => {
       await app.call('send', { text: `${PROMPT} on` });
       await app.catchUp();
       const { failure } = await lastMessage(code, (message) => message.failure);
-      assert.ok((await report(code, failure)).includes(kept), kept);
+      const text = await report(code, failure);
+      assert.ok(text.includes(kept), text);
       await app.call('load');
     }
     await report('engine-stalled', (await stall.answer).error);
@@ -294,6 +295,7 @@ test('private text is in no log and no report, whatever fails', async (t) => {
       'invalid-setting',
       await refusalOf('set_setting', { key: 'chat-template-kwargs', value: PROMPT }),
     );
+    await report('pack-refused', await refusalOf('install_pack', { path: file('pack.tar.gz', PROMPT) }));
     await report('token-needed', await refusalOf('hub_offer', { address: 'owner/private' }));
     await report('download-failed', await refusalOf('hub_offer', { address: 'owner/name' }));
   });

@@ -6,6 +6,7 @@ import { createServer } from 'node:http';
 import path from 'node:path';
 import { test } from 'node:test';
 import { fixture, plimsoll, scratchFolder } from '../../scripts/lib/programs.js';
+import { built } from '../../scripts/lib/shell.js';
 import { open } from './harness.js';
 import { freePort, until } from './processes.js';
 import { REPLY, byId, command, sendMessage, skipCheck } from './steps.js';
@@ -99,8 +100,13 @@ test('a tool that hangs or dies leaves the chat working, and one on this machine
   t.after(() => proxy.close());
   await once(proxy, 'listening');
   const address = `http://127.0.0.1:${proxy.address().port}`;
-  const env = { HTTP_PROXY: address, http_proxy: address, NO_PROXY: '', no_proxy: '' };
-  const { window, home } = await open(t, { ...smol(), env });
+  // For the app alone, since the driver would try to reach it through the proxy.
+  const binary = path.join(scratchFolder(), 'behind-proxy');
+  const variables = `HTTP_PROXY=${address} http_proxy=${address} NO_PROXY= no_proxy=`;
+  writeFileSync(binary, `#!/bin/sh\n${variables} exec '${built('plimsoll-desktop')}' "$@"\n`, {
+    mode: 0o755,
+  });
+  const { window, home } = await open(t, { ...smol(), binary });
   await skipCheck(window);
   const callWith = async (entry) => {
     await addServer(window, entry);

@@ -71,7 +71,7 @@ impl Running {
         })
     }
 
-    /// After a trial that found wrong output.
+    /// After a trial that found wrong output or blank weights.
     pub(crate) fn discard_contexts(&self) {
         // An engine that has ended holds none, and a file that stays is not used while the verdict stands.
         if !self.launch.engine.has_ended() {

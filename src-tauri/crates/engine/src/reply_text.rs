@@ -117,7 +117,12 @@ fn parse(format: &Format, text: &str, is_partial: bool) -> Option<Parts> {
 
 /// All that follows the reasoning is text.
 fn without_calls(format: &Format, whole: &str) -> Parts {
-    let Some(Parts { text, reasoning, .. }) = parse(format, whole, true) else {
+    // llama.cpp gives an empty message for a reply that leaves its template's format at once.
+    let is_in_tags = format.markers().iter().any(|tag| whole.trim_start().starts_with(tag.as_str()));
+    let is_read = |parts: &Parts| {
+        is_in_tags || whole.trim().is_empty() || !(parts.text.is_empty() && parts.reasoning.is_empty())
+    };
+    let Some(Parts { text, reasoning, .. }) = parse(format, whole, true).filter(is_read) else {
         return Parts { text: whole.to_owned(), ..Parts::default() };
     };
     let thought = whole.find(&reasoning).map_or(0, |start| start + reasoning.len());

@@ -66,7 +66,9 @@ impl Trial {
                 finding => self.report.record(step, finding),
             }
         }
-        if self.report.error.as_ref().is_some_and(|failure| failure.code == Code::WrongOutput) {
+        let taints_contexts =
+            |failure: &Failure| matches!(failure.code, Code::WrongOutput | Code::ModelTruncated);
+        if self.report.error.as_ref().is_some_and(taints_contexts) {
             running.discard_contexts();
         }
         // Wrong output is remembered with its fix, once the search has run.

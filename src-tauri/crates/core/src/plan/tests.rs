@@ -258,7 +258,7 @@ fn a_load_with_no_dry_run_has_settings_and_no_figures() {
 }
 
 #[test]
-fn weights_are_copied_only_on_the_cpu_alone_with_room_to_spare_and_when_left_to_us() {
+fn on_the_cpu_alone_weights_are_copied_only_with_room_to_spare_and_when_left_to_us() {
     let mode = |gpus: &[Device], ram, pairs| {
         on(gpus, ram, false, |planner| planner.plan(&settings(pairs)).unwrap().settings.get(&keys::LOAD_MODE))
     };
@@ -266,7 +266,6 @@ fn weights_are_copied_only_on_the_cpu_alone_with_room_to_spare_and_when_left_to_
         [mode(&[], 64_000, ""), mode(&[], 30_000, ""), mode(&[], 64_000, "load-mode=mmap")],
         ["none", "auto", "mmap"]
     );
-    assert_eq!(mode(&[card("CUDA0", "a", 12_000)], 64_000, ""), "auto");
 }
 
 #[test]

@@ -74,7 +74,9 @@ impl Phrase {
     fn telling(example: &[Word]) -> Option<Self> {
         let is_long = plain(example).map(|word| word.text.len()).sum::<usize>() >= FEWEST_LETTERS;
         let is_coined = |word: &Word| {
-            word.text.len() >= 6 && word.text.chars().skip(1).any(|part| part.is_ascii_uppercase())
+            word.kind != Kind::Number
+                && word.text.len() >= 6
+                && word.text.chars().skip(1).any(|part| part.is_ascii_uppercase())
         };
         (is_long && plain(example).count() >= 2 || example.iter().any(is_coined)).then(|| Self::new(example))
     }
@@ -142,6 +144,7 @@ fn with_code(words: &[Word], mut is_kept: Vec<bool>) -> Vec<bool> {
             Kind::Term => {
                 word.before.contains(['\'', '(', '=', '<', '>', '&', '|'])
                     || after.contains(['(', '[', '=', '<', '>'])
+                    || word.before.contains(')') && word.text == "failed"
             }
             Kind::Number => {
                 is_code.last() == Some(&true)

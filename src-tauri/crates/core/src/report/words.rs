@@ -6,8 +6,8 @@ use std::sync::LazyLock;
 /// A 64-bit number with commas.
 const LONGEST_NUMBER: usize = 26;
 const LONGEST_NUMBER_IN_NAME: usize = 4;
-/// Single letters and digits spell a key as well as they do `q4_k_m`, so such a name must be short.
-const LONGEST_NAME_OF_LETTERS: usize = 7;
+/// Single letters and digits spell a key as well as they do `q4_k_m`, so a name may have few of them.
+const MOST_SINGLE_LETTERS: usize = 3;
 
 static TERMS: LazyLock<HashSet<&str>> =
     LazyLock::new(|| listed(include_str!("terms.txt")).flat_map(str::split_whitespace).collect());
@@ -79,7 +79,7 @@ fn kind_of(lower: &str) -> Kind {
     let is_joint = |part: char| part.is_ascii_digit() || matches!(part, '_' | '.' | '-');
     let terms = || lower.split(is_joint).filter(|term| !term.is_empty());
     let is_known = terms().all(|term| TERMS.contains(term))
-        && (terms().any(|term| term.len() > 1) || lower.len() <= LONGEST_NAME_OF_LETTERS)
+        && terms().filter(|term| term.len() == 1).count() <= MOST_SINGLE_LETTERS
         && lower
             .split(|part: char| !part.is_ascii_digit())
             .all(|digits| digits.len() <= LONGEST_NUMBER_IN_NAME);

@@ -16,6 +16,8 @@ const TRIGGER_BYTES: usize = 512;
 pub struct Guide {
     vocabulary: Rc<Vocabulary>,
     matcher: Matcher,
+    /// The same grammar with no thought, for as long as the reply has begun none.
+    without_thought: Option<Matcher>,
     /// Control tokens that are no part of the reply's text.
     hidden: Vec<Token>,
     /// Until a call begins, where the model may choose.
@@ -52,7 +54,12 @@ impl Guide {
     ) -> Self {
         let is_marker = |token: &Token| markers.iter().any(|it| it.as_bytes() == vocabulary.bytes_of(*token));
         let hidden = vocabulary.controls.iter().copied().filter(|token| !is_marker(token)).collect();
-        Self { vocabulary, matcher, hidden, watch }
+        Self { vocabulary, matcher, without_thought: None, hidden, watch }
+    }
+
+    /// A model may choose to think, but is not pushed into a thought because the token that it wanted was refused.
+    pub fn or_without_thought(self, other: Option<Self>) -> Self {
+        Self { without_thought: other.map(|other| other.matcher), ..self }
     }
 
     /// Takes text that the reply already has. Says whether the grammar allows it.
@@ -72,7 +79,12 @@ impl Guide {
             return Ok(if self.watch_for_call(text) { Verdict::Taken } else { Verdict::Refused });
         }
         if !text.is_empty() && self.matcher.try_consume_tokens(&[token as u32]).map_err(stuck)? == 1 {
+            self.without_thought =
+                self.without_thought.take().and_then(|other| vocabulary.after(&other, text));
             return Ok(Verdict::Taken);
+        }
+        if let Some(other) = self.without_thought.take() {
+            self.matcher = other;
         }
         let may_end = self.matcher.is_accepting().map_err(stuck)?;
         if may_end && vocabulary.ends.contains(&token) {

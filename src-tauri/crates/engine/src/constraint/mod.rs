@@ -114,7 +114,7 @@ impl Constraint {
         let syntax = |may_think| {
             let mut lark = Lark::default();
             let goal = match &self.answer {
-                Some(schema) => Goal::Answer(values::json(&mut lark, schema, schema.root())),
+                Some(schema) => Goal::Answer(lark.rule(Expression::Symbol(schema.answer_as_lark()))),
                 None if opening.has_tagged_calls => Goal::Answer(self.tagged_calls(&mut lark)),
                 None => Goal::Call,
             };
@@ -130,13 +130,18 @@ impl Constraint {
 
         let is_free = self.answer.is_none() && !self.must_call;
         if let Some(rendered) = opening.rendered.filter(|_| !is_free) {
-            // A template that turns thinking off may do so with an empty thought in its prompt.
-            for may_think in [false, true].into_iter().filter(|with| *with || !opening.may_think) {
+            let whole = |may_think| {
                 let matcher = compile(syntax(may_think).whole_reply())?;
                 let opened = self.vocabulary.after(&matcher, rendered.generation_prompt.as_bytes());
-                if let Some(guide) = opened.and_then(|matcher| guide(matcher, None)) {
-                    return Ok(guide);
-                }
+                Ok::<_, Failure>(opened.and_then(|matcher| guide(matcher, None)))
+            };
+            // A template that turns thinking off may do so with an empty thought in its prompt.
+            let guide = match whole(false)? {
+                Some(plain) if !opening.may_think => Some(plain),
+                plain => whole(true)?.map(|guide| guide.or_without_thought(plain)),
+            };
+            if let Some(guide) = guide {
+                return Ok(guide);
             }
         }
         let watch = opening.rendered.filter(|_| is_free).map(|rendered| self.watch(rendered, opening));
@@ -176,7 +181,8 @@ impl Constraint {
         // Some templates have no tag for a call. Their reply is one if it names a tool as a call would.
         let names: Vec<_> = self.tools.iter().map(|(name, _)| regex::escape(name)).collect();
         let by_name = format!(r"^\s*((?s:.){{0,80}}?(?:{})\W)", names.join("|"));
-        let patterns = words.iter().map(|word| regex::escape(word)).chain(patterns.iter().cloned());
+        let patterns =
+            words.iter().map(|word| regex::escape(word.trim_end())).chain(patterns.iter().cloned());
         Watch {
             triggers: patterns.chain([by_name]).filter_map(|pattern| Regex::new(&pattern).ok()).collect(),
             thinking_start: rendered.thinking_start.clone(),

@@ -9,8 +9,10 @@ pub type Id = usize;
 #[derive(Deserialize)]
 #[serde(rename_all = "lowercase")]
 pub enum Node {
-    /// Also a look-ahead, which reads nothing.
+    /// Also any other look-ahead than `Ahead`.
     Empty,
+    /// A literal must come next, and is not read yet.
+    Ahead,
     Space,
     /// Text that means nothing to us, such as a call's id.
     Word,
@@ -109,10 +111,25 @@ impl Parser {
         })
     }
 
-    /// The outermost ones.
-    pub fn trigger_rules(&self) -> impl Iterator<Item = Id> {
+    /// The outermost ones. Where a reply may hold one call at most, a parser may make such a rule and not use it.
+    pub fn trigger_rules(&self) -> Vec<Id> {
         let is_trigger = |node: &Node| matches!(node, Node::Rule { is_trigger: true, .. });
-        self.walk(self.root, is_trigger).filter(move |(_, node)| is_trigger(node)).map(|(id, _)| id)
+        let used = self.walk(self.root, is_trigger).filter(|(_, node)| is_trigger(node));
+        let used: Vec<_> = used.map(|(id, _)| id).collect();
+        if used.is_empty() {
+            (0..self.nodes.len()).filter(|id| is_trigger(&self.nodes[*id])).collect()
+        } else {
+            used
+        }
+    }
+
+    /// Whether a literal must follow it at once.
+    pub fn ends_ahead(&self, id: Id) -> bool {
+        match &self.nodes[id] {
+            Node::Ahead => true,
+            Node::Choice(children) => children.iter().any(|child| self.ends_ahead(*child)),
+            _ => self.children(id).last().is_some_and(|last| self.ends_ahead(*last)),
+        }
     }
 
     /// Whether the parser insists on this argument. Some take any of them in any number.

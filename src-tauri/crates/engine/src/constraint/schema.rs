@@ -7,6 +7,7 @@ use serde_json::{Map, Value, json};
 
 /// Where the whole schema stands in the document of one of its parts.
 const ROOT: &str = "#/$defs/root";
+const SPACE: &str = r" |\n{1,2}[ \t]{0,20}";
 const TYPES: [&str; 6] = ["string", "number", "boolean", "null", "array", "object"];
 /// Unions multiply. One that has more variants, or more references in a row, is left to the final check.
 const MOST_VARIANTS: usize = 256;
@@ -75,16 +76,25 @@ impl Schema {
         (retyped.is_object() && self.validator.is_valid(&retyped)).then_some(retyped)
     }
 
-    /// The JSON text of a part of this schema, in Lark.
+    /// The JSON text of a part of this schema, in Lark. llguidance cannot allow spaces within it and not before it,
+    /// where a template's parser may take none. So it has them only after commas and colons.
     pub fn as_lark(&self, part: &Value) -> String {
+        let spacing = json!({ "whitespace_flexible": false, "item_separator": format!(",({SPACE})?"), "key_separator": ": ?" });
+        self.spaced_lark(part, spacing)
+    }
+
+    /// Of the whole schema, laid out as the model likes.
+    pub fn answer_as_lark(&self) -> String {
+        self.spaced_lark(self.root(), json!({ "whitespace_pattern": SPACE }))
+    }
+
+    fn spaced_lark(&self, part: &Value, spacing: Value) -> String {
         let mut whole = if part.to_string().contains("\"$ref\"") { self.document.clone() } else { json!({}) };
         whole["allOf"] = json!([part]);
-        // Lenient: a keyword that llguidance cannot enforce is left to the final check.
-        whole["x-guidance"] = json!({
-            "lenient": true,
-            "whitespace_pattern": r" |\n{1,2}[ \t]{0,20}",
-            "json_allow_general_unicode_escapes": true,
-        });
+        whole["x-guidance"] = spacing;
+        // A keyword that llguidance cannot enforce is left to the final check.
+        whole["x-guidance"]["lenient"] = true.into();
+        whole["x-guidance"]["json_allow_general_unicode_escapes"] = true.into();
         format!("%json {whole}")
     }
 
@@ -173,7 +183,10 @@ impl Schema {
             }
             [] => json!({ "type": "null", "description": "" }),
             [only] => json!({ "type": only, "description": "" }),
-            _ => json!({ "type": types, "description": "" }),
+            // Some templates fail on a list of types.
+            _ => {
+                json!({ "anyOf": types.iter().map(|name| json!({ "type": name })).collect::<Value>(), "description": "" })
+            }
         }
     }
 }
@@ -256,10 +269,12 @@ fn has_intersection(schema: &Value) -> bool {
 /// Takes away freedom that nobody means to give, and a `pattern` that only the final check can read.
 fn narrow(schema: &mut Value, may_close: bool) {
     let Some(keywords) = schema.as_object_mut() else { return };
+    if let Some(Value::String(pattern)) = keywords.get_mut("pattern") {
+        // Beyond ASCII, Rust and JavaScript disagree on what these classes hold.
+        *pattern = regex_to_lark(pattern, "dws");
+    }
     keywords.retain(|keyword, value| match (keyword.as_str(), value.as_str()) {
-        ("pattern", Some(pattern)) => {
-            RegexBuilder::new().mk_regex_for_serach(&regex_to_lark(pattern, "dw")).is_ok()
-        }
+        ("pattern", Some(pattern)) => RegexBuilder::new().mk_regex_for_serach(pattern).is_ok(),
         ("$schema" | "$id" | "x-guidance" | "description" | "title" | "examples" | "default", _) => false,
         _ => true,
     });

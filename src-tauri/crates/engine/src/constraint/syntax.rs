@@ -75,7 +75,7 @@ impl<'a> Syntax<'a> {
         let scope = Scope { is_on_the_way: true, ..Scope::default() };
         let start = match &self.goal {
             Goal::Answer(answer) => answer.clone(),
-            Goal::Call => choice(self.parser.trigger_rules().map(|rule| self.node(rule, scope))),
+            Goal::Call => choice(self.parser.trigger_rules().into_iter().map(|rule| self.node(rule, scope))),
         };
         self.lark.with_start(start)
     }
@@ -99,7 +99,7 @@ impl<'a> Syntax<'a> {
             }
         }
         match &parser.nodes[id] {
-            Node::Empty => EMPTY,
+            Node::Empty | Node::Ahead => EMPTY,
             Node::Space => space(),
             Node::Literal(text) => literal(text),
             Node::Word => self.lark.lexeme(word()),
@@ -129,7 +129,11 @@ impl<'a> Syntax<'a> {
             Goal::Call => (with_goal.next(), children.len()),
             Goal::Answer(_) => with_goal.next_back().map_or((None, children.len()), |at| (Some(at), at + 1)),
         };
-        let items = children[..length].iter().enumerate();
+        let parser = self.parser;
+        let is_ruled_out = |at: usize| {
+            matches!(parser.nodes[children[at]], Node::Space) && at > 0 && parser.ends_ahead(children[at - 1])
+        };
+        let items = children[..length].iter().enumerate().filter(|(at, _)| !is_ruled_out(*at));
         let items =
             items.map(|(at, child)| self.node(*child, Scope { is_on_the_way: Some(at) == goal, ..scope }));
         sequence(items.collect::<Vec<_>>())
@@ -147,7 +151,14 @@ impl<'a> Syntax<'a> {
         if let Some(rule) = self.rules.get(&id).filter(|_| is_of_arguments) {
             return rule.clone();
         }
-        let any = choice(children.iter().map(|child| self.node(*child, scope)).collect::<Vec<_>>());
+        // A parser may not find a call behind an empty text, so where a call can come alone, it does.
+        let parser = self.parser;
+        let has_text = |child: Id| parser.has(child, tags::CONTENT) && !parser.has(child, tags::REASONING);
+        let is_call_alone = |child: &Id| parser.has(*child, tags::TOOL_NAME) && !has_text(*child);
+        let skips_text =
+            scope.is_on_the_way && matches!(self.goal, Goal::Call) && children.iter().any(is_call_alone);
+        let children = children.iter().filter(|child| !(skips_text && has_text(**child)));
+        let any = choice(children.map(|child| self.node(*child, scope)).collect::<Vec<_>>());
         if !is_of_arguments {
             return any;
         }

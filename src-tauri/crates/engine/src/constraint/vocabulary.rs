@@ -46,7 +46,8 @@ impl Vocabulary {
     /// An error is the first line of llguidance's own.
     pub fn compile(&self, lark: String) -> std::result::Result<Matcher, String> {
         let parser = self.factory.create_parser(TopLevelGrammar::from_lark(lark));
-        let matcher = Matcher::new(Ok(parser.map_err(|error| first_line(&error.root_cause()))?));
+        let matcher =
+            Matcher::new(Ok(parser.map_err(|error| without_place(first_line(&error.root_cause())))?));
         matcher.get_error().map_or(Ok(matcher), |error| Err(first_line(&error)))
     }
 
@@ -61,6 +62,11 @@ impl Vocabulary {
         let mut matcher = matcher.clone();
         (matcher.try_consume_tokens(&tokens).ok()? == tokens.len()).then_some(matcher)
     }
+}
+
+/// The place is in a grammar that the user never saw.
+fn without_place(cause: String) -> String {
+    cause.split_once("failed to compile JSON schema: ").map_or(cause.as_str(), |(_, rest)| rest).to_owned()
 }
 
 pub fn first_line(error: &impl ToString) -> String {

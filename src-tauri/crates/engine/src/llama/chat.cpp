@@ -62,7 +62,7 @@ struct describe {
     json operator()(const common_peg_epsilon_parser &) const { return "empty"; }
     json operator()(const common_peg_start_parser &) const { return "empty"; }
     json operator()(const common_peg_end_parser &) const { return "empty"; }
-    json operator()(const common_peg_and_parser &) const { return "empty"; }
+    json operator()(const common_peg_and_parser & p) const { return is_literal(p.child) ? "ahead" : "empty"; }
     json operator()(const common_peg_not_parser &) const { return "empty"; }
     json operator()(const common_peg_space_parser &) const { return "space"; }
     json operator()(const common_peg_any_parser &) const { return "word"; }
@@ -90,6 +90,8 @@ struct describe {
     json operator()(const common_peg_chars_parser & p) const {
         return node("characters", json{ { "class", p.pattern }, { "least", p.min_count }, { "most", p.max_count } });
     }
+
+    bool is_literal(common_peg_parser_id id) const { return std::holds_alternative<common_peg_literal_parser>(arena.get(id)); }
 
     static json just(common_peg_parser_id child) { return node("sequence", list(std::vector<common_peg_parser_id>{ child })); }
 };

@@ -29,14 +29,19 @@ const LINE_STARTS: [&str; 15] = [
 
 pub fn rejoin(lines: Vec<String>) -> Vec<String> {
     let width = lines.iter().map(|line| line.chars().count()).max().unwrap_or(0);
-    let is_break = |before: &str, after: &str| {
+    let may_be_break = |before: &str, after: &str| {
         let next_word = after.split(' ').next().unwrap_or_default();
         before.chars().count() + next_word.chars().count() >= width
             && !has_same_prefix(before, after)
             && !starts_a_line(after)
     };
-    let is_wrapped = CONSOLE_WIDTHS.contains(&width)
-        && lines.windows(2).filter(|pair| is_break(&pair[0], &pair[1])).count() >= FEWEST_BREAKS;
+    let is_full = |line: &str| line.chars().count() == width;
+    let breaks: Vec<_> = lines.windows(2).filter(|pair| may_be_break(&pair[0], &pair[1])).collect();
+    let is_wrapped = CONSOLE_WIDTHS.contains(&width) && breaks.len() >= FEWEST_BREAKS;
+    // A console that breaks within words fills each line that it breaks.
+    let breaks_words = 2 * breaks.iter().filter(|pair| is_full(&pair[0])).count() > breaks.len();
+    let is_break =
+        |before: &str, after: &str| may_be_break(before, after) && (is_full(before) || !breaks_words);
     let mut joined: Vec<String> = Vec::new();
     // Where the last piece starts in the last line.
     let mut piece = 0;

@@ -53,7 +53,7 @@ fn broken_between_words(width: usize, line: &str) -> String {
 /// The log as each program, console and web page would hand it on.
 fn forms(log: &str) -> Vec<String> {
     let each = |change: &dyn Fn(&str) -> String| log.lines().map(change).collect::<Vec<_>>().join("\n");
-    let coloured = |line: &str| format!("\u{1B}[34m0.01.250.300\u{1B}[0m \u{1B}[31mE {line}\u{1B}[0m");
+    let coloured = |line: &str| format!("\u{1B}[34m0.01.250.300\u{1B}[0m \u{1B}[32mI {line}\u{1B}[0m");
     vec![
         log.into(),
         log.replace('\n', " \r\n\r\n"),

@@ -22,7 +22,7 @@ pub const RULES: &[Rule] = &[
         "«Conversation roles must alternate» user/assistant/user/assistant/...",
         "level=ERROR msg=\"chat prompt error\" «error=\"template:» :6:10: can't evaluate field Tools\"",
         "Error: «template error:» template: :3: function \"now\" not defined",
-        "«jinja2.exceptions.»TemplateError",
+        "«jinja2.exceptions.»TemplateError: Conversation roles must alternate",
     ]),
     rule(Code::ContextFull, "The prompt and the reply need more tokens than the context holds", &[
         "srv send_error: request (9000 tokens) «exceeds the available context size» (8192 tokens), try increasing it",
