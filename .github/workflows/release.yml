@@ -53,11 +53,12 @@ jobs:
           $hip = (Resolve-Path 'C:\Program Files\AMD\ROCm\*').Path
           "HIP_PATH=$hip" >> $env:GITHUB_ENV
 
-      # The toolkit comes last on the path, so that its clang does not build the engine.
-      - shell: bash
+      # The toolkit comes last on the path, so that its clang does not build the engine. Not in Git's bash, whose
+      # `link` would hide Microsoft's.
+      - shell: pwsh
         run: |
-          if [ -n "${HIP_PATH:-}" ]; then PATH="$PATH:$(cygpath "$HIP_PATH")/bin"; fi
-          npm run package -- ${{ matrix.pack }}
+          if ($env:HIP_PATH) { $env:PATH += ";$env:HIP_PATH\bin" }
+          npm run package '--' ${{ matrix.pack }}
       - uses: actions/upload-artifact@v4
         with:
           name: release-${{ matrix.os }}-${{ matrix.pack }}

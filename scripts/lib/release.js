@@ -5,7 +5,7 @@ import { readFileSync, writeFileSync } from 'node:fs';
 import path from 'node:path';
 import { fail, isWindows, root } from './shell.js';
 
-/** @typedef {{ name: string, file: string, size_bytes: number, sha256: string, unpacked_bytes: number }} Published */
+/** @typedef {{ name: string, file: string, size_bytes: number, sha256: string, unpacked_bytes: number, targets: string[] }} Published */
 
 export const RELEASE_FILE = 'release.json';
 export const HOST_TARGET = isWindows ? 'x86_64-pc-windows-msvc' : 'x86_64-unknown-linux-gnu';

@@ -18,10 +18,13 @@ const ICONS = { '32x32': '32x32.png', '128x128': '128x128.png', '512x512': 'icon
  */
 export function librariesOf(file, folders = []) {
   const search = `LD_LIBRARY_PATH=${[...folders, process.env.LD_LIBRARY_PATH].filter(Boolean).join(':')}`;
-  const lines = (probe('env', search, 'ldd', file) ?? fail(`ldd cannot read ${file}.`)).matchAll(
-    /^\s*(\S+) => (\/.+) \(0x/gm,
+  const listed = probe('env', search, 'ldd', file) ?? fail(`ldd cannot read ${file}.`);
+  const missing = [...listed.matchAll(/^\s*(\S+) => not found/gm)].find(
+    ([, name]) => name !== 'libcuda.so.1',
   );
-  return [...lines].map(([, name, found]) => ({ name, found }));
+  // NVIDIA's driver brings that one.
+  if (missing) fail(`${file} needs ${missing[1]}, which was not found.`);
+  return [...listed.matchAll(/^\s*(\S+) => (\/.+) \(0x/gm)].map(([, name, found]) => ({ name, found }));
 }
 
 export function stageLinux() {

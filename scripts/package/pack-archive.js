@@ -33,21 +33,26 @@ async function measure(file) {
  * Packs all of `folder`, and leaves beside the archive the record that the installers take in.
  * @param {string} name
  * @param {string} folder
+ * @param {{ targets?: string[], into?: string, engine_build?: string }} options `targets` are the cards that it runs.
  */
-export async function archivePack(name, folder, { into = packagesDir, engine_build = engineBuild() } = {}) {
+export async function archivePack(
+  name,
+  folder,
+  { targets = [], into = packagesDir, engine_build = engineBuild() },
+) {
   const names = filesUnder(folder)
     .map((file) => file.replaceAll(path.sep, '/'))
     .filter((file) => file !== MANIFEST);
   const files = [];
   for (const file of names) files.push({ name: file, ...(await measure(path.join(folder, file))) });
-  writeFileSync(path.join(folder, MANIFEST), JSON.stringify({ name, version, engine_build, files }));
+  writeFileSync(path.join(folder, MANIFEST), JSON.stringify({ name, version, engine_build, targets, files }));
 
   const file = `plimsoll-${name}-pack-${version}-${isWindows ? 'windows' : 'linux'}-x64.tar.gz`;
   const archive = path.join(into, file);
   execFileSync(TAR, ['-czf', archive, '-T', '-'], { cwd: folder, input: [MANIFEST, ...names].join('\n') });
   const unpacked_bytes = files.reduce((sum, { size_bytes }) => sum + size_bytes, 0);
   /** @type {Published} */
-  const published = { name, file, ...(await measure(archive)), unpacked_bytes };
+  const published = { name, file, ...(await measure(archive)), unpacked_bytes, targets };
   if (published.size_bytes > MOST_BYTES) {
     rmSync(archive);
     fail(

@@ -7,18 +7,17 @@ import { condaFolder } from '../lib/conda.js';
 import { llamaSource } from '../lib/llama-build.js';
 import { engineBuild } from '../lib/release.js';
 import { fail, isWindows, probe, run, targetDir, whenChanged } from '../lib/shell.js';
-import { onPath } from '../lib/system-packages.js';
-import { emptyWorkFolder } from './contents.js';
+import { emptyWorkFolder, filesUnder } from './contents.js';
 import { runtimeLicence } from './licences.js';
 import { librariesOf } from './linux-tree.js';
 import { archivePack } from './pack-archive.js';
 import { importsOf, isOfWindows } from './windows.js';
 
-/** @typedef {{ options: Record<string, string>, libraries: string[] }} Toolkit */
+/** @typedef {{ options: Record<string, string>, libraries: string[], targets: string[] }} Toolkit */
 
 /** Turing to Blackwell. A card of 9.0 compiles the virtual one at its first use. */
 const CUDA_ARCHITECTURES = '75-real;80-real;86-real;89-real;90-virtual;120a-real';
-/** `ROCM_CARDS` in src-tauri/crates/releases/src/kinds.rs names these cards. */
+/** `ROCM_CHIPS` in src-tauri/crates/releases/src/kinds.rs names these cards. */
 const ROCM_TARGETS = 'gfx1030;gfx1031;gfx1100;gfx1101;gfx1102;gfx1103;gfx1151;gfx1200;gfx1201';
 /** Not 13.2, whose compiler gets the IQ3_S kernels wrong. */
 const CUDA_PACKAGES = [
@@ -32,21 +31,30 @@ const CUDA_PACKAGES = [
 /** What a pack brings along. The driver's own library must be the system's. */
 const RUNTIME = /^(lib)?(cudart|cublas|nvJitLink|amdhip|amd_comgr|hipblas|roc|hsa-)/;
 
-const rocmTargets = () => process.env.GPU_TARGETS || ROCM_TARGETS;
-
 /** @returns {Toolkit} */
 function cuda() {
-  const options = {
-    GGML_CUDA: 'ON',
-    GGML_CUDA_NCCL: 'OFF',
-    CMAKE_CUDA_ARCHITECTURES: process.env.CUDAARCHS || CUDA_ARCHITECTURES,
-  };
-  if (onPath('nvcc')) return { options, libraries: [] };
+  const targets = (process.env.CUDAARCHS || CUDA_ARCHITECTURES).split(';');
+  const options = { GGML_CUDA: 'ON', GGML_CUDA_NCCL: 'OFF', CMAKE_CUDA_ARCHITECTURES: targets.join(';') };
+  const nvcc = (process.env.PATH ?? '')
+    .split(path.delimiter)
+    .map((folder) => path.join(folder, isWindows ? 'nvcc.exe' : 'nvcc'))
+    .find(existsSync);
+  if (nvcc) {
+    const toolkit = path.join(realpathSync(nvcc), '../..');
+    return {
+      options,
+      targets,
+      libraries: ['lib64', 'bin', 'bin/x64'].map((name) => path.join(toolkit, name)),
+    };
+  }
   if (isWindows) fail("Install NVIDIA's CUDA Toolkit 13.0, and put nvcc on the path.");
-  const toolkit = condaFolder('cuda', CUDA_PACKAGES);
+  const conda = condaFolder('cuda', CUDA_PACKAGES);
+  const toolkit = path.join(conda, 'targets/x86_64-linux');
   return {
-    options: { ...options, CMAKE_CUDA_COMPILER: path.join(toolkit, 'bin/nvcc') },
-    libraries: [path.join(toolkit, 'targets/x86_64-linux/lib')],
+    // ggml looks for the toolkit before it looks at the compiler.
+    options: { ...options, CUDAToolkit_ROOT: toolkit, CMAKE_CUDA_COMPILER: path.join(conda, 'bin/nvcc') },
+    targets,
+    libraries: [path.join(toolkit, 'lib')],
   };
 }
 
@@ -59,10 +67,26 @@ function rocm() {
   const compilers = isWindows
     ? { CMAKE_C_COMPILER: `${clang}/clang.exe`, CMAKE_CXX_COMPILER: `${clang}/clang++.exe` }
     : { CMAKE_HIP_COMPILER: `${clang}/clang++` };
+  const libraries = path.join(folder, isWindows ? 'bin' : 'lib');
+  const targets = withRocblasKernels((process.env.GPU_TARGETS || ROCM_TARGETS).split(';'), libraries);
   return {
-    options: { GGML_HIP: 'ON', GPU_TARGETS: rocmTargets(), CMAKE_PREFIX_PATH: folder, ...compilers },
-    libraries: [path.join(folder, isWindows ? 'bin' : 'lib')],
+    options: { GGML_HIP: 'ON', GPU_TARGETS: targets.join(';'), CMAKE_PREFIX_PATH: folder, ...compilers },
+    targets,
+    libraries: [libraries],
   };
+}
+
+/**
+ * rocBLAS aborts on a chip that it has no kernels for, and each release of ROCm has another set.
+ * @param {string[]} targets
+ * @param {string} libraries
+ */
+function withRocblasKernels(targets, libraries) {
+  const kernels = filesUnder(path.join(libraries, 'rocblas'));
+  const found = targets.filter((target) => kernels.some((file) => file.includes(target)));
+  for (const target of targets.filter((target) => !found.includes(target)))
+    console.log(`This ROCm has no rocBLAS kernels for ${target}, so the pack leaves those cards to Vulkan.`);
+  return found.length > 0 ? found : fail('No card is left to build for.');
 }
 
 const PACKS = { cuda: { backend: 'cuda', toolkit: cuda }, rocm: { backend: 'hip', toolkit: rocm } };
@@ -132,13 +156,14 @@ function runtimesOf(module, folders) {
  * rocBLAS and hipBLASLt read kernels from a folder beside them. Those for other cards take gigabytes.
  * @param {string} library
  * @param {string} folder
+ * @param {string[]} targets
  */
-function copyKernels(library, folder) {
+function copyKernels(library, folder, targets) {
   const name = path.basename(library).replace(/^lib|\..*$/g, '');
   if (!readdirSync(path.dirname(library)).includes(name)) return;
   const filter = (/** @type {string} */ file) => {
     const target = /gfx[0-9a-f]+/.exec(path.basename(file))?.[0];
-    return !target || rocmTargets().split(';').includes(target);
+    return !target || targets.includes(target);
   };
   cpSync(path.join(path.dirname(library), name), path.join(folder, name), {
     recursive: true,
@@ -160,11 +185,11 @@ export async function packageBackend(name) {
     // NVIDIA's libraries look beside themselves already, and may only be passed on unchanged.
     if (!isWindows && name === 'rocm')
       run('patchelf', ['--set-rpath', '$ORIGIN', path.join(folder, library)]);
-    copyKernels(found, folder);
+    copyKernels(found, folder, toolkit.targets);
     const { licence, texts } = runtimeLicence(realpathSync(found));
     licences.push([`${library}: ${licence}`, ...texts].join('\n\n'));
   }
   const own = "The module is a part of llama.cpp, whose licence is among Plimsoll's own.";
   writeFileSync(path.join(folder, 'LICENCES.txt'), `${[own, ...licences].join('\n\n')}\n`);
-  return (await archivePack(name, folder)).archive;
+  return (await archivePack(name, folder, { targets: toolkit.targets })).archive;
 }

@@ -175,6 +175,13 @@ test('the window downloads a pack across a restart, replies with it, and removes
     ),
   );
 
+  // With no second backend, the CPU is the only rival.
+  await command(window, 'race_backends', {});
+  await window.click('nav button', 'Tune');
+  await window.waitFor(byId('tune-summary'));
+  assert.equal((await window.texts(byId('candidate'))).length, 2);
+  await waitUntilReady(window);
+
   await window.click('nav button', 'Preferences');
   await window.click(`${ROW} button`, 'Remove');
   await window.waitFor('body', 'Unload it, and then remove the pack');

@@ -31,6 +31,10 @@ checkpoint_bytes: number,
  */
 projector_bytes: number,
 /**
+ * The part of `projector_bytes` that is only taken once a large image is read.
+ */
+reserved_bytes: number,
+/**
  * What the embedding model takes, in a process of its own. It is no buffer of this engine.
  */
 embedding_bytes: number,
@@ -257,7 +261,11 @@ overhead_bytes: number | null,
 /**
  * The pairs of K and V cache types that its flash attention cannot read.
  */
-unsupported_cache_types: Array<[string, string]>, };
+unsupported_cache_types: Array<[string, string]>,
+/**
+ * Its backend's pack was not built for this card.
+ */
+lacks_kernels: boolean, };
 
 export type DeviceKind = "cpu" | "discrete" | "integrated" | "software" | "remote";
 
@@ -306,6 +314,10 @@ checkpoint_bytes: number,
  * The part of `weights_bytes` that is the projector, with its working space.
  */
 projector_bytes: number,
+/**
+ * The part of `projector_bytes` that is only taken once a large image is read.
+ */
+reserved_bytes: number,
 /**
  * What the embedding model takes, in a process of its own. It is no buffer of this engine.
  */

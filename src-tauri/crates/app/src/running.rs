@@ -99,7 +99,12 @@ impl Running {
             };
             let scratch =
                 planned.scratch_bytes * u64::from(seen.most_tokens) / u64::from(self.loaded.context_tokens);
-            let accounted = Allocation::on(&self.loaded.allocations, name).buffer_bytes() + scratch;
+            let allocation = Allocation::on(&self.loaded.allocations, name);
+            // How much of the projector's reserve is taken by now is not known.
+            if allocation.reserved_bytes > 0 {
+                continue;
+            }
+            let accounted = allocation.buffer_bytes() + scratch;
             let Some(overhead) = measured_bytes(device, readings).and_then(|all| all.checked_sub(accounted))
             else {
                 continue;

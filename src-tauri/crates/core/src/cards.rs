@@ -44,7 +44,8 @@ fn model_name(device: &Device) -> Vec<String> {
 pub(crate) fn preferred<'a>(devices: impl Iterator<Item = &'a Device> + Clone) -> Vec<&'a Device> {
     let of_best_backend = |kind| {
         let of_backend = |(backend, _): &(&str, &str)| {
-            devices.clone().filter(|device| device.kind == kind && device.backend == *backend).collect()
+            let usable = devices.clone().filter(|device| !device.lacks_kernels);
+            usable.filter(|device| device.kind == kind && device.backend == *backend).collect()
         };
         GPU_BACKENDS.iter().rev().map(of_backend).max_by_key(Vec::len).filter(|cards| !cards.is_empty())
     };
@@ -104,6 +105,17 @@ mod tests {
         assert!(rocm.is_same_card(vulkan));
         assert_eq!(chosen(&devices), ["ROCm0"]);
         assert_eq!(vulkan_instead(&devices).unwrap().set.get(&keys::DEVICE), "Vulkan0");
+    }
+
+    #[test]
+    fn a_card_that_the_pack_has_no_kernels_for_is_left_to_vulkan() {
+        let devices = [
+            card("CUDA0", "RTX 3060", Some("a"), 12_000),
+            Device { lacks_kernels: true, ..card("CUDA1", "GTX 1080", Some("b"), 8000) },
+            card("Vulkan0", "RTX 3060", Some("a"), 12_000),
+            card("Vulkan1", "GTX 1080", Some("b"), 8000),
+        ];
+        assert_eq!(chosen(&devices), ["Vulkan0", "Vulkan1"]);
     }
 
     #[test]

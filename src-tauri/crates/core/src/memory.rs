@@ -49,6 +49,8 @@ pub struct Device {
     pub overhead_bytes: Option<u64>,
     /// The pairs of K and V cache types that its flash attention cannot read.
     pub unsupported_cache_types: Vec<[String; 2]>,
+    /// Its backend's pack was not built for this card.
+    pub lacks_kernels: bool,
 }
 
 /// The GPU backends, in order of preference, each with the prefix of its devices' names.
@@ -88,6 +90,8 @@ pub struct Allocation {
     pub checkpoint_bytes: u64,
     /// The part of `weights_bytes` that is the projector, with its working space.
     pub projector_bytes: u64,
+    /// The part of `projector_bytes` that is only taken once a large image is read.
+    pub reserved_bytes: u64,
     /// What the embedding model takes, in a process of its own. It is no buffer of this engine.
     pub embedding_bytes: u64,
     /// The most tokens that the projector on it makes of one image, if that is less than it could.
@@ -97,6 +101,11 @@ pub struct Allocation {
 impl Allocation {
     pub fn buffer_bytes(&self) -> u64 {
         self.weights_bytes + self.cache_bytes + self.compute_bytes + self.draft_bytes
+    }
+
+    /// What the device holds for certain.
+    pub fn taken_bytes(&self) -> u64 {
+        self.buffer_bytes() - self.reserved_bytes
     }
 
     /// Without what is mapped from the file.

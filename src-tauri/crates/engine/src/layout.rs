@@ -154,7 +154,12 @@ pub fn allocations(devices: &Devices, settings: &Settings, contexts: &Contexts) 
     for (name, bytes) in projector.as_ref().map(ProjectorSetup::measure).transpose()?.into_iter().flatten() {
         let held = Allocation::on(&all, name);
         all.retain(|other| other.name != name);
-        all.push(Allocation { weights_bytes: held.weights_bytes + bytes, projector_bytes: bytes, ..held });
+        all.push(Allocation {
+            weights_bytes: held.weights_bytes + bytes.at_largest,
+            projector_bytes: bytes.at_largest,
+            reserved_bytes: bytes.at_largest.saturating_sub(bytes.at_warm_up),
+            ..held
+        });
     }
     let cap = projector.and_then(|projector| projector.token_cap);
     all.iter_mut().filter(|held| held.name == CPU).for_each(|held| held.image_token_cap = cap);

@@ -11,7 +11,7 @@ use plimsoll_core::{Code, Failure, Result};
 use plimsoll_library::hub::is_plain_name;
 use plimsoll_library::{Cancel, Progress, Stage};
 
-use crate::manifest::{MANIFEST, Manifest};
+use crate::manifest::{MANIFEST, MOST_MANIFEST_BYTES, Manifest};
 
 const MOST_UNPACKED_BYTES: u64 = 16 * GIB;
 
@@ -24,8 +24,11 @@ impl<'a> Archive<'a> {
     pub fn open(path: &'a Path) -> Result<Self> {
         let mut tar = open_tar(path)?;
         let first = tar.entries().ok().and_then(|mut entries| entries.next()?.ok());
-        let manifest =
-            first.filter(|entry| *entry.path_bytes() == *MANIFEST.as_bytes()).and_then(Manifest::read);
+        let manifest = first
+            .filter(|entry| {
+                *entry.path_bytes() == *MANIFEST.as_bytes() && entry.size() <= MOST_MANIFEST_BYTES
+            })
+            .and_then(Manifest::read);
         let manifest = manifest.ok_or_else(|| refusal(path, "is not a backend pack of Plimsoll"))?;
         if let Some(file) = manifest.files.iter().find(|file| !file.name.split('/').all(is_plain_name)) {
             return Err(refusal(

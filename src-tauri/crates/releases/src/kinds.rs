@@ -3,11 +3,20 @@
 use plimsoll_core::{Failure, Result};
 
 /// Turing, of the GTX 16 and RTX 20 series, is the oldest that CUDA 13 compiles for.
-const LEAST_COMPUTE_CAPABILITY: u32 = 75;
-/// Parts of the names of the cards in `ROCM_TARGETS` of scripts/package/packs.js: RDNA 2 to 4, the 780M and Strix Halo.
-const ROCM_CARDS: [&str; 15] = [
-    "RX 67", "RX 68", "RX 69", "RX 76", "RX 77", "RX 78", "RX 79", "RX 90", "PRO W68", "PRO W7", "PRO R97",
-    "760M", "780M", "8050S", "8060S",
+const USUAL_CUDA_TARGET: &str = "75";
+/// AMD's chips, each with parts of its cards' names. The first match counts, as some laptop cards have a smaller chip
+/// than their number suggests.
+const ROCM_CHIPS: [(&str, &[&str]); 10] = [
+    ("gfx1032", &["RX 66", "RX 6700S", "RX 6800S"]),
+    ("gfx1031", &["RX 67", "RX 6800M", "RX 6850M"]),
+    ("gfx1030", &["RX 68", "RX 69", "PRO W68"]),
+    ("gfx1102", &["RX 76", "RX 7700S", "PRO W75", "PRO W76"]),
+    ("gfx1101", &["RX 77", "RX 78", "PRO W77"]),
+    ("gfx1100", &["RX 79", "PRO W78", "PRO W79"]),
+    ("gfx1103", &["760M", "780M"]),
+    ("gfx1151", &["8050S", "8060S"]),
+    ("gfx1200", &["RX 906"]),
+    ("gfx1201", &["RX 907", "PRO R97"]),
 ];
 
 #[derive(Debug, Clone, Copy, PartialEq)]
@@ -38,35 +47,76 @@ impl PackKind {
         Self::ALL.into_iter().find(|kind| kind.name.eq_ignore_ascii_case(name)).ok_or_else(unknown)
     }
 
-    pub(crate) fn suits(self, card: &Card) -> bool {
+    /// Whether a pack that was built for `targets` can run the card. `None` if that is not known. With no targets,
+    /// it is whether a pack could be built for it.
+    pub(crate) fn has_kernels(self, targets: &[String], card: &Card) -> Option<bool> {
         match self.name {
             // Without NVIDIA's own driver there is no capability, and no CUDA either.
+            "cuda" if targets.is_empty() => cuda_runs(USUAL_CUDA_TARGET, card.compute_capability?),
             "cuda" => {
-                card.compute_capability.is_some_and(|capability| capability >= LEAST_COMPUTE_CAPABILITY)
+                let each = targets.iter().map(|target| cuda_runs(target, card.compute_capability?));
+                Some(each.collect::<Option<Vec<_>>>()?.contains(&true))
             }
-            "rocm" => card.name.contains("Radeon") && ROCM_CARDS.iter().any(|part| card.name.contains(part)),
-            _ => false,
+            "rocm" => {
+                let is_card = |part: &&str| card.name.contains("Radeon") && card.name.contains(part);
+                let is_known = |target: &String| ROCM_CHIPS.iter().any(|(chip, _)| chip == target);
+                match ROCM_CHIPS.iter().find(|(_, cards)| cards.iter().any(is_card)) {
+                    Some((chip, _)) => {
+                        Some(targets.is_empty() || targets.iter().any(|target| target == chip))
+                    }
+                    // A card that gives only "AMD Radeon Graphics" as its name may be any chip.
+                    None => (targets.iter().all(is_known) && card.name.contains("RX ")).then_some(false),
+                }
+            }
+            _ => None,
         }
     }
+}
+
+/// `target` is one of CMake's, such as `86-real`, `120a-real` or `90-virtual`. Real code runs on later cards of its
+/// own generation, virtual code on all later cards, and code marked `a` on its own card alone.
+fn cuda_runs(target: &str, capability: u32) -> Option<bool> {
+    let (number, form) = target.split_at(target.find(|c: char| !c.is_ascii_digit()).unwrap_or(target.len()));
+    let built: u32 = number.parse().ok()?;
+    Some(match form {
+        "" | "-virtual" => built <= capability,
+        _ if form.starts_with('a') => built == capability,
+        _ => built <= capability && built / 10 == capability / 10,
+    })
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
 
+    fn runs(pack: &str, targets: &str, name: &str, compute_capability: Option<u32>) -> Option<bool> {
+        let targets: Vec<_> = targets.split_whitespace().map(String::from).collect();
+        PackKind::named(pack).unwrap().has_kernels(&targets, &Card { name, compute_capability })
+    }
+
     #[test]
-    fn a_pack_suits_only_the_cards_that_it_is_built_for() {
-        let suited = |name, compute_capability| {
-            PackKind::ALL
-                .into_iter()
-                .find(|kind| kind.suits(&Card { name, compute_capability }))
-                .map(|kind| kind.name)
-        };
-        assert_eq!(suited("NVIDIA GeForce RTX 4060", Some(89)), Some("cuda"));
-        assert_eq!(suited("NVIDIA GeForce GTX 1080", Some(61)), None);
-        for name in ["AMD Radeon RX 7900 XTX", "AMD Radeon RX 6700 XT", "AMD Radeon 780M Graphics"] {
-            assert_eq!(suited(name, None), Some("rocm"));
+    fn the_cuda_pack_runs_the_capabilities_that_it_was_built_for() {
+        let runs = |targets, capability| runs("cuda", targets, "", capability);
+        let released = "75-real 80-real 86-real 89-real 90-virtual 120a-real";
+        for (capability, is_run) in
+            [(61, false), (70, false), (75, true), (87, true), (100, true), (121, true)]
+        {
+            assert_eq!([released, ""].map(|targets| runs(targets, Some(capability))), [Some(is_run); 2]);
         }
-        assert_eq!([suited("AMD Radeon RX 580", None), suited("Intel Arc A770", None)], [None, None]);
+        assert_eq!([runs("86-real", Some(90)), runs("120a-real", Some(121))], [Some(false); 2]);
+        assert_eq!([runs("native", Some(86)), runs(released, None)], [None; 2]);
+    }
+
+    #[test]
+    fn the_rocm_pack_runs_the_chips_that_it_was_built_for() {
+        let runs = |targets, name| runs("rocm", targets, name, None);
+        for name in ["AMD Radeon RX 6700 XT", "AMD Radeon RX 6800M", "AMD Radeon 780M Graphics"] {
+            assert_eq!([runs("gfx1031 gfx1103", name), runs("gfx1030", name)], [Some(true), Some(false)]);
+        }
+        assert_eq!(runs("gfx1100", "AMD Radeon RX 580"), Some(false));
+        assert_eq!(
+            [runs("gfx1010", "AMD Radeon RX 5700"), runs("gfx1151", "AMD Radeon Graphics")],
+            [None; 2]
+        );
     }
 }

@@ -12,7 +12,7 @@ use plimsoll_library::hub::{HubFile, is_intact};
 use serde::Deserialize;
 
 pub const MANIFEST: &str = "pack.json";
-const MOST_BYTES: u64 = 4 * MIB;
+pub const MOST_MANIFEST_BYTES: u64 = 4 * MIB;
 
 #[derive(Debug, Deserialize)]
 pub struct Manifest {
@@ -20,12 +20,14 @@ pub struct Manifest {
     /// Of the Plimsoll that it came out with.
     pub version: String,
     pub engine_build: String,
+    /// The cards that it has kernels for, in the compiler's words.
+    pub targets: Vec<String>,
     pub files: Vec<HubFile>,
 }
 
 impl Manifest {
     pub fn read(from: impl Read) -> Option<Self> {
-        serde_json::from_reader(std::io::BufReader::new(from.take(MOST_BYTES))).ok()
+        serde_json::from_reader(std::io::BufReader::new(from.take(MOST_MANIFEST_BYTES))).ok()
     }
 
     pub fn total_bytes(&self) -> u64 {

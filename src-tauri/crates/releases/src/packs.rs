@@ -62,6 +62,9 @@ impl Packs {
         let pack = |kind: PackKind| {
             let (state, problem, bytes) = self.inspect(kind);
             let published = self.release.published(kind.name);
+            let targets = self.installed_targets(kind).or(published.map(|pack| pack.targets.clone()));
+            let suits =
+                |card: &&Card| kind.has_kernels(targets.as_deref().unwrap_or_default(), card) == Some(true);
             Pack {
                 name: kind.name,
                 label: kind.label,
@@ -72,12 +75,22 @@ impl Packs {
                     .filter(|_| self.release.address.is_some())
                     .map(|pack| pack.size_bytes),
                 installed_bytes: bytes.or(published.map(|pack| pack.unpacked_bytes)),
-                suits: cards.iter().find(|card| kind.suits(card)).map(|card| card.name.to_owned()),
+                suits: cards.iter().find(suits).map(|card| card.name.to_owned()),
             }
         };
         let is_shown =
             |pack: &Pack| pack.name != "vulkan" || pack.installed_bytes.is_some() || pack.problem.is_some();
         PackKind::ALL.into_iter().map(pack).filter(is_shown).collect()
+    }
+
+    /// Whether the pack of `backend` is installed, and known not to run this card.
+    pub fn lacks_kernels(&self, backend: &str, card: &Card) -> bool {
+        let has_kernels = |kind: PackKind| kind.has_kernels(&self.installed_targets(kind)?, card);
+        PackKind::ALL.into_iter().any(|kind| kind.backend == backend && has_kernels(kind) == Some(false))
+    }
+
+    fn installed_targets(&self, kind: PackKind) -> Option<Vec<String>> {
+        Some(Manifest::read(File::open(self.folder_of(kind).join(MANIFEST)).ok()?)?.targets)
     }
 
     /// Those that the engine may load a module from.
@@ -173,6 +186,12 @@ impl Packs {
                  {engine_build:.80}. This is version {VERSION} with the engine {own}"
             );
             return Err(refusal(path, &predicate));
+        }
+        if !self.release.packs.is_empty() && self.release.published(kind.name).is_none() {
+            return Err(refusal(
+                path,
+                &format!("is a {} pack, and none was released with this Plimsoll", kind.label),
+            ));
         }
         if let Some(published) = self.release.published(kind.name)
             && !is_intact(&published.as_file(), path, cancel)?

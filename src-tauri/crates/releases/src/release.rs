@@ -24,6 +24,7 @@ pub(crate) struct Published {
     pub size_bytes: u64,
     pub sha256: String,
     pub unpacked_bytes: u64,
+    pub targets: Vec<String>,
 }
 
 impl Release {

@@ -8,7 +8,7 @@ use flate2::Compression;
 use flate2::write::GzEncoder;
 use plimsoll_core::{Code, Result};
 use plimsoll_library::Cancel;
-use plimsoll_releases::{PackKind, PackState, Packs};
+use plimsoll_releases::{Card, PackKind, PackState, Packs};
 use serde_json::{Value, json};
 use tar::{EntryType, Header};
 use tempfile::TempDir;
@@ -20,7 +20,7 @@ struct Machine(TempDir);
 
 fn manifest(build: &str, file: &str) -> Value {
     let files = [json!({ "name": file, "size_bytes": 3, "sha256": SHA256_OF_ABC })];
-    json!({ "name": "cuda", "version": "0.0.9", "engine_build": build, "files": files })
+    json!({ "name": "cuda", "version": "0.0.9", "engine_build": build, "targets": ["86-real"], "files": files })
 }
 
 impl Machine {
@@ -130,9 +130,24 @@ fn another_build_a_wrong_checksum_and_a_cut_or_foreign_file_are_refused() {
     machine.assert_refused("is missing");
 
     fs::write(machine.path("pack.tar.gz"), &whole).unwrap();
-    let released = json!({ "name": "cuda", "file": "a", "size_bytes": whole.len(), "sha256": SHA256_OF_ABC, "unpacked_bytes": 3 });
+    let released = json!({ "name": "cuda", "file": "a", "size_bytes": whole.len(), "sha256": SHA256_OF_ABC, "unpacked_bytes": 3, "targets": [] });
     machine.release("ours", json!([released]));
     machine.assert_refused("checksum of the pack that was released");
+    let mut other_kind = manifest("ours", MODULE);
+    other_kind["name"] = "vulkan".into();
+    machine.write(&other_kind, &[(MODULE, EntryType::Regular, "abc")]);
+    machine.assert_refused("none was released");
+}
+
+#[test]
+fn an_installed_pack_is_only_for_the_cards_that_it_names() {
+    let machine = Machine::with_pack();
+    let packs = machine.packs();
+    let cards = [("GTX 1660", 75), ("RTX 3060", 86)]
+        .map(|(name, capability)| Card { name, compute_capability: Some(capability) });
+    assert_eq!(cards.each_ref().map(|card| packs.lacks_kernels("cuda", card)), [true, false]);
+    assert!(!packs.lacks_kernels("vulkan", &cards[0]));
+    assert_eq!(packs.list(&cards)[0].suits.as_deref(), Some("RTX 3060"));
 }
 
 #[test]

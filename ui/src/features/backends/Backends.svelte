@@ -20,7 +20,7 @@
   function describe({ state, installed_bytes, suits }: Pack): string {
     if (state === 'installed') return `It is installed, and takes ${bytes(installed_bytes)}.`;
     const size = installed_bytes === null ? '' : ` It would take ${bytes(installed_bytes)} of the disk.`;
-    return `${suits ? `It suits your ${suits}.` : 'No card was found that it suits.'}${size}`;
+    return `${suits ? `It suits your ${suits}.` : 'This computer has no card that it is made for.'}${size}`;
   }
 </script>
 

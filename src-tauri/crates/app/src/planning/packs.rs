@@ -5,6 +5,17 @@ use plimsoll_core::memory::Device;
 use plimsoll_releases::{Card, Pack, PackState, Packs};
 use plimsoll_telemetry::GpuReading;
 
+use super::reading_of;
+
+/// CUDA and ROCm also list the cards that their pack cannot run.
+pub(super) fn mark_unsuited(packs: &Packs, devices: &mut [Device], gpus: &[GpuReading]) {
+    for device in devices {
+        let compute_capability = reading_of(device, gpus).and_then(|gpu| gpu.compute_capability);
+        let card = Card { name: &device.description, compute_capability };
+        device.lacks_kernels = packs.lacks_kernels(&device.backend, &card);
+    }
+}
+
 /// `problems` pairs each backend that did not load with the engine's words on why.
 pub(super) fn survey(
     packs: &Packs,

@@ -95,7 +95,9 @@ impl Scout {
                 .flat_map(|cpu| &mut cpu.free_bytes)
                 .for_each(|free| *free += held);
         }
-        let packs = packs::survey(&self.packs(), &devices, &readings.gpus, &problems);
+        let packs = self.packs();
+        packs::mark_unsuited(&packs, &mut devices, &readings.gpus);
+        let packs = packs::survey(&packs, &devices, &readings.gpus, &problems);
         let mut warnings = unusable::explain(&devices, &readings.gpus, &problems);
         warnings.extend(packs.iter().filter_map(|pack| pack.problem.clone()));
         Ok(Survey { devices, warnings, packs })

@@ -135,13 +135,13 @@ fn measure_memory(running: &Running, tokens_read: u32) -> Result<Finding> {
     let pinned_bytes = Allocation::on(&loaded.allocations, CPU).private_bytes();
     let held = launch.plan.devices.iter().map(|planned| {
         let name = &planned.allocation.name;
-        let buffer_bytes = Allocation::on(&loaded.allocations, name).buffer_bytes();
+        let allocation = Allocation::on(&loaded.allocations, name);
         Held {
             planned,
-            buffer_bytes,
+            buffer_bytes: allocation.buffer_bytes(),
             measured_bytes: launch.measured_bytes(name, &readings),
             spilled_bytes: launch.device(name).and_then(|device| {
-                reading_of(device, &readings.gpus)?.spilled_bytes(buffer_bytes, pinned_bytes)
+                reading_of(device, &readings.gpus)?.spilled_bytes(allocation.taken_bytes(), pinned_bytes)
             }),
         }
     });

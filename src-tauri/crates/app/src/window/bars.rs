@@ -67,7 +67,7 @@ impl Scene<'_> {
         let with_shared =
             |own: Option<u64>, shared: Option<u64>| Some(own? + shared.filter(|_| gpu.unified).unwrap_or(0));
         let name = device.map(|device| device.name.as_str());
-        let buffers = name.map_or(0, |name| self.held(name).buffer_bytes());
+        let buffers = name.map_or(0, |name| self.held(name).taken_bytes());
         let measured = device.and_then(|device| measured_bytes(device, self.readings));
         let others = with_shared(gpu.used_bytes, gpu.shared_used_bytes)
             .map(|used| used.saturating_sub(measured.unwrap_or(buffers)));
@@ -153,6 +153,10 @@ mod tests {
 
     /// The RAM and GPU bars of a model with 4 GiB mapped in RAM and 18 GiB on a 24 GiB card.
     fn loaded_bars(change: impl FnOnce(&mut GpuReading)) -> [Bar; 2] {
+        bars_with_reserve(0, change)
+    }
+
+    fn bars_with_reserve(reserved_bytes: u64, change: impl FnOnce(&mut GpuReading)) -> [Bar; 2] {
         let pci_address = Some("a".to_owned());
         let mut gpu = GpuReading {
             pci_address: pci_address.clone(),
@@ -172,7 +176,12 @@ mod tests {
             Device { name: "Vulkan0".into(), kind: DeviceKind::Discrete, pci_address, ..Device::default() };
         let allocations = vec![
             Allocation { weights_bytes: 4 * GIB, mapped_bytes: 4 * GIB, ..Allocation::on(&[], CPU) },
-            Allocation { weights_bytes: 16 * GIB, cache_bytes: 2 * GIB, ..Allocation::on(&[], "Vulkan0") },
+            Allocation {
+                weights_bytes: 16 * GIB,
+                cache_bytes: 2 * GIB,
+                reserved_bytes,
+                ..Allocation::on(&[], "Vulkan0")
+            },
         ];
         let scene = Scene {
             readings: &Readings { ram, gpus: vec![gpu] },
@@ -224,6 +233,7 @@ mod tests {
             (gpu.engine_bytes, gpu.engine_shared_bytes) = (Some(16 * GIB), Some(3 * GIB))
         };
         assert!(warning(spill).contains("2.0 GiB has spilled"));
+        assert_eq!(bars_with_reserve(2 * GIB, spill)[1].warning, None, "room for an image that has not come");
         assert_eq!(warning(|gpu| gpu.engine_shared_bytes = Some(2 * GIB)), "", "a staging buffer");
         assert_eq!(warning(|gpu| gpu.engine_evicted_bytes = Some(12 << 10)), "", "a few pages");
         assert!(warning(|gpu| gpu.engine_evicted_bytes = Some(GIB)).contains("1.0 GiB has spilled"));

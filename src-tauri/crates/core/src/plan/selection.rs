@@ -113,14 +113,15 @@ fn named<'a>(
 
 /// An address wins over a name, and of the name only its backend then counts.
 fn find<'a>(wanted: &DeviceRef, devices: &'a [Device]) -> Option<&'a Device> {
-    let Some(address) = wanted.pci_address else {
-        return devices.iter().find(|device| device.name.eq_ignore_ascii_case(wanted.name));
-    };
+    let by_name = devices.iter().find(|device| device.name.eq_ignore_ascii_case(wanted.name));
+    let Some(address) = wanted.pci_address else { return by_name };
     let backend = |name: &str| name.trim_end_matches(|c: char| c.is_ascii_digit()).to_lowercase();
     let views = devices
         .iter()
         .filter(|device| device.pci_address.as_ref().is_some_and(|at| at.eq_ignore_ascii_case(address)));
-    views.min_by_key(|device| backend(&device.name) != backend(wanted.name))
+    // Vulkan may have had its address from a pack's backend, which has since been removed.
+    let without_address = by_name.filter(|device| device.pci_address.is_none());
+    views.min_by_key(|device| backend(&device.name) != backend(wanted.name)).or(without_address)
 }
 
 impl Selection<'_> {

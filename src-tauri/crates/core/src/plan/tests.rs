@@ -301,6 +301,17 @@ fn a_cache_type_without_a_kernel_is_refused_before_attention_can_move_to_the_cpu
 }
 
 #[test]
+fn a_card_whose_address_came_from_a_removed_pack_is_still_found() {
+    let asked = settings("device=Vulkan0@0000:01:00.0");
+    let plan = |pci_address| {
+        let gpus = [Device { pci_address, ..card("Vulkan0", "", 24_000) }];
+        on(&gpus, 64_000, false, |planner| planner.plan(&asked)).map(|plan| plan.settings.get(&keys::DEVICE))
+    };
+    assert_eq!(plan(None).unwrap(), "Vulkan0");
+    assert_eq!(plan(Some("0000:02:00.0".into())).unwrap_err().code, Code::BackendUnavailable);
+}
+
+#[test]
 fn a_missing_cuda_or_rocm_device_offers_vulkan_first() {
     for missing in ["CUDA0", "ROCm0"] {
         let asked = settings(&format!("device={missing}"));

@@ -43,6 +43,13 @@ pub struct ProjectorSetup {
     pub token_cap: Option<u32>,
 }
 
+/// What a projector holds when it has been loaded, and when it has read its largest image.
+#[derive(Clone, Copy)]
+pub struct ProjectorBytes {
+    pub at_warm_up: u64,
+    pub at_largest: u64,
+}
+
 pub struct Projector {
     raw: NonNull<sys::mtmd_context>,
     _model: Rc<Model>,
@@ -82,8 +89,8 @@ impl ProjectorSetup {
         Ok(Some(Self { path, params, gpu: gpu.map(|gpu| gpu.name.clone()), own_limit, token_cap }))
     }
 
-    /// With its largest image, on `device`, or with null on all.
-    fn bytes_on(&self, device: sys::ggml_backend_dev_t) -> u64 {
+    /// On `device`, or with null on all.
+    fn bytes_on(&self, device: sys::ggml_backend_dev_t) -> ProjectorBytes {
         thread_local! {
             /// A plan makes dozens of dry runs, and each of these takes some ten of the projector.
             static KNOWN: RefCell<HashMap<String, u64>> = RefCell::default();
@@ -92,23 +99,29 @@ impl ProjectorSetup {
         let measure = |params| unsafe { plimsoll_projector_bytes(self.path.as_ptr(), &params, device) };
         let at_warm_up = measure(self.params);
         if self.own_limit == 0 {
-            return at_warm_up;
+            return ProjectorBytes { at_warm_up, at_largest: at_warm_up };
         }
         let tokens = self.token_cap.unwrap_or(self.own_limit);
         let key = format!("{:?} {device:?} {tokens} {at_warm_up}", self.path);
         let at_largest = || images::bytes_at(tokens, |cap| measure(capped(self.params, cap))).max(at_warm_up);
-        KNOWN.with_borrow_mut(|known| *known.entry(key).or_insert_with(at_largest))
+        let at_largest = KNOWN.with_borrow_mut(|known| *known.entry(key).or_insert_with(at_largest));
+        ProjectorBytes { at_warm_up, at_largest }
     }
 
     /// By device.
-    pub fn measure(&self) -> Result<Vec<(&str, u64)>> {
+    pub fn measure(&self) -> Result<Vec<(&str, ProjectorBytes)>> {
         let all = self.bytes_on(ptr::null_mut());
-        if all == 0 {
+        if all.at_warm_up == 0 {
             let failure = Failure::new(Code::ModelUnsupported, "The engine cannot load this projector.");
             return Err(failure.with_fix(rules::without_projector()).into());
         }
-        let on_gpu = self.gpu.as_deref().map(|name| (name, self.bytes_on(self.params.device).min(all)));
-        Ok([(CPU, all - on_gpu.map_or(0, |(_, bytes)| bytes))].into_iter().chain(on_gpu).collect())
+        let Some(gpu) = self.gpu.as_deref() else { return Ok(vec![(CPU, all)]) };
+        let on_gpu = self.bytes_on(self.params.device);
+        let in_ram = ProjectorBytes {
+            at_warm_up: all.at_warm_up.saturating_sub(on_gpu.at_warm_up),
+            at_largest: all.at_largest.saturating_sub(on_gpu.at_largest),
+        };
+        Ok(vec![(CPU, in_ram), (gpu, on_gpu)])
     }
 
     pub fn load(&self, model: &Rc<Model>) -> Result<Projector> {
