@@ -6,7 +6,7 @@ import { fixture, plimsoll, scratchFolder, setFlags } from '../../scripts/lib/pr
 import { ENTER } from './driver.js';
 import { open } from './harness.js';
 import { until } from './processes.js';
-import { ask, byId, chooseSetting, dialogToClose, waitUntilReady } from './steps.js';
+import { ask, byId, chooseSetting, dialogToClose, waitUntilChecked, waitUntilReady } from './steps.js';
 
 const STORAGE_FAILURE = `${byId('failure')}[data-code=storage-failed]`;
 
@@ -20,6 +20,8 @@ test('a database of NUL bytes is set aside, and the chat comes back from its bac
     'a backup',
     () => existsSync(backups) && readdirSync(backups).some((name) => name.endsWith('.sqlite')),
   );
+  // A model comes back at the next start only once its check has ended.
+  await waitUntilChecked(window);
   await window.close();
   const damaged = Buffer.alloc(16_384);
   writeFileSync(path.join(home, 'chats.sqlite'), damaged);

@@ -6,7 +6,6 @@ import { createServer } from 'node:http';
 import path from 'node:path';
 import { test } from 'node:test';
 import { fixture, plimsoll, scratchFolder } from '../../scripts/lib/programs.js';
-import { built } from '../../scripts/lib/shell.js';
 import { open } from './harness.js';
 import { freePort, until } from './processes.js';
 import { REPLY, byId, command, sendMessage, skipCheck } from './steps.js';
@@ -100,13 +99,9 @@ test('a tool that hangs or dies leaves the chat working, and one on this machine
   t.after(() => proxy.close());
   await once(proxy, 'listening');
   const address = `http://127.0.0.1:${proxy.address().port}`;
-  // For the app alone, since the driver would try to reach it through the proxy.
-  const binary = path.join(scratchFolder(), 'behind-proxy');
-  const variables = `HTTP_PROXY=${address} http_proxy=${address} NO_PROXY= no_proxy=`;
-  writeFileSync(binary, `#!/bin/sh\n${variables} exec '${built('plimsoll-desktop')}' "$@"\n`, {
-    mode: 0o755,
-  });
-  const { window, home } = await open(t, { ...smol(), binary });
+  const env = { HTTP_PROXY: address, http_proxy: address, NO_PROXY: '', no_proxy: '' };
+  // WebKit and its driver would otherwise talk to each other through the proxy.
+  const { window, home } = await open(t, { ...smol(), env: { ...env, GIO_USE_PROXY_RESOLVER: 'dummy' } });
   await skipCheck(window);
   const callWith = async (entry) => {
     await addServer(window, entry);

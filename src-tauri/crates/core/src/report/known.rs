@@ -144,14 +144,13 @@ fn with_code(words: &[Word], mut is_kept: Vec<bool>) -> Vec<bool> {
             Kind::Term => {
                 word.before.contains(['\'', '(', '=', '<', '>', '&', '|'])
                     || after.contains(['(', '[', '=', '<', '>'])
-                    || word.before.contains(')') && word.text == "failed"
             }
             Kind::Number => {
                 is_code.last() == Some(&true)
                     && word.before.contains([':', '=', '<', '>', '['])
                     && word.text.len() <= LONGEST_VALUE
             }
-            Kind::Other => false,
+            Kind::Other => word.before.contains(')') && word.text == "failed",
         });
     }
     for place in 1..words.len() {

@@ -5,7 +5,8 @@ use std::sync::LazyLock;
 
 /// A 64-bit number with commas.
 const LONGEST_NUMBER: usize = 26;
-const LONGEST_NUMBER_IN_NAME: usize = 4;
+/// Enough for a layer and an expert, and too few for a telephone number.
+const MOST_DIGITS_IN_NAME: usize = 5;
 /// Single letters and digits spell a key as well as they do `q4_k_m`, so a name may have few of them.
 const MOST_SINGLE_LETTERS: usize = 3;
 
@@ -80,9 +81,7 @@ fn kind_of(lower: &str) -> Kind {
     let terms = || lower.split(is_joint).filter(|term| !term.is_empty());
     let is_known = terms().all(|term| TERMS.contains(term))
         && terms().filter(|term| term.len() == 1).count() <= MOST_SINGLE_LETTERS
-        && lower
-            .split(|part: char| !part.is_ascii_digit())
-            .all(|digits| digits.len() <= LONGEST_NUMBER_IN_NAME);
+        && lower.bytes().filter(u8::is_ascii_digit).count() <= MOST_DIGITS_IN_NAME;
     match is_known {
         true if lower.contains(|part| is_joint(part) && part != '-') => Kind::Name,
         true => Kind::Term,
