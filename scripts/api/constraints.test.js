@@ -34,6 +34,27 @@ test('a pattern, a bound, json_schema and grammar hold a trained model', async (
   }
 });
 
+test('a grammar holds what follows the start that a request gives', async (t) => {
+  const { post } = await serveTiny(t);
+  const messages = [...asking('Which?'), { role: 'assistant', content: 'The colour is' }];
+  const reply = await post('/v1/messages', { messages, max_tokens: 20, grammar: 'root ::= "blue"' });
+  assert.equal((await reply.json()).content[0].text, 'blue');
+});
+
+test("one argument's broken schema leaves the rules of the others in force", async (t) => {
+  const { post } = await serveTiny(t, { ...TRAINED, 'chat-template-file': templateFile(family('Hermes')) });
+  const input_schema = {
+    properties: { a: { enum: ['red'] }, b: { type: 'string', required: true } },
+    required: ['a'],
+    additionalProperties: false,
+  };
+  const messages = [...asking('Pick blue.'), { role: 'assistant', content: '<tool_call>' }];
+  const tools = [{ name: 'pick', input_schema }];
+  const reply = await (await post('/v1/messages', { messages, tools, max_tokens: 120 })).json();
+  assert.equal(reply.content?.find(({ type }) => type === 'tool_use')?.input.a, 'red', JSON.stringify(reply));
+  assert.match(reply.plimsoll_notes.join(), /pick has no valid schema/);
+});
+
 for (const word of ['Qwen3.5', 'Gemma 4', 'Llama 3', 'Kimi']) {
   test(`a trained model that wants otherwise follows its tool and its schema, as ${word}`, async (t) => {
     // This model apes Gemma's tags, and so would begin a thought by itself.

@@ -1,7 +1,7 @@
 // Settings that belong to one model reach no other.
 
 import assert from 'node:assert/strict';
-import { rmSync } from 'node:fs';
+import { rmSync, writeFileSync } from 'node:fs';
 import path from 'node:path';
 import { test } from 'node:test';
 import { hubSnapshot } from '../lib/other-apps.js';
@@ -57,4 +57,20 @@ test('a preset still loads once its snapshot has given way to another', async (t
   const { chat } = await serveTiny(t, {}, { home });
   for (const model of ['cached', 'tiny-llama', 'Kept'])
     assert.equal((await chat({ model })).usage.completion_tokens === 3, model !== 'tiny-llama', model);
+});
+
+test('a whole request on the command line has its own sampling, or is refused by name', () => {
+  const home = scratchFolder();
+  const chat = (fields) => {
+    const file = path.join(home, 'request.json');
+    writeFileSync(file, JSON.stringify({ messages: [{ role: 'user', content: 'Hi' }], ...fields }));
+    return plimsoll(home, [
+      'chat',
+      '--messages',
+      file,
+      ...setFlags({ model: fixture('tiny-llama'), 'n-predict': 9 }),
+    ]);
+  };
+  assert.equal(chat({ max_tokens: 2 }).generated_tokens, 2);
+  assert.throws(() => chat({ logit_bias: { 1: 9 } }), /logit_bias/);
 });

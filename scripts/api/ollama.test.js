@@ -1,6 +1,8 @@
 // An Ollama model answers with its own system prompt, template and parameters.
 
 import assert from 'node:assert/strict';
+import { readFileSync } from 'node:fs';
+import path from 'node:path';
 import { test } from 'node:test';
 import { ollamaModel } from '../lib/other-apps.js';
 import { plimsoll, scratchFolder } from '../lib/programs.js';
@@ -80,4 +82,14 @@ test('the command line applies what it can, names the adapter, and exports the G
   const { text, notes } = plimsoll(home, ['export', 'Tuned']);
   assert.match(text, /--model \S*blobs\/sha256-[^]*--ctx-size 768[^]*--temp 0/);
   assert.match(notes.join(), /LoRA adapter/);
+});
+
+test('a preset that names the GGUF file, as those of 0.1.0 do, gets the model or is told of the choice', () => {
+  const home = scratchFolder();
+  const manifest = ollamaModel(home, 'tuned', { params: JSON.stringify({ num_ctx: 768 }) });
+  const blob = JSON.parse(readFileSync(manifest)).layers[0].digest.replace(':', '-');
+  const plan = () => plimsoll(home, ['plan', '--model', path.join(home, '.ollama/models/blobs', blob)]);
+  assert.equal(plan().settings['ctx-size'], 768);
+  ollamaModel(home, 'base');
+  assert.match(plan().warnings.join(), /share this file: base:latest, tuned:latest/);
 });

@@ -59,3 +59,18 @@ test('reasoning_effort becomes the nearest word that the template knows', async 
     [0, 0, 0, 1, 2, 2, 2].map((more) => lengths[2] + more),
   );
 });
+
+test("a request's effort joins the template variables of the settings", async (t) => {
+  const template = templateFile(
+    "{% if reasoning_effort and not kept %}{{ raise_exception('Lost') }}{% endif %}{{ messages[0].content }}",
+  );
+  const { chat } = await serveTiny(t, {
+    'chat-template-file': template,
+    'chat-template-kwargs': '{"kept": true}',
+  });
+  assert.equal((await chat({ reasoning_effort: 'high' })).error, undefined);
+  assert.match(
+    (await chat({ reasoning_effort: 'high', chat_template_kwargs: { kept: false } })).error.message,
+    /Lost/,
+  );
+});

@@ -31,7 +31,10 @@ pub fn run(
 ) -> Result<Option<Value>> {
     let Asked { model, conversation, sampling, is_stream } = asked;
     let conversation = Conversation { is_confidential: *is_remote, ..conversation };
-    let given = conversation.turns.last().filter(|turn| turn.is_unfinished).map(|turn| turn.content.clone());
+    // The engine repeats the start that it was given, but for a grammar, which holds only what follows.
+    let unfinished =
+        conversation.turns.last().filter(|turn| turn.is_unfinished && conversation.grammar.is_none());
+    let given = unfinished.map(|turn| turn.content.clone());
     if is_stream {
         outlet.begin_stream();
     }

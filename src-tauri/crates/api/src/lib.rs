@@ -15,5 +15,5 @@ mod sampling;
 mod server;
 mod unsupported;
 
-pub use openai::conversation_from_json;
+pub use openai::request_from_json;
 pub use server::start;

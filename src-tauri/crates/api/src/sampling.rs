@@ -32,7 +32,10 @@ pub fn read(fields: &Value) -> Result<Settings> {
 fn add_reasoning(mut settings: Settings, fields: &Value) -> Result<Settings> {
     let (thinking, reasoning) = (&fields["thinking"], &fields["reasoning"]);
     let effort = [&fields["reasoning_effort"], &reasoning["effort"], &fields["output_config"]["effort"]];
-    let effort = effort.into_iter().find(|effort| !effort.is_null());
+    let effort = effort
+        .into_iter()
+        .find(|effort| !effort.is_null())
+        .or(Some(&fields["think"]).filter(|think| think.is_string()));
     if let Some(effort) = effort {
         let effort = effort
             .as_str()
@@ -54,14 +57,19 @@ fn add_reasoning(mut settings: Settings, fields: &Value) -> Result<Settings> {
             set(&mut settings, field, keys::REASONING_BUDGET.spec.key, &budget.to_string())?;
         }
     }
-    let switches = [&reasoning["enabled"], &fields["enable_thinking"], &fields["think"]];
-    let is_on = (thinking["type"].as_str().map(|kind| kind != "disabled"))
-        .or(switches.into_iter().find_map(Value::as_bool))
-        .or(effort.map(|effort| effort != "none"));
+    let is_on = asks_for_thought(fields).or(effort.map(|effort| effort != "none"));
     Ok(match is_on {
         Some(is_on) => settings.with(&keys::REASONING, if is_on { "on" } else { "off" }),
         None => settings,
     })
+}
+
+/// `None` if no field says so outright.
+pub fn asks_for_thought(fields: &Value) -> Option<bool> {
+    let switches = [&fields["reasoning"]["enabled"], &fields["enable_thinking"], &fields["think"]];
+    (fields["thinking"].is_object().then(|| fields["thinking"]["type"] != "disabled"))
+        .or(switches.into_iter().find_map(Value::as_bool))
+        .or(fields["think"].as_str().map(|effort| effort != "none"))
 }
 
 fn set(settings: &mut Settings, field: &str, key: &str, text: &str) -> Result<()> {
@@ -92,6 +100,10 @@ mod tests {
         );
         assert_eq!(settings.get(&keys::CHAT_TEMPLATE_KWARGS), r#"{"reasoning_effort":"low"}"#);
         assert_eq!(settings.get(&keys::REASONING), "on");
+        let of_ollama = read(&json!({ "think": "high" })).unwrap();
+        assert_eq!(of_ollama.get(&keys::CHAT_TEMPLATE_KWARGS), r#"{"reasoning_effort":"high"}"#);
+        assert_eq!(asks_for_thought(&json!({ "enable_thinking": true })), Some(true));
+        assert_eq!(asks_for_thought(&json!({ "output_config": { "effort": "high" } })), None);
         assert_eq!(
             read(&json!({ "thinking": { "type": "disabled" } })).unwrap().get(&keys::REASONING),
             "off"

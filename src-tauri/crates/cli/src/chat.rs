@@ -5,14 +5,14 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use clap::Args;
-use plimsoll_api::conversation_from_json;
+use plimsoll_api::request_from_json;
 use plimsoll_app::{Awake, Running, attachments, text_file};
 use plimsoll_core::chat::{Conversation, Reading, Reply, Role, Turn};
 use plimsoll_core::memory::Allocation;
 use plimsoll_core::plan::DevicePlan;
 use plimsoll_core::speculation::{Slowdown, slowdown};
 use plimsoll_core::units::MIB;
-use plimsoll_core::{Code, Failure, Result};
+use plimsoll_core::{Code, Failure, Result, Settings};
 
 use plimsoll_supervisor::Progress;
 use plimsoll_telemetry::Sensors;
@@ -58,32 +58,32 @@ struct Held<'a> {
 
 pub fn run(arguments: Arguments, output: Output) -> Result<()> {
     let settings = arguments.loading.settings.settings_with_model()?;
-    let conversation = arguments.conversation()?;
+    let request = arguments.request()?;
     let running = arguments.loading.load(&settings)?;
     if let Some(failure) = running.remembered_trial().and_then(|report| report.error) {
         note(&format!("Warning: these settings failed their check. {}", failure.message));
         failure.fixes.iter().for_each(|fix| note(&describe_fix(fix)));
     }
     running.keep_contexts()?;
-    let outcome = match conversation {
-        Some(conversation) => answer(&running, conversation, output).map(drop),
+    let outcome = match request {
+        Some((conversation, sampling)) => answer(&running, conversation, &sampling, output).map(drop),
         None => converse(&running, output),
     };
     running.launch.engine.save_and_stop(SAVING_TIME);
     outcome
 }
 
-fn read_messages(path: &Path) -> Result<Conversation> {
-    conversation_from_json(&text_file::read(path, MAX_INPUT_BYTES, Code::InvalidRequest)?)
+fn read_messages(path: &Path) -> Result<(Conversation, Settings)> {
+    request_from_json(&text_file::read(path, MAX_INPUT_BYTES, Code::InvalidRequest)?)
 }
 
 impl Arguments {
-    fn conversation(&self) -> Result<Option<Conversation>> {
+    fn request(&self) -> Result<Option<(Conversation, Settings)>> {
         let standard_input =
             || text_file::read_stream(io::stdin(), "The input", MAX_INPUT_BYTES, Code::InvalidRequest);
         let prompt = match (&self.messages, self.prompt.as_deref()) {
             (Some(path), _) if path.as_os_str() == "-" => {
-                return conversation_from_json(&standard_input()?).map(Some);
+                return request_from_json(&standard_input()?).map(Some);
             }
             (Some(path), _) => return read_messages(path).map(Some),
             (None, None) => return Ok(None),
@@ -98,7 +98,7 @@ impl Arguments {
             attachments::add_to(&mut turn, attachments::read(path)?);
         }
         turn.add_text(&prompt);
-        Ok(Some(vec![turn].into()))
+        Ok(Some((vec![turn].into(), Settings::default())))
     }
 }
 
@@ -128,10 +128,15 @@ fn converse(running: &Running, output: Output) -> Result<()> {
             command if command.starts_with("/open ") => {
                 Some(read_messages(Path::new(command["/open ".len()..].trim())))
             }
-            _ => Some(Ok([turns.clone(), vec![Turn::new(Role::User, line)]].concat().into())),
+            _ => Some(Ok((
+                [turns.clone(), vec![Turn::new(Role::User, line)]].concat().into(),
+                Settings::default(),
+            ))),
         };
-        match asked.map(|asked| asked.and_then(|asked| Ok((answer(running, asked.clone(), output)?, asked))))
-        {
+        let answered = |(asked, sampling): (Conversation, Settings)| {
+            Ok((answer(running, asked.clone(), &sampling, output)?, asked))
+        };
+        match asked.map(|asked| asked.and_then(answered)) {
             None => {}
             Some(Ok((Reply { text, reasoning, .. }, asked))) => {
                 turns = asked.turns;
@@ -149,32 +154,35 @@ fn converse(running: &Running, output: Output) -> Result<()> {
     Ok(())
 }
 
-fn answer(running: &Running, conversation: Conversation, output: Output) -> Result<Reply> {
+fn answer(
+    running: &Running,
+    conversation: Conversation,
+    sampling: &Settings,
+    output: Output,
+) -> Result<Reply> {
+    let settings = running.launch.asked.for_request(sampling)?;
     let _awake = Awake::new("Writing a reply");
     let mut printed = String::new();
     let reply = interrupt::cancellable(|cancel| {
-        running.reply(conversation, &running.launch.asked, &|| cancel.is_cancelled(), &mut |progress| {
-            match progress {
-                Progress::Reading(reading) if reading.is_done() => status(""),
-                Progress::Reading(Reading { read_tokens, prompt_tokens, seconds_left }) => {
-                    let left =
-                        seconds_left.map(|seconds| format!(", {seconds:.0} s left")).unwrap_or_default();
-                    status(&format!("Reading {read_tokens} of {prompt_tokens} tokens{left}"));
+        running.reply(conversation, &settings, &|| cancel.is_cancelled(), &mut |progress| match progress {
+            Progress::Reading(reading) if reading.is_done() => status(""),
+            Progress::Reading(Reading { read_tokens, prompt_tokens, seconds_left }) => {
+                let left = seconds_left.map(|seconds| format!(", {seconds:.0} s left")).unwrap_or_default();
+                status(&format!("Reading {read_tokens} of {prompt_tokens} tokens{left}"));
+            }
+            Progress::Writing(_) if output.json => {}
+            Progress::Writing(delta) if delta.text.is_empty() => {
+                if printed.is_empty() && !delta.reasoning.is_empty() {
+                    status(&format!("Thinking, {} tokens", delta.usage.generated_tokens));
                 }
-                Progress::Writing(_) if output.json => {}
-                Progress::Writing(delta) if delta.text.is_empty() => {
-                    if printed.is_empty() && !delta.reasoning.is_empty() {
-                        status(&format!("Thinking, {} tokens", delta.usage.generated_tokens));
-                    }
+            }
+            Progress::Writing(delta) => {
+                if printed.is_empty() {
+                    status("");
                 }
-                Progress::Writing(delta) => {
-                    if printed.is_empty() {
-                        status("");
-                    }
-                    printed += &delta.text;
-                    if !print(&delta.text) {
-                        cancel.cancel();
-                    }
+                printed += &delta.text;
+                if !print(&delta.text) {
+                    cancel.cancel();
                 }
             }
         })

@@ -112,12 +112,12 @@ impl Arguments {
 
     fn chat(&self) -> Result<Vec<Turn>> {
         let Some(path) = &self.messages else { return Ok(Vec::new()) };
-        plimsoll_api::conversation_from_json(&if path.as_os_str() == "-" {
+        plimsoll_api::request_from_json(&if path.as_os_str() == "-" {
             text_file::read_stream(io::stdin(), "The input", MAX_INPUT_BYTES, Code::InvalidRequest)?
         } else {
             text_file::read(path, MAX_INPUT_BYTES, Code::InvalidRequest)?
         })
-        .map(|conversation| conversation.turns)
+        .map(|(conversation, _)| conversation.turns)
     }
 }
 

@@ -66,12 +66,20 @@ pub fn stands_for(new: &Path, old: &Path) -> bool {
         }
 }
 
-/// Where the file is now, if it has moved.
+/// Where the file is now, if it has moved. A GGUF file in Ollama's store stands for its model, if it has only one.
 pub fn moved_to(path: &Path) -> Option<PathBuf> {
     match ollama::Name::of(path) {
         Some(name) => Some(name.current_manifest()).filter(|current| current != path && current.is_file()),
-        None => InSnapshot::of(path).filter(|_| !path.exists())?.successor(),
+        None => match &ollama::models_with(path)[..] {
+            [only] => Some(only.path.clone()),
+            _ => InSnapshot::of(path).filter(|_| !path.exists())?.successor(),
+        },
     }
+}
+
+/// The names of the Ollama models that have this GGUF file as their weights, and differ in what they add to it.
+pub fn ollama_names(file: &Path) -> Vec<String> {
+    ollama::models_with(file).into_iter().map(|model| model.name).collect()
 }
 
 /// With each file where it is now.

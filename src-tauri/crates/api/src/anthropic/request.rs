@@ -71,7 +71,7 @@ pub fn read(body: &[u8]) -> Result<Asked> {
     }?;
     constraints::apply(&mut conversation, &fields)?;
     // As with Anthropic, it is off unless it is asked for.
-    let thinks = fields["thinking"].is_object() && fields["thinking"]["type"] != "disabled";
+    let thinks = sampling::asks_for_thought(&fields) == Some(true);
     let sampling = sampling::read(&fields)?.with(&keys::REASONING, if thinks { "on" } else { "off" });
     Ok(Asked {
         model: request.model.unwrap_or_default(),

@@ -7,7 +7,7 @@ mod response;
 use axum::body::Body;
 use axum::response::Response;
 
-pub use self::request::conversation_from_json;
+pub use self::request::request_from_json;
 use self::response::Completion;
 use crate::call::Call;
 use crate::generation;

@@ -56,15 +56,15 @@ pub fn completion(body: &[u8]) -> Result<(Asked, bool)> {
     asked(request, &fields, conversation, Settings::default().with(&keys::N_PREDICT, COMPLETION_TOKENS))
 }
 
-/// From an array of messages, or a whole request with its tools and its schema.
-pub fn conversation_from_json(json: &str) -> Result<Conversation> {
+/// From an array of messages, or a whole request with its tools, its schema and its sampling.
+pub fn request_from_json(json: &str) -> Result<(Conversation, Settings)> {
     let whole = if json.trim_start().starts_with('[') {
         format!("{{\"messages\": {json}}}")
     } else {
         json.to_owned()
     };
-    let (mut request, fields) = parse(whole.as_bytes())?;
-    conversation(&mut request, &fields)
+    let (Asked { conversation, sampling, .. }, _) = chat(whole.as_bytes())?;
+    Ok((conversation, sampling))
 }
 
 fn conversation(request: &mut Request, fields: &Value) -> Result<Conversation> {
@@ -111,14 +111,14 @@ mod tests {
     use super::*;
 
     fn refusal(json: &str) -> String {
-        conversation_from_json(json).unwrap_err().message
+        request_from_json(json).unwrap_err().message
     }
 
     #[test]
     fn text_parts_and_a_whole_request_are_read() {
         let request =
             r#"{"messages": [{"role": "developer", "content": [{"type": "text", "text": "Be brief."}]}]}"#;
-        assert_eq!(conversation_from_json(request).unwrap().turns, [Turn::new(Role::System, "Be brief.")]);
+        assert_eq!(request_from_json(request).unwrap().0.turns, [Turn::new(Role::System, "Be brief.")]);
     }
 
     #[test]
@@ -141,7 +141,7 @@ mod tests {
     fn a_history_is_made_to_alternate_and_half_an_emoji_is_replaced() {
         let messages = r#"[{"role": "user", "content": "\ud83d\ude00 \\ud83d \ud83d"}, {"role": "system", "content": "Note"}]"#;
         assert_eq!(
-            conversation_from_json(messages).unwrap().turns,
+            request_from_json(messages).unwrap().0.turns,
             [Turn::new(Role::User, "😀 \\ud83d \u{FFFD}\n\nNote")]
         );
     }

@@ -1,6 +1,6 @@
 //! Settings on their way to a load: with their files read and the devices surveyed, ready to be planned.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use plimsoll_core::cards::{VULKAN, vulkan_instead};
 use plimsoll_core::memory::{Device, DeviceKind, device_label};
@@ -10,7 +10,7 @@ use plimsoll_core::rules::{self, Models};
 use plimsoll_core::speculation::Drafter;
 use plimsoll_core::units::{bytes, grouped};
 use plimsoll_core::{Code, Failure, Fix, Phase, Result, Settings, images, keys};
-use plimsoll_library::following_moves;
+use plimsoll_library::{following_moves, ollama_names};
 use plimsoll_store::{Holding, Measurements};
 
 use super::{Occupant, Scout, Survey};
@@ -90,6 +90,7 @@ impl<'a> Proposal<'a> {
         if self.asked.get(&keys::DEVICE) != "none" {
             plan.warnings.splice(0..0, self.survey.warnings.clone());
         }
+        plan.warnings.extend(describe_shared_weights(&self.given));
         let holders: Vec<_> = Holding::of_others(&self.scout.home).iter().map(describe_holding).collect();
         match &mut plan.shortfall {
             Some(shortfall) => holders.iter().for_each(|holder| *shortfall += &format!(" {holder}")),
@@ -106,7 +107,7 @@ impl<'a> Proposal<'a> {
         let devices = &self.survey.devices;
         let is_of_pack = |gpu: &&Device| gpu.kind != DeviceKind::Remote && gpu.backend != VULKAN;
         if is_of_backend && gpus_of(&self.asked, devices).iter().any(is_of_pack) {
-            failure.fixes.extend(vulkan_instead(devices));
+            failure.fixes.splice(0..0, vulkan_instead(devices));
         }
         // A device that was asked for may be missing for the reason that the survey found.
         match failure.code {
@@ -175,8 +176,22 @@ fn describe_companions(DevicePlan { allocation: held, .. }: &DevicePlan) -> impl
 
 fn describe_moves(given: &Settings) -> Vec<String> {
     let now = following_moves(given);
-    let describe = |spec| format!("{} has moved, so {} is used.", given.effective(spec), now.effective(spec));
+    let describe = |spec| {
+        let old = given.effective(spec).to_string();
+        match &ollama_names(Path::new(&old))[..] {
+            [name] => format!("{old} belongs to Ollama's {name}, so that model is used."),
+            _ => format!("{old} has moved, so {} is used.", now.effective(spec)),
+        }
+    };
     given.differences(&now).map(describe).collect()
+}
+
+fn describe_shared_weights(given: &Settings) -> Option<String> {
+    let names = Some(ollama_names(&given.get(&keys::MODEL)?)).filter(|names| names.len() > 1)?.join(", ");
+    Some(format!(
+        "Several Ollama models share this file: {names}. It runs without their system prompts, templates and \
+         parameters. To get those, open one of them under Models."
+    ))
 }
 
 fn describe_holding(Holding { who, process_id, model, bytes: held }: &Holding) -> String {

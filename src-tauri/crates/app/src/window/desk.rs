@@ -152,7 +152,7 @@ impl Ticket {
         }
         // A client cannot be told that turns were left out.
         let form = app.inner.lock().preferences.settings.clone().without(&[&keys::CONTEXT_OVERFLOW.spec]);
-        Ok((running?, form.merged(sampling)))
+        Ok((running?, form.for_request(sampling)?))
     }
 
     fn explain(&self, running: &Running, failure: Failure) -> Failure {

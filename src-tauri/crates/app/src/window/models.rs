@@ -36,6 +36,12 @@ impl App {
             let (recent, mut seen) = (&mut inner.preferences.recent_models, HashSet::new());
             *recent = recent.iter().map(|path| moves.get(path).unwrap_or(path).clone()).collect();
             recent.retain(|path| seen.insert(path.clone()));
+            let presets = &mut inner.preferences.model_presets;
+            for (old, new) in &moves {
+                if let Some(preset) = presets.remove(&*old.to_string_lossy()) {
+                    presets.entry(new.to_string_lossy().into_owned()).or_insert(preset);
+                }
+            }
             (inner.preferences.settings.clone(), inner.on_demand.own_form.is_some())
         });
         if is_borrowed || following_moves(&settings) == settings {

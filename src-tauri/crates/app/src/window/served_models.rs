@@ -94,7 +94,9 @@ impl App {
         let inner = self.inner.lock();
         let usable = inner.library.shown.listing.models.iter().filter(|entry| entry.problem.is_none());
         let embedders: Vec<_> = usable.filter(|entry| is_embedder(entry)).collect();
-        match (named.or(inner.preferences.settings.get(&keys::EMBEDDING_MODEL)), &embedders[..]) {
+        // Not of a preset that another request has put in the form.
+        let chosen = inner.preferences_to_store().settings.get(&keys::EMBEDDING_MODEL);
+        match (named.or(chosen), &embedders[..]) {
             (Some(path), _) => Ok(path),
             (None, [only]) => Ok(only.path.clone()),
             (None, []) => Err(Failure::new(

@@ -1,5 +1,10 @@
 //! The names that OpenAI's, Anthropic's and llama-server's requests have for our settings.
 
+use serde_json::{Map, Value};
+
+use super::{Settings, keys};
+use crate::Result;
+
 /// A field, and the setting that it gives. Of two for one setting, the later wins.
 pub const REQUEST_FIELDS: &[(&str, &str)] = &[
     ("temperature", "temp"),
@@ -31,3 +36,16 @@ pub const REQUEST_FIELDS: &[(&str, &str)] = &[
     ("reasoning_budget_tokens", "reasoning-budget"),
     ("reasoning_budget_message", "reasoning-budget-message"),
 ];
+
+impl Settings {
+    /// A request's own values win. Its template variables are added to the others, as in llama-server.
+    pub fn for_request(&self, request: &Self) -> Result<Self> {
+        let (key, mut merged) = (&keys::CHAT_TEMPLATE_KWARGS, self.merged(request));
+        let variables = |settings: &Self| serde_json::from_str::<Map<_, _>>(&settings.get(key)).ok();
+        if let (Some(mut all), Some(own)) = (variables(self), variables(request)) {
+            all.extend(own);
+            merged.set(key.spec.key, Value::Object(all).to_string().as_str().into())?;
+        }
+        Ok(merged)
+    }
+}

@@ -29,6 +29,8 @@ use self::syntax::{Goal, Syntax};
 pub use self::vocabulary::Vocabulary;
 use crate::llama::Rendered;
 
+const MOST_REPAIRED_BYTES: usize = 32 << 10;
+
 pub struct Constraint {
     vocabulary: Rc<Vocabulary>,
     /// Of the reply's text. Where it is set, there are no tools.
@@ -73,11 +75,12 @@ impl Constraint {
             // One tool's broken schema must not keep an agent from all of its other tools.
             let is_strict = must_call || conversation.strict_tools.contains(name);
             let mut schema = match Schema::new(parameters) {
-                Err(_) if !is_strict => {
+                // Each argument is tried by itself, which takes long with thousands of them.
+                Err(_) if !is_strict && parameters.len() <= MOST_REPAIRED_BYTES => {
                     notes.push(format!(
-                        "The tool {name} has no valid schema, so its arguments are not checked."
+                        "The tool {name} has no valid schema. Only those of its arguments whose own schemas are valid are checked."
                     ));
-                    Schema::new(&names_alone(parameters).to_string())
+                    Schema::new(&valid_parts(parameters).to_string())
                 }
                 other => other,
             }
@@ -230,6 +233,27 @@ fn names_alone(schema: &str) -> Value {
     let names = schema["properties"].as_object().into_iter().flatten();
     let properties: Map<_, _> = names.map(|(name, _)| (name.clone(), json!({}))).collect();
     json!({ "type": "object", "properties": properties, "additionalProperties": true })
+}
+
+/// Of a broken schema: each argument's own schema that is valid, and which arguments are required.
+fn valid_parts(text: &str) -> Value {
+    let schema: Value = serde_json::from_str(text).unwrap_or_default();
+    let mut kept = names_alone(text);
+    let of_arguments = schema["properties"].as_object().into_iter().flatten();
+    let whole =
+        ["$defs", "definitions", "required", "additionalProperties"].map(|key| (None, key, &schema[key]));
+    let parts = whole.into_iter().chain(of_arguments.map(|(name, part)| (Some("properties"), &**name, part)));
+    for (parent, key, part) in parts.filter(|(.., part)| !part.is_null()) {
+        let mut larger = kept.clone();
+        match parent {
+            Some(parent) => larger[parent][key] = part.clone(),
+            None => larger[key] = part.clone(),
+        }
+        if Schema::new(&larger.to_string()).is_ok() {
+            kept = larger;
+        }
+    }
+    kept
 }
 
 fn unusable(cause: String) -> Failure {

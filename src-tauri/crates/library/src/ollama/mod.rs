@@ -9,6 +9,7 @@ use std::path::{Path, PathBuf};
 
 use plimsoll_core::{Code, Result};
 use serde::Deserialize;
+use walkdir::WalkDir;
 
 use crate::files;
 
@@ -124,6 +125,23 @@ impl Manifest {
         let layers = self.additions.iter().filter(|layer| ["projector", "draft"].contains(&&*layer.kind));
         layers.map(|layer| layer.blob.clone()).collect()
     }
+}
+
+/// The models whose weights are the file `blob`, but for those that add the same things as an earlier one.
+pub fn models_with(blob: &Path) -> Vec<Manifest> {
+    let Some(store) = blob.parent().filter(|folder| folder.ends_with("blobs")).and_then(Path::parent) else {
+        return Vec::new();
+    };
+    let walk = |folder| WalkDir::new(store.join(folder)).min_depth(4).max_depth(4).sort_by_file_name();
+    let mut models: Vec<Manifest> = Vec::new();
+    for entry in [CURRENT_FOLDER, LEGACY_FOLDER].into_iter().flat_map(walk).flatten() {
+        let name = Name::of(entry.path()).filter(|_| crate::moved_to(entry.path()).is_none());
+        let Some(model) = name.and_then(|name| Manifest::read(entry.path(), &name).ok()) else { continue };
+        if model.weights == blob && models.iter().all(|other| other.additions != model.additions) {
+            models.push(model);
+        }
+    }
+    models
 }
 
 fn read_stored(path: &Path) -> Result<Stored> {
