@@ -16,7 +16,8 @@ for (const name of ['plimsoll-gpu-kit', 'gpu-report.md'])
 run('tar', ['-xf', gpuKit, '-C', inRoot('home/user')]);
 
 const env = 'env -i -C /home/user PATH=/usr/bin HOME=/home/user GGML_VK_VISIBLE_DEVICES=0';
-const start = `chroot --userspec=1000:1000 "$0" ${env} sh plimsoll-gpu-kit/run.sh Vulkan0`;
+// The software driver compiles its shaders anew in every process, which takes most of the time.
+const start = `chroot --userspec=1000:1000 "$0" ${env} sh plimsoll-gpu-kit/run.sh Vulkan0 --seconds 1200`;
 run('unshare', ['--mount', 'sh', '-c', `mount -t proc proc "$0/proc" && exec ${start}`, system]);
 const report = readFileSync(inRoot('home/user/gpu-report.md'), 'utf8');
 assert.match(report, /\| The same text as on the CPU \| Passed \|/);

@@ -151,7 +151,12 @@ fn speed(bench: &Bench) -> Result<Finding> {
 }
 
 fn mtp(bench: &Bench) -> Result<Finding> {
-    let (off, on) = (bench.chat(&[])?, bench.chat(&["spec-type=draft-mtp"])?);
+    let with_mtp = || bench.chat(&["spec-type=draft-mtp"]);
+    // A card's driver compiles the drafter's shaders at their first use, and keeps them. A software one keeps none.
+    if bench.device.kind.is_card() {
+        with_mtp()?;
+    }
+    let (off, on) = (bench.chat(&[])?, with_mtp()?);
     let is_same = on["text"] == off["text"];
     let figures = format!(
         "{:.1} tok/s with it and {:.1} without: {:.2}x. {} of {} drafted tokens were kept, and the text {}. This model's \
