@@ -20,16 +20,24 @@
   const { name, is_on: isOn, is_remote: isRemote, failure, tools } = $derived(server);
   const turn = (is_on: boolean) => attempt('switch_tool_server', { name, is_on });
 
-  // Any news of the server hides them again, as its entry may have changed.
-  let revealed = $state.raw<{ of: ToolServerView; command: string }>();
-  const isRevealed = $derived(revealed?.of === server);
+  let isRevealed = $state(false);
+  let withSecrets = $state<string>();
 
-  async function reveal() {
-    try {
-      revealed = { command: await call('reveal_tool_server', { name }), of: server };
-    } catch (failure) {
-      showError(failure);
-    }
+  // Any news of the server has them read again, as its entry may have changed.
+  $effect(() => {
+    if (!isRevealed) return;
+    call('reveal_tool_server', { name: server.name }).then(
+      (command) => (withSecrets = command),
+      (failure: unknown) => {
+        isRevealed = false;
+        showError(failure);
+      },
+    );
+  });
+
+  function toggleSecrets() {
+    withSecrets = undefined;
+    isRevealed = !isRevealed;
   }
 </script>
 
@@ -50,14 +58,13 @@
       <IconButton
         icon={isRevealed ? EyeOff : Eye}
         label="{isRevealed ? 'Hide' : 'Show'} the secrets of {name}"
-        onclick={() => (isRevealed ? (revealed = undefined) : reveal())}
+        onclick={toggleSecrets}
       />
     {/if}
     <IconButton icon={Trash} label="Remove {name}" onclick={() => attempt('remove_tool_server', { name })} />
   </div>
-  <pre class="snippet selectable" data-testid="server-command">{isRevealed
-      ? revealed?.command
-      : server.command}</pre>
+  <pre class="snippet selectable" data-testid="server-command">{(isRevealed && withSecrets) ||
+      server.command}</pre>
   {#if server.secrets_kept}<p class="facts" data-testid="secrets-kept">
       {SECRET_FACTS[server.secrets_kept]}
     </p>{/if}
