@@ -8,7 +8,7 @@ import { processInfo, until } from './processes.js';
 import { CHECK, ask, byId, lastReplyStats, waitUntilChecked } from './steps.js';
 
 const QUESTION = 'What is the capital of France?';
-/** They keep the trial short. */
+/** They keep the check short. */
 const settings = { 'ctx-size': 768, 'ubatch-size': 256, 'n-predict': 20 };
 const step = (outcome) => `${byId('check-step')}[data-outcome=${outcome}]`;
 

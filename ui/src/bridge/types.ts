@@ -190,13 +190,13 @@ message: number | null, excerpt: string, };
 
 export type ChatSummary = { id: number, title: string, updated_at: number, is_pinned: boolean, };
 
-export type Check = { stage: CheckStage,
+export type CheckStatus = { stage: CheckStage,
 /**
  * While it runs, the step in hand is the first that is `not-run`.
  */
-report: TrialReport,
+report: CheckReport,
 /**
- * How far the trial is, or that of the setting being tried.
+ * How far the check is, or that of the setting being tried.
  */
 fraction: number,
 /**
@@ -845,9 +845,9 @@ preparing: boolean,
  */
 survey: Survey | null, speculation: SpeculationView,
 /**
- * The trial of the loaded model, or of the one whose trial ended its engine.
+ * The check of the loaded model, or of the one whose check ended its engine.
  */
-check: Check | null,
+check: CheckStatus | null,
 /**
  * The preference.
  */
@@ -919,17 +919,17 @@ calling: number | null,
  */
 must_call: boolean, };
 
-export type TrialReport = {
+export type CheckReport = {
 /**
  * None until a step has failed or all have run.
  */
-verdict: Verdict | null, steps: Array<TrialStep>, error?: Failure,
+verdict: Verdict | null, steps: Array<CheckStep>, error?: Failure,
 /**
  * The long prompt fills the whole context.
  */
 is_full: boolean, };
 
-export type TrialStep = { name: StepName, title: string, outcome: StepOutcome,
+export type CheckStep = { name: StepName, title: string, outcome: StepOutcome,
 /**
  * What was measured, in a sentence or two. Empty until it has run.
  */

@@ -1,7 +1,7 @@
 // Events for tests, as Rust would send them.
 
 import type {
-  Check,
+  CheckStatus,
   EngineState,
   Failure,
   Field,
@@ -109,7 +109,7 @@ export function check(
   changes: Partial<Check> = {},
   outcomes: StepOutcome[] = [],
   verdict: Verdict | null = null,
-): Check {
+): CheckStatus {
   const names: StepName[] = ['weights', 'decode', 'long-prompt', 'recall', 'memory'];
   const steps = names.map((name, index) => ({
     name,

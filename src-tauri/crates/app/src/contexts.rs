@@ -53,12 +53,12 @@ pub(crate) fn remove(home: &Home, is_unwanted: impl Fn(&Stored) -> bool) -> Resu
 }
 
 impl Running {
-    /// For chatting. Trials and races do without, so that they read every token.
+    /// For chatting. Checks and races do without, so that they read every token.
     pub fn keep_contexts(&self) -> Result<()> {
         // One that cannot be deleted does no harm to this load, and the window says so.
         let _ = remove(&self.launch.home, Stored::has_expired);
         let settings = &self.launch.plan.settings;
-        let is_trusted = self.remembered_trial().is_none_or(|report| report.error.is_none());
+        let is_trusted = self.remembered_check().is_none_or(|report| report.error.is_none());
         let disk = OnDisk {
             folder: self.launch.home.contexts_dir().into(),
             key: self.context_key(),
@@ -71,7 +71,7 @@ impl Running {
         })
     }
 
-    /// After a trial that found wrong output or blank weights.
+    /// After a check that found wrong output or blank weights.
     pub(crate) fn discard_contexts(&self) {
         // An engine that has ended holds none, and a file that stays is not used while the verdict stands.
         if !self.launch.engine.has_ended() {
@@ -86,7 +86,7 @@ impl Running {
         let is_unkeyed =
             |spec: &Spec| UNKEYED.iter().chain(&keys::OF_SAVED_CONTEXTS).any(|other| other.key == spec.key);
         let mut hasher = DefaultHasher::new();
-        self.surroundings.hash(&mut hasher);
+        self.fingerprint.hash(&mut hasher);
         for spec in keys::ALL.iter().filter(|spec| spec.needs_reload && !is_unkeyed(spec)) {
             self.launch.plan.settings.effective(spec).to_string().hash(&mut hasher);
         }

@@ -8,7 +8,7 @@ use plimsoll_core::{Code, Failure, Phase, Result};
 use plimsoll_supervisor::Engine;
 use plimsoll_telemetry::{Sensors, math_cores};
 
-use crate::Scout;
+use crate::Prober;
 
 pub(crate) struct Embedder {
     pub path: PathBuf,
@@ -17,9 +17,10 @@ pub(crate) struct Embedder {
 
 impl Embedder {
     /// Planned first, like any load.
-    pub fn start(mut scout: Scout, path: &Path) -> Result<Self> {
+    pub fn start(mut prober: Prober, path: &Path) -> Result<Self> {
         let model = plimsoll_library::inspect_target(path)?;
-        let (needed, free) = (scout.measure_embedder(&model)?, Sensors::new().read(None).ram.available_bytes);
+        let (needed, free) =
+            (prober.measure_embedder(&model)?, Sensors::new().read(None).ram.available_bytes);
         if needed > free {
             let message = format!(
                 "{} needs {} of RAM, and {} is free. Make it the setting embedding-model, and the plan keeps room for it.",
@@ -29,8 +30,8 @@ impl Embedder {
             );
             return Err(Failure::new(Code::OutOfMemory, message).during(Phase::Planning));
         }
-        scout.rest();
-        let engine = scout.start_engine(&model.name)?;
+        prober.rest();
+        let engine = prober.start_engine(&model.name)?;
         engine.load_embedder(model.file(), math_cores())?;
         Ok(Self { path: path.to_owned(), engine })
     }

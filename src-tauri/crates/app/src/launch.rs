@@ -8,12 +8,12 @@ use plimsoll_core::model::ModelInfo;
 use plimsoll_core::plan::Plan;
 use plimsoll_core::units::MIB;
 use plimsoll_core::{Code, Failure, Fix, Result, Settings, keys};
-use plimsoll_store::{Holding, Home, Measurements};
+use plimsoll_store::{Home, LoadRecord, Measurements};
 use plimsoll_supervisor::Engine;
 use plimsoll_telemetry::Readings;
 
 use crate::planning::{fit_key, measured_bytes};
-use crate::{Occupant, Running, Scout, text_file};
+use crate::{Occupant, Prober, Running, text_file};
 
 /// A planned load, with the engine that will make it.
 pub struct Launch {
@@ -35,11 +35,11 @@ impl Launch {
         model: ModelInfo,
         plan: Plan,
         devices: Vec<Device>,
-        scout: &Scout,
+        prober: &Prober,
     ) -> Result<Self> {
         let chat_template = read_chat_template(&plimsoll_library::following_moves(&asked))?
             .or_else(|| model.ollama.as_ref()?.template.clone());
-        let engine = Arc::new(scout.start_engine(&model.name)?);
+        let engine = Arc::new(prober.start_engine(&model.name)?);
         Ok(Self {
             model,
             plan,
@@ -47,8 +47,8 @@ impl Launch {
             engine,
             devices,
             chat_template,
-            home: scout.home.clone(),
-            engine_program: scout.engine_program.clone(),
+            home: prober.home.clone(),
+            engine_program: prober.engine_program.clone(),
         })
     }
 
@@ -72,7 +72,7 @@ impl Launch {
         measured_bytes(self.device(name)?, readings)
     }
 
-    fn holding(&self) -> Holding {
+    fn holding(&self) -> LoadRecord {
         let program = std::env::current_exe().unwrap_or_default();
         let is_window = program.file_stem().is_some_and(|name| name == "plimsoll-desktop");
         let planned = self
@@ -80,7 +80,7 @@ impl Launch {
             .devices
             .iter()
             .map(|device| (device.allocation.name.clone(), device.total_bytes - device.saved_bytes));
-        Holding {
+        LoadRecord {
             who: if is_window { "A Plimsoll window" } else { "The plimsoll command line" }.into(),
             process_id: std::process::id(),
             model: self.model.name.clone(),
@@ -89,8 +89,8 @@ impl Launch {
     }
 
     /// One of its own, for planning away from the window's planning thread.
-    pub(crate) fn scout(&self) -> Scout {
-        Scout::new(self.home.clone(), self.engine_program.clone())
+    pub(crate) fn prober(&self) -> Prober {
+        Prober::new(self.home.clone(), self.engine_program.clone())
     }
 
     /// What the next plan must know of this engine, which holds `allocations`.

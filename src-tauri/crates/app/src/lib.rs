@@ -1,5 +1,5 @@
 //! The use cases. [`Proposal`], [`Launch`] and [`Running`] take settings to a plan and then to a loaded model,
-//! for every front end. [`Trial`] tries it, and [`Tune`] races settings. [`window::App`] adds what a window keeps
+//! for every front end. [`Check`] tries it, and [`Tune`] races settings. [`window::App`] adds what a window keeps
 //! between clicks.
 
 pub mod attachments;
@@ -18,12 +18,13 @@ mod planning;
 mod remedies;
 mod running;
 mod secrets;
-pub mod text_file;
-mod trial;
+pub use plimsoll_store::text_file;
+mod check;
 mod tuning;
 pub mod window;
 
 pub use awake::Awake;
+pub use check::Check;
 pub use contexts::SavedContexts;
 pub(crate) use embedder::Embedder;
 pub use exporting::{ExportFormat, export};
@@ -31,8 +32,7 @@ pub use hub_token::{TokenKept, hub, set_hub_token};
 pub use importing::{import, import_file};
 pub use launch::Launch;
 pub use library::{Library, largest_context};
-pub use planning::{Occupant, Proposal, Scout, Survey};
+pub use planning::{Occupant, Prober, Proposal, Survey};
 pub use plimsoll_library::Cancel;
 pub use running::Running;
-pub use trial::Trial;
 pub use tuning::{DEFAULT_TUNE_SECONDS, Tune, TuneProgress};

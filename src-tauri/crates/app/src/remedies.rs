@@ -1,12 +1,12 @@
 //! The fixes that need more than a failure's log: a plan, the other devices, or a file.
 
+use plimsoll_core::check::other_devices;
 use plimsoll_core::diagnosis::failed_allocation;
 use plimsoll_core::plan::{Plan, Shortage};
-use plimsoll_core::trial::other_devices;
 use plimsoll_core::units::grouped;
 use plimsoll_core::{Code, Failure, Fix, Result, Settings, keys};
 
-use crate::{Launch, Occupant, Proposal, Running, Scout};
+use crate::{Launch, Occupant, Prober, Proposal, Running};
 
 /// The format that most models understand.
 const CHATML: &str = "{% for message in messages %}\
@@ -32,12 +32,12 @@ struct Remedies<'a> {
     launch: &'a Launch,
     occupant: Option<Occupant>,
     /// Made only if a fix needs a plan.
-    scout: Option<Scout>,
+    prober: Option<Prober>,
 }
 
 impl<'a> Remedies<'a> {
     fn new(launch: &'a Launch, occupant: Option<Occupant>) -> Self {
-        Self { launch, occupant, scout: None }
+        Self { launch, occupant, prober: None }
     }
 
     /// A fix that cannot be planned is not offered; the failure itself is what matters.
@@ -72,9 +72,9 @@ impl<'a> Remedies<'a> {
 
     /// With its fixes, if it does not fit.
     fn plan(&mut self, change: &Settings) -> Result<Plan> {
-        let scout = self.scout.get_or_insert_with(|| self.launch.scout());
+        let prober = self.prober.get_or_insert_with(|| self.launch.prober());
         let asked = self.launch.asked.merged(change);
-        let mut proposal = Proposal::open(scout, &asked, self.occupant.as_ref(), &|| false)?;
+        let mut proposal = Proposal::open(prober, &asked, self.occupant.as_ref(), &|| false)?;
         let plan = proposal.plan()?;
         proposal.with_fixes(plan)
     }

@@ -9,12 +9,12 @@ use plimsoll_core::memory::{Allocation, CPU};
 use plimsoll_core::model::Loaded;
 use plimsoll_core::units::MIB;
 use plimsoll_core::{Result, Settings, keys};
-use plimsoll_store::{HoldingGuard, Measurements};
+use plimsoll_store::{LoadRecordGuard, Measurements};
 use plimsoll_supervisor::Progress;
 use plimsoll_telemetry::Readings;
 
 use crate::planning::measured_bytes;
-use crate::{Launch, Occupant, trial};
+use crate::{Launch, Occupant, check};
 
 /// A driver's use creeps up as it meets new work. Less than this is not worth a write.
 const OVERHEAD_STEP: u64 = 16 * MIB;
@@ -23,10 +23,10 @@ const REAL_WORK_TOKENS: u32 = 512;
 pub struct Running {
     pub launch: Arc<Launch>,
     pub loaded: Loaded,
-    /// The files, the code and the devices. With the settings, it keys a trial's verdict and a saved context.
-    pub(crate) surroundings: String,
+    /// The files, the code and the devices. With the settings, it keys a check's verdict and a saved context.
+    pub(crate) fingerprint: String,
     seen: Mutex<Peaks>,
-    _holding: Option<HoldingGuard>,
+    _holding: Option<LoadRecordGuard>,
 }
 
 /// The most seen in one load.
@@ -38,9 +38,9 @@ struct Peaks {
 }
 
 impl Running {
-    pub(crate) fn new(launch: Arc<Launch>, loaded: Loaded, holding: Option<HoldingGuard>) -> Self {
+    pub(crate) fn new(launch: Arc<Launch>, loaded: Loaded, holding: Option<LoadRecordGuard>) -> Self {
         Self {
-            surroundings: trial::surroundings(&launch),
+            fingerprint: check::fingerprint(&launch),
             launch,
             loaded,
             seen: Mutex::default(),

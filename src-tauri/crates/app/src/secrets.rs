@@ -30,13 +30,13 @@ pub enum SecretKept {
 }
 
 /// Puts secrets in the keyring, each once. After a refusal it asks no more.
-pub struct Keeper {
+pub struct SecretWriter {
     owner: String,
     references: BTreeMap<String, String>,
     pub is_refused: bool,
 }
 
-impl Keeper {
+impl SecretWriter {
     pub fn new(home: &Home) -> Self {
         Self { owner: home.fingerprint(), references: BTreeMap::new(), is_refused: false }
     }

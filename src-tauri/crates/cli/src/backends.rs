@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use clap::Subcommand;
-use plimsoll_app::Scout;
+use plimsoll_app::Prober;
 use plimsoll_core::units::bytes;
 use plimsoll_core::{Result, Settings};
 use plimsoll_releases::{Pack, PackKind, PackState};
@@ -27,8 +27,8 @@ pub enum Action {
 }
 
 pub fn run(action: Option<Action>, output: Output) -> Result<()> {
-    let mut scout = Scout::new(Home::locate()?, installed_engine());
-    let packs = scout.packs();
+    let mut prober = Prober::new(Home::locate()?, installed_engine());
+    let packs = prober.packs();
     let installed = match action {
         Some(Action::Install { pack }) => Some(cancellable(|cancel| match PackKind::named(&pack) {
             Ok(kind) => packs.download(kind, cancel, &mut show).map(|()| kind),
@@ -41,7 +41,7 @@ pub fn run(action: Option<Action>, output: Output) -> Result<()> {
         None => None,
     };
     status("");
-    let list = scout.survey(&Settings::default(), None)?.packs;
+    let list = prober.survey(&Settings::default(), None)?.packs;
     output.result(&json!({ "backends": list, "engine_build": packs.release.engine_build }), || {
         let lines = list.iter().map(|pack| format!("{}: {}", pack.name, describe(pack)));
         ["The CPU and Vulkan are built in.".to_owned()]

@@ -60,7 +60,7 @@ pub fn run(arguments: Arguments, output: Output) -> Result<()> {
     let settings = arguments.loading.settings.settings_with_model()?;
     let request = arguments.request()?;
     let running = arguments.loading.load(&settings)?;
-    if let Some(failure) = running.remembered_trial().and_then(|report| report.error) {
+    if let Some(failure) = running.remembered_check().and_then(|report| report.error) {
         note(&format!("Warning: these settings failed their check. {}", failure.message));
         failure.fixes.iter().for_each(|fix| note(&describe_fix(fix)));
     }

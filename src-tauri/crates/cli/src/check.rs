@@ -3,8 +3,8 @@
 use std::process::ExitCode;
 
 use clap::Args;
-use plimsoll_app::Trial;
-use plimsoll_core::trial::{StepOutcome, TrialReport, Verdict};
+use plimsoll_app::Check;
+use plimsoll_core::check::{CheckReport, StepOutcome, Verdict};
 use plimsoll_core::{Code, Failure, Result};
 
 use crate::interrupt;
@@ -26,10 +26,10 @@ pub fn run(arguments: &Arguments, output: Output) -> Result<ExitCode> {
         Err(failure) if matches!(failure.code, Code::InvalidRequest | Code::Cancelled) => {
             return Err(failure);
         }
-        Err(failure) => TrialReport {
+        Err(failure) => CheckReport {
             verdict: Some(Verdict::Failed),
             error: Some(failure),
-            ..TrialReport::new(arguments.full)
+            ..CheckReport::new(arguments.full)
         },
     };
     output.result(&report, || describe(&report));
@@ -40,17 +40,17 @@ pub fn run(arguments: &Arguments, output: Output) -> Result<ExitCode> {
     Ok(ExitCode::FAILURE)
 }
 
-fn check(Arguments { full, loading }: &Arguments) -> Result<TrialReport> {
+fn check(Arguments { full, loading }: &Arguments) -> Result<CheckReport> {
     let running = loading.load(&loading.settings.settings_with_model()?)?;
     let report = interrupt::cancellable(|cancel| {
-        let mut trial = Trial::new(*full);
-        let mut show = |_: &TrialReport, fraction: f32| status(&format!("Checking {:.0}%", fraction * 100.0));
-        trial.run(&running, &|| cancel.is_cancelled(), &mut show)?;
-        let mut report = trial.report;
+        let mut check = Check::new(*full);
+        let mut show = |_: &CheckReport, fraction: f32| status(&format!("Checking {:.0}%", fraction * 100.0));
+        check.run(&running, &|| cancel.is_cancelled(), &mut show)?;
+        let mut report = check.report;
         report.error = report.error.map(|failure| running.with_remedies(failure));
-        if Trial::found_wrong_output(&report) {
+        if Check::found_wrong_output(&report) {
             let mut trying = String::new();
-            Trial::search(&running, &mut report, cancel, &mut |fix, fraction| {
+            Check::search(&running, &mut report, cancel, &mut |fix, fraction| {
                 if std::mem::replace(&mut trying, fix.label.clone()) != fix.label {
                     status("");
                     note(&format!("The output is wrong. Trying: {}.", fix.label.to_lowercase()));
@@ -64,7 +64,7 @@ fn check(Arguments { full, loading }: &Arguments) -> Result<TrialReport> {
     report
 }
 
-fn describe(report: &TrialReport) -> String {
+fn describe(report: &CheckReport) -> String {
     let steps = report.steps.iter().map(|step| {
         let word = match step.outcome {
             StepOutcome::NotRun => return format!("not run       {}", step.title),

@@ -1,6 +1,6 @@
 //! `plimsoll devices`.
 
-use plimsoll_app::Scout;
+use plimsoll_app::Prober;
 use plimsoll_core::memory::Device;
 use plimsoll_core::{Result, units};
 use plimsoll_releases::PackState;
@@ -14,7 +14,7 @@ use crate::output::Output;
 use crate::setting_args::SettingArgs;
 
 pub fn run(arguments: &SettingArgs, output: Output) -> Result<()> {
-    let survey = Scout::new(Home::locate()?, installed_engine()).survey(&arguments.settings()?, None)?;
+    let survey = Prober::new(Home::locate()?, installed_engine()).survey(&arguments.settings()?, None)?;
     let gpus = Sensors::new().read(None).gpus;
     let offered = survey.packs.iter().find(|pack| pack.state == PackState::Absent && pack.suits.is_some());
     let advice = offered.map(backends::advice);

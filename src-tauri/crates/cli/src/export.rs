@@ -1,7 +1,7 @@
 //! `plimsoll export`.
 
 use clap::{Args, ValueEnum};
-use plimsoll_app::{ExportFormat, Proposal, Scout};
+use plimsoll_app::{ExportFormat, Prober, Proposal};
 use plimsoll_core::Result;
 use plimsoll_store::{Home, Presets};
 use plimsoll_supervisor::installed_engine;
@@ -45,7 +45,7 @@ pub fn run(Arguments { name, format, shell }: &Arguments, output: Output) -> Res
         (Format::Command, Shell::Powershell) => ExportFormat::PowerShell,
     };
     let plan = || {
-        Proposal::open(&mut Scout::new(home, installed_engine()), &preset.settings, None, &|| false)?.plan()
+        Proposal::open(&mut Prober::new(home, installed_engine()), &preset.settings, None, &|| false)?.plan()
     };
     let exported = plimsoll_app::export(&preset.name, &preset.settings, format, plan);
     preset.problems.iter().map(|problem| &problem.message).chain(&exported.notes).for_each(|line| note(line));

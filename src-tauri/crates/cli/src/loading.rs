@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use clap::Args;
-use plimsoll_app::{Proposal, Running, Scout};
+use plimsoll_app::{Prober, Proposal, Running};
 use plimsoll_core::{Code, Result, Settings};
 use plimsoll_store::Home;
 use plimsoll_supervisor::installed_engine;
@@ -23,8 +23,8 @@ pub struct LoadArgs {
 
 impl LoadArgs {
     pub fn load(&self, settings: &Settings) -> Result<Running> {
-        let mut scout = Scout::new(Home::locate()?, installed_engine());
-        let mut proposal = Proposal::open(&mut scout, settings, None, &|| false)?;
+        let mut prober = Prober::new(Home::locate()?, installed_engine());
+        let mut proposal = Proposal::open(&mut prober, settings, None, &|| false)?;
         let plan = proposal.plan_for_load(self.load_anyway)?;
         tell_choices(&plan);
         let plan_fits = plan.fits;

@@ -1,6 +1,6 @@
 //! `plimsoll plan`.
 
-use plimsoll_app::{Proposal, Scout};
+use plimsoll_app::{Prober, Proposal};
 use plimsoll_core::Result;
 use plimsoll_core::plan::{DevicePlan, Plan};
 use plimsoll_core::units::bytes;
@@ -11,8 +11,8 @@ use crate::output::{Output, describe_fix, note};
 use crate::setting_args::SettingArgs;
 
 pub fn run(arguments: &SettingArgs, output: Output) -> Result<()> {
-    let mut scout = Scout::new(Home::locate()?, installed_engine());
-    let mut proposal = Proposal::open(&mut scout, &arguments.settings_with_model()?, None, &|| false)?;
+    let mut prober = Prober::new(Home::locate()?, installed_engine());
+    let mut proposal = Proposal::open(&mut prober, &arguments.settings_with_model()?, None, &|| false)?;
     let plan = proposal.plan()?;
     let plan = proposal.with_fixes(plan)?;
     tell_choices(&plan);

@@ -1,7 +1,7 @@
 //! `plimsoll presets`.
 
 use clap::Subcommand;
-use plimsoll_app::Scout;
+use plimsoll_app::Prober;
 use plimsoll_core::plan::pin_devices;
 use plimsoll_core::settings::Kind;
 use plimsoll_core::{Result, Settings};
@@ -78,7 +78,7 @@ fn made_lasting(arguments: &SettingArgs) -> Result<Settings> {
     if !given.iter().any(|(spec, _)| matches!(spec.kind, Kind::Devices)) {
         return Ok(settings);
     }
-    let survey = Scout::new(Home::locate()?, installed_engine()).survey(&Settings::default(), None)?;
+    let survey = Prober::new(Home::locate()?, installed_engine()).survey(&Settings::default(), None)?;
     Ok(pin_devices(&settings, &survey.devices))
 }
 

@@ -1,7 +1,7 @@
 //! `plimsoll report`.
 
 use plimsoll_app::bug_report::about_machine;
-use plimsoll_app::{Proposal, Scout};
+use plimsoll_app::{Prober, Proposal};
 use plimsoll_core::report::Report;
 use plimsoll_core::{Result, keys};
 use plimsoll_store::Home;
@@ -15,10 +15,10 @@ use crate::setting_args::SettingArgs;
 /// A probe or a plan that fails is what the report is for, so it goes into the report.
 pub fn run(arguments: &SettingArgs, output: Output) -> Result<()> {
     let settings = arguments.settings()?;
-    let mut scout = Scout::new(Home::locate()?, installed_engine());
-    let survey = scout.survey(&settings, None);
+    let mut prober = Prober::new(Home::locate()?, installed_engine());
+    let survey = prober.survey(&settings, None);
     let plan = settings.get(&keys::MODEL).map(|_| {
-        Proposal::open(&mut scout, &settings, None, &|| false).and_then(|mut proposal| proposal.plan())
+        Proposal::open(&mut prober, &settings, None, &|| false).and_then(|mut proposal| proposal.plan())
     });
     let plan = plan.transpose();
     let report = Report {

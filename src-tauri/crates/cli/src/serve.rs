@@ -94,7 +94,7 @@ pub fn run(arguments: Arguments, output: Output) -> Result<()> {
 
 impl Told {
     fn tell_state(&mut self, State { engine, check, problem, .. }: State) {
-        let trial = match check.map(|check| check.report.verdict) {
+        let check = match check.map(|check| check.report.verdict) {
             Some(Some(verdict)) => format!(" Its check: {}.", json!(verdict).as_str().unwrap_or_default()),
             Some(None) => " Requests wait for its check, which --skip-check leaves out.".into(),
             None => String::new(),
@@ -102,7 +102,7 @@ impl Told {
         let status = match &engine {
             EngineState::Loading { model, .. } => format!("Loading {}.", model.name),
             EngineState::Ready { model, loaded, .. } => {
-                format!("Loaded {} on {}.{trial}", model.name, loaded.backend)
+                format!("Loaded {} on {}.{check}", model.name, loaded.backend)
             }
             EngineState::Off | EngineState::Failed { .. } => "No model is loaded.".into(),
         };

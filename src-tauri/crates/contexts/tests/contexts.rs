@@ -3,7 +3,7 @@ use std::fs;
 use std::io::ErrorKind;
 use std::time::{Duration, SystemTime};
 
-use plimsoll_contexts::{Disk, Folder, Label, Shelf};
+use plimsoll_contexts::{Disk, Folder, Label, RamCache};
 use tempfile::TempDir;
 
 /// A chat's tokens start with its id, so no two share any.
@@ -110,20 +110,20 @@ fn a_thousand_turns_in_fifty_chats_stay_inside_both_budgets() {
     const RAM: u64 = 200_000;
     const DISK: u64 = 600_000;
     let (home, mut random) = (TempDir::new().unwrap(), fastrand::Rng::with_seed(7));
-    let (mut shelf, mut disk, mut lengths) = (Shelf::new(RAM), open(&home, "a", DISK), [1; 50]);
+    let (mut ram, mut disk, mut lengths) = (RamCache::new(RAM), open(&home, "a", DISK), [1; 50]);
     let on_disk = || Folder::new(home.path()).files().iter().map(|file| file.bytes).sum::<u64>();
     for turn in 0..1000 {
         let chat = random.usize(..50);
         lengths[chat] += random.usize(1..40);
         let (label, body) = (label(chat as i64, lengths[chat]), vec![0; 100 * lengths[chat]]);
-        let lent = (!shelf.entries().is_empty()).then(|| shelf.lend(random.usize(..shelf.entries().len())));
+        let lent = (!ram.entries().is_empty()).then(|| ram.lend(random.usize(..ram.entries().len())));
         assert!(
-            shelf.put(label.clone(), body.len() as u64, true, |_, to| std::io::Write::write_all(to, &body))
+            ram.put(label.clone(), body.len() as u64, true, |_, to| std::io::Write::write_all(to, &body))
         );
-        shelf.take_back(lent);
-        assert!(shelf.bytes() <= RAM && shelf.entries().iter().any(|kept| kept.label == label));
+        ram.take_back(lent);
+        assert!(ram.bytes() <= RAM && ram.entries().iter().any(|kept| kept.label == label));
         assert!(save(&mut disk, &label, &body, turn) && on_disk() <= DISK);
     }
-    assert!(shelf.bytes() > RAM / 2 && on_disk() > DISK / 2);
-    assert!(!shelf.put(label(99, 10), RAM, true, |_, _| Ok(())) && shelf.bytes() > RAM / 2);
+    assert!(ram.bytes() > RAM / 2 && on_disk() > DISK / 2);
+    assert!(!ram.put(label(99, 10), RAM, true, |_, _| Ok(())) && ram.bytes() > RAM / 2);
 }

@@ -2,6 +2,7 @@
 
 pub mod cards;
 pub mod chat;
+pub mod check;
 pub mod diagnosis;
 mod failure;
 pub mod images;
@@ -15,7 +16,6 @@ pub mod settings;
 pub mod speculation;
 pub mod text_stream;
 pub mod tools;
-pub mod trial;
 pub mod tune;
 pub mod units;
 

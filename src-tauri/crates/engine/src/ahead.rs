@@ -5,9 +5,9 @@ use plimsoll_core::Settings;
 use plimsoll_core::chat::{Conversation, Turn};
 
 use crate::error::Result;
-use crate::keeper::Holder;
 use crate::link::Link;
 use crate::overflow::{self, Fitted};
+use crate::prompt_cache::Owner;
 use crate::reading::{Pace, read_prompt};
 use crate::session::Session;
 
@@ -42,9 +42,8 @@ pub fn read_ahead(
 
     let question_end = prompt.message_ends.iter().rev().filter(|end| **end <= known.len()).nth(1);
     // A new chat's text has nothing yet that it would be deleted with.
-    let holder =
-        Holder { chat, question_end: question_end.copied().unwrap_or(0), is_for_disk: chat.is_some() };
-    session.keeper.resume(&mut session.sequence, known, holder);
+    let owner = Owner { chat, question_end: question_end.copied().unwrap_or(0), is_for_disk: chat.is_some() };
+    session.prompt_cache.resume(&mut session.sequence, known, owner);
     let stops = session.sequence.plan_checkpoints(&prompt.message_ends, known.len());
     read_prompt(session, known, prompt.pictures, Pace::Yielding, &stops, link, between_decodes)
 }

@@ -7,11 +7,11 @@ use plimsoll_core::{Code, Settings, keys};
 use plimsoll_protocol::Event;
 
 use crate::error::{Error, Result};
-use crate::keeper::Holder;
 use crate::link::Link;
 use crate::llama::{ReasoningBudget, Rules, Sampler};
 use crate::overflow::{self, Fitted};
 use crate::prompt::Prompt;
+use crate::prompt_cache::Owner;
 use crate::reading::{Pace, read_prompt};
 use crate::reply_text::{Parts, ReplyText};
 use crate::session::Session;
@@ -47,15 +47,15 @@ pub fn reply(
     }
 
     let started = Instant::now();
-    let Session { sequence, keeper, stepper, .. } = session;
+    let Session { sequence, prompt_cache, stepper, .. } = session;
     // The last token is always read, as its logits are needed.
     let last = prompt.len() - 1;
-    let holder = Holder {
+    let owner = Owner {
         chat,
         question_end: message_ends.last().copied().unwrap_or(last),
         is_for_disk: !is_confidential,
     };
-    let findings = keeper.resume(sequence, &prompt[..last], holder);
+    let findings = prompt_cache.resume(sequence, &prompt[..last], owner);
     let has_history = turns.iter().any(|turn| turn.role == Role::Assistant);
     let history = message_ends.iter().copied().nth_back(1).filter(|_| has_history).unwrap_or(0);
     let mut usage = Usage {
@@ -84,7 +84,7 @@ pub fn reply(
         let written = write(session, &mut sampler, &mut text, limit, &mut usage, link, between_decodes);
         written.inspect_err(|error| {
             if matches!(error, Error::Refused(failure) if failure.code == Code::WrongOutput) {
-                session.keeper.drop_sources(&session.sequence);
+                session.prompt_cache.drop_sources(&session.sequence);
             }
             // The step broke off, and left tokens that the sequence does not know of.
             session.sequence.wipe();

@@ -6,7 +6,6 @@ mod constraint;
 mod embed;
 mod error;
 mod generate;
-mod keeper;
 mod layout;
 mod link;
 #[expect(unsafe_code, reason = "the calls into llama.cpp")]
@@ -18,6 +17,7 @@ mod pictures;
 mod predict;
 mod probe;
 mod prompt;
+mod prompt_cache;
 mod queries;
 mod reading;
 mod reply_text;
@@ -41,8 +41,8 @@ fn main() -> std::io::Result<()> {
     let backend = Backend::start();
     let (mut session, mut embedder) = (None, None);
     loop {
-        if let Some(Session { keeper, sequence, .. }) = &mut session {
-            keeper.write_while_idle(sequence, &|| !link.has_waiting());
+        if let Some(Session { prompt_cache, sequence, .. }) = &mut session {
+            prompt_cache.write_while_idle(sequence, &|| !link.has_waiting());
         }
         let request = link.next_request();
         if let (Request::Query(_), Err(Error::Refused(failure))) = (&request, &backend) {
@@ -87,8 +87,8 @@ fn serve(
         (Request::ReadAhead { conversation, settings }, Some(session)) => {
             ahead::read_ahead(session, conversation, &settings, link, &between_decodes).map(|()| Event::Done)
         }
-        (Request::Contexts(upkeep), Some(Session { keeper, sequence, .. })) => {
-            keeper.tend(upkeep, sequence);
+        (Request::Contexts(upkeep), Some(Session { prompt_cache, sequence, .. })) => {
+            prompt_cache.tend(upkeep, sequence);
             Ok(Event::Done)
         }
         (Request::Predict { text, positions, watched }, Some(session)) => {

@@ -1,7 +1,7 @@
 //! What the model expects at the end of a given text, for comparing one setting's output with another's.
 
 use plimsoll_core::chat::Prediction;
-use plimsoll_core::trial::Flaw;
+use plimsoll_core::check::Flaw;
 use plimsoll_core::{Failure, diagnosis};
 
 use crate::error::Result;
@@ -31,7 +31,7 @@ pub fn predict(
         .into());
     }
     let (head, tail) = tokens.split_at(tokens.len().saturating_sub(positions));
-    session.keeper.vacate(&mut session.sequence);
+    session.prompt_cache.vacate(&mut session.sequence);
     read_prompt(session, head, Vec::new(), Pace::Growing, &[], link, &|| ())?;
     let mut predictions = Vec::new();
     for (position, token) in tail.iter().enumerate() {

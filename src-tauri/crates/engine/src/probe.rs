@@ -1,6 +1,6 @@
-//! Runs the trial's recall probe, through the code that reads and writes a chat.
+//! Runs the check's recall probe, through the code that reads and writes a chat.
 
-use plimsoll_core::trial::{Flaw, Probe, Probed, SMALL_STEP};
+use plimsoll_core::check::{Flaw, Probe, Probed, SMALL_STEP};
 use plimsoll_core::{Code, Failure, Settings, keys};
 
 use crate::error::{Error, Result};
@@ -17,7 +17,7 @@ const UNSCORED_TOKENS: usize = 3;
 const SPARE_TOKENS: usize = 64;
 
 pub fn run(session: &mut Session, probe: Probe, link: &Link, between_decodes: &dyn Fn()) -> Result<Probed> {
-    session.keeper.vacate(&mut session.sequence);
+    session.prompt_cache.vacate(&mut session.sequence);
     let probed = measure(session, probe, link, between_decodes);
     if matches!(&probed, Err(Error::Refused(failure)) if failure.code == Code::WrongOutput) {
         session.sequence.wipe();

@@ -1,4 +1,4 @@
-//! Reading a prompt into the cache, for a chat and for the trial alike.
+//! Reading a prompt into the cache, for a chat and for the check alike.
 
 use std::collections::VecDeque;
 use std::time::{Duration, Instant};

@@ -9,11 +9,11 @@ use plimsoll_core::{Settings, rules};
 use plimsoll_protocol::Event;
 
 use crate::error::Result;
-use crate::keeper::Keeper;
 use crate::layout::{self, Run};
 use crate::link::Link;
 use crate::llama::{Backend, Devices, Model, ProjectorSetup};
 use crate::prompt::Prompter;
+use crate::prompt_cache::PromptCache;
 use crate::sequence::Sequence;
 use crate::stepper::Stepper;
 
@@ -22,7 +22,7 @@ pub struct Session {
     pub prompter: Rc<Prompter>,
     pub model: Rc<Model>,
     pub stepper: Stepper,
-    pub keeper: Keeper,
+    pub prompt_cache: PromptCache,
     pub first_batch_ahead: usize,
 }
 
@@ -75,7 +75,14 @@ impl Session {
         };
         let first_batch_ahead = rules::first_batch_ahead(settings, model.n_layer() as u32) as usize;
         Ok((
-            Self { sequence, prompter, model, stepper, keeper: Keeper::default(), first_batch_ahead },
+            Self {
+                sequence,
+                prompter,
+                model,
+                stepper,
+                prompt_cache: PromptCache::default(),
+                first_batch_ahead,
+            },
             loaded,
         ))
     }

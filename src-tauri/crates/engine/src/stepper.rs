@@ -92,7 +92,7 @@ impl Stepper {
         Ok((next, step))
     }
 
-    /// For the trial: a step with the longest draft of each source, whatever the governor would choose, and
+    /// For the check: a step with the longest draft of each source, whatever the governor would choose, and
     /// a plain one. `guess` stands in for repeated text. Returns how many tokens were drafted.
     pub fn try_each_source(
         &self,

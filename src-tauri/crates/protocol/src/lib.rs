@@ -9,9 +9,9 @@ use std::ffi::OsString;
 use std::io::{self, BufRead, Write};
 
 use plimsoll_core::chat::{Conversation, Count, Delta, Embeddings, Prediction, Reading, Reply};
+use plimsoll_core::check::{Probe, Probed};
 use plimsoll_core::memory::{Allocation, Device};
 use plimsoll_core::model::{Loaded, ModelInfo};
-use plimsoll_core::trial::{Probe, Probed};
 use plimsoll_core::{Failure, Phase, Settings};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
@@ -45,7 +45,7 @@ pub enum Request {
         positions: u32,
         watched: Option<Vec<Vec<i32>>>,
     },
-    /// A step of the trial. It reads into an empty cache, and saves nothing.
+    /// A step of the check. It reads into an empty cache, and saves nothing.
     Probe(Probe),
     /// In place of a chat model, on the CPU.
     LoadEmbedder {

@@ -3,9 +3,9 @@
 mod chats;
 mod copies;
 mod files;
-mod holdings;
 mod home;
 mod library;
+mod load_records;
 mod lock;
 mod log;
 mod measurements;
@@ -13,6 +13,7 @@ mod preferences;
 mod presets;
 mod privacy;
 mod record;
+pub mod text_file;
 mod tool_servers;
 
 pub use chats::{
@@ -20,9 +21,9 @@ pub use chats::{
     MOST_CHAT_HITS, Message, ReplyState, UpgradeBackup, newer_data,
 };
 pub use copies::KeptCopy;
-pub use holdings::{Holding, HoldingGuard};
 pub use home::Home;
 pub use library::LibraryRecord;
+pub use load_records::{LoadRecord, LoadRecordGuard};
 pub use log::{EngineLog, LogLines, LogWriter};
 pub use measurements::Measurements;
 pub use preferences::{ApiSettings, Preferences, ZOOM_PERCENTS};

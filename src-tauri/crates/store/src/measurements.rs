@@ -22,8 +22,8 @@ pub struct Measurements {
     /// The driver's overhead in bytes, by device and backend.
     pub overheads: BTreeMap<String, u64>,
     fits: Recent,
-    #[serde(skip_serializing_if = "Recent::is_empty")]
-    trials: Recent,
+    #[serde(rename = "trials", skip_serializing_if = "Recent::is_empty")]
+    checks: Recent,
 }
 
 #[derive(Serialize)]
@@ -62,17 +62,17 @@ impl Measurements {
         self.fits.insert(key, fit);
     }
 
-    pub fn last_trial(&self, key: &str) -> Option<&Value> {
-        self.trials.get(key)
+    pub fn last_check(&self, key: &str) -> Option<&Value> {
+        self.checks.get(key)
     }
 
     /// With the same limits as the fits.
-    pub fn remember_trial(&mut self, key: &str, trial: Value) {
-        self.trials.insert(key, trial);
+    pub fn remember_check(&mut self, key: &str, check: Value) {
+        self.checks.insert(key, check);
     }
 
-    pub fn forget_trial(&mut self, key: &str) {
-        self.trials.remove(key);
+    pub fn forget_check(&mut self, key: &str) {
+        self.checks.remove(key);
     }
 
     fn read(path: &Path) -> Result<Self> {

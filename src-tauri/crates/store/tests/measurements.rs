@@ -62,19 +62,19 @@ fn a_newer_file_reads_as_empty_and_is_kept() {
 }
 
 #[test]
-fn trials_are_forgotten_on_request_and_never_outgrow_the_file() {
+fn checks_are_forgotten_on_request_and_never_outgrow_the_file() {
     let (_folder, home, _) = home();
-    let trial = json!("x".repeat(40_000));
+    let check = json!("x".repeat(40_000));
     Measurements::update(&home, |known| {
         for key in (0..15).map(|number| number.to_string()) {
-            known.remember_trial(&key, trial.clone());
-            known.remember_fit(&key, trial.clone());
+            known.remember_check(&key, check.clone());
+            known.remember_fit(&key, check.clone());
         }
-        known.forget_trial("13");
-        known.remember_trial("12", json!("x".repeat(100_000)));
+        known.forget_check("13");
+        known.remember_check("12", json!("x".repeat(100_000)));
     })
     .unwrap();
     let known = Measurements::load(&home);
-    assert_eq!(["0", "11", "12", "13"].map(|key| known.last_trial(key)), [None, Some(&trial), None, None]);
-    assert_eq!(known.last_fit("13"), Some(&trial));
+    assert_eq!(["0", "11", "12", "13"].map(|key| known.last_check(key)), [None, Some(&check), None, None]);
+    assert_eq!(known.last_fit("13"), Some(&check));
 }

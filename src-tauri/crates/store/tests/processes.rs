@@ -8,7 +8,7 @@ use std::path::Path;
 use std::process::{Child, Command, Stdio};
 
 use plimsoll_core::{Code, Settings, keys};
-use plimsoll_store::{Chats, EngineLog, Holding, Home, Measurements, Preferences, Presets};
+use plimsoll_store::{Chats, EngineLog, Home, LoadRecord, Measurements, Preferences, Presets};
 use rustix::process::{Resource, Rlimit, Uid, getrlimit, getuid, setrlimit};
 use tempfile::TempDir;
 
@@ -151,8 +151,8 @@ fn a_read_only_folder_can_be_read() {
 }
 
 #[test]
-fn a_holding_lasts_as_long_as_its_process() {
-    let holding = |process_id| Holding {
+fn a_load_record_lasts_as_long_as_its_process() {
+    let holding = |process_id| LoadRecord {
         who: "the command line".into(),
         process_id,
         model: "Smol".into(),
@@ -172,10 +172,10 @@ fn a_holding_lasts_as_long_as_its_process() {
     BufReader::new(child.stdout.as_mut().unwrap())
         .lines()
         .find(|line| line.as_ref().unwrap().ends_with("announced"));
-    assert_eq!(Holding::of_others(&home), [holding(child.id())]);
+    assert_eq!(LoadRecord::of_others(&home), [holding(child.id())]);
     child.kill().unwrap();
     child.wait().unwrap();
-    assert_eq!(Holding::of_others(&home), []);
+    assert_eq!(LoadRecord::of_others(&home), []);
     drop(own);
     assert_eq!(fs::read_dir(folder.path().join("holdings")).unwrap().count(), 0);
 }

@@ -8,9 +8,9 @@ use std::time::{Duration, Instant};
 
 use parking_lot::Mutex;
 use plimsoll_core::chat::{Conversation, Count, Delta, Embeddings, Prediction, Reading, Reply};
+use plimsoll_core::check::{Probe, Probed};
 use plimsoll_core::diagnosis::{diagnose, stalled};
 use plimsoll_core::model::Loaded;
-use plimsoll_core::trial::{Probe, Probed};
 use plimsoll_core::{Code, Failure, Phase, Result, Settings, keys};
 use plimsoll_protocol::{self as protocol, Answer, Event, Query, Request, Upkeep};
 

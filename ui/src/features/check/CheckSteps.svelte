@@ -1,6 +1,6 @@
 <!-- The steps of a check, each with what it found. -->
 <script lang="ts">
-  import type { Check, StepOutcome } from '../../bridge/types';
+  import type { CheckStatus, StepOutcome } from '../../bridge/types';
   import Mark from './Mark.svelte';
   import { standing, type Standing } from './standing';
 
@@ -12,7 +12,7 @@
     failed: { mark: 'failed', word: 'Failed' },
   };
 
-  const { check }: { check: Check } = $props();
+  const { check }: { check: CheckStatus } = $props();
   const { steps } = $derived(check.report);
   const inHand = $derived(
     standing(check) === 'checking' ? steps.find(({ outcome }) => outcome === 'not-run')?.name : undefined,

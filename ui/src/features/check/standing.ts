@@ -1,10 +1,10 @@
 // Where the loaded model stands with its check, in a word and in a few sentences.
 
-import type { Check, Verdict } from '../../bridge/types';
+import type { CheckStatus, Verdict } from '../../bridge/types';
 
 export type Standing = Verdict | 'checking' | 'searching' | 'unchecked';
 
-export function standing(check: Check | null): Standing {
+export function standing(check: CheckStatus | null): Standing {
   if (check?.stage === 'searching') return 'searching';
   if (check?.stage === 'running' || check?.stage === 'waiting') return 'checking';
   return check?.report.verdict ?? 'unchecked';
@@ -41,7 +41,7 @@ export const WORDING: Record<Standing, { word: string; meaning: string }> = {
 };
 
 /** What is being done at this moment. Nothing once the check has ended. */
-export function activity({ stage, trying, report }: Check): string | undefined {
+export function activity({ stage, trying, report }: CheckStatus): string | undefined {
   if (stage === 'searching') return trying === null ? 'Choosing settings to try' : `Trying: ${trying}`;
   if (stage === 'waiting') return 'Paused until the reply has ended';
   if (stage !== 'running') return undefined;

@@ -2,8 +2,8 @@
 
 mod free_memory;
 mod packs;
+mod prober;
 mod proposal;
-mod scout;
 mod unusable;
 
 use std::sync::Arc;
@@ -14,9 +14,9 @@ use plimsoll_supervisor::Engine;
 use serde::Serialize;
 
 pub(crate) use free_memory::{measured_bytes, reading_of};
+pub use prober::Prober;
 pub use proposal::Proposal;
 pub(crate) use proposal::fit_key;
-pub use scout::Scout;
 
 /// The devices, with the memory that will be free for a new load.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, ts_rs::TS)]

@@ -11,9 +11,9 @@ use plimsoll_core::speculation::Drafter;
 use plimsoll_core::units::{bytes, grouped};
 use plimsoll_core::{Code, Failure, Fix, Phase, Result, Settings, images, keys};
 use plimsoll_library::{following_moves, ollama_names};
-use plimsoll_store::{Holding, Measurements};
+use plimsoll_store::{LoadRecord, Measurements};
 
-use super::{Occupant, Scout, Survey};
+use super::{Occupant, Prober, Survey};
 use crate::Launch;
 
 pub struct Proposal<'a> {
@@ -23,7 +23,7 @@ pub struct Proposal<'a> {
     /// With what the model itself sets, and with files that have moved at their new paths.
     asked: Settings,
     models: Models,
-    scout: &'a mut Scout,
+    prober: &'a mut Prober,
     occupant: Option<&'a Occupant>,
     /// Checked before each dry run.
     cancelled: &'a dyn Fn() -> bool,
@@ -31,7 +31,7 @@ pub struct Proposal<'a> {
 
 impl<'a> Proposal<'a> {
     pub fn open(
-        scout: &'a mut Scout,
+        prober: &'a mut Prober,
         given: &Settings,
         occupant: Option<&'a Occupant>,
         cancelled: &'a dyn Fn() -> bool,
@@ -41,8 +41,8 @@ impl<'a> Proposal<'a> {
             Ok((asked, models))
         });
         let (asked, models) = checked.map_err(|failure| failure.during(Phase::Planning))?;
-        let survey = scout.survey(&asked, occupant).map_err(|failure| failure.during(Phase::Probing))?;
-        Ok(Self { survey, given: given.clone(), asked, models, scout, occupant, cancelled })
+        let survey = prober.survey(&asked, occupant).map_err(|failure| failure.during(Phase::Probing))?;
+        Ok(Self { survey, given: given.clone(), asked, models, prober, occupant, cancelled })
     }
 
     pub(crate) fn model(&self) -> &ModelInfo {
@@ -50,12 +50,12 @@ impl<'a> Proposal<'a> {
     }
 
     fn with_planner<T>(&mut self, work: impl FnOnce(&mut Planner, &Settings) -> Result<T>) -> Result<T> {
-        let Self { survey, asked, models, scout, occupant, cancelled, .. } = self;
+        let Self { survey, asked, models, prober, occupant, cancelled, .. } = self;
         let mut measure = |settings: &Settings| {
             if cancelled() {
                 return Err(Failure::cancelled());
             }
-            scout.measure(&with_paths(settings.clone(), models), models, *occupant)
+            prober.measure(&with_paths(settings.clone(), models), models, *occupant)
         };
         let (math_cores, has_huge_pages) =
             (plimsoll_telemetry::math_cores(), plimsoll_telemetry::has_huge_pages());
@@ -82,7 +82,7 @@ impl<'a> Proposal<'a> {
             plan.notes.extend(ollama.notes.clone());
             plan.warnings.extend(ollama.warnings.clone());
         }
-        let measurements = Measurements::load(&self.scout.home);
+        let measurements = Measurements::load(&self.prober.home);
         let earlier = measurements
             .last_fit(&fit_key(&self.given))
             .and_then(|fit| serde_json::from_value::<Outcome>(fit.clone()).ok());
@@ -91,7 +91,7 @@ impl<'a> Proposal<'a> {
             plan.warnings.splice(0..0, self.survey.warnings.clone());
         }
         plan.warnings.extend(describe_shared_weights(&self.given));
-        let holders: Vec<_> = Holding::of_others(&self.scout.home).iter().map(describe_holding).collect();
+        let holders: Vec<_> = LoadRecord::of_others(&self.prober.home).iter().map(describe_holding).collect();
         match &mut plan.shortfall {
             Some(shortfall) => holders.iter().for_each(|holder| *shortfall += &format!(" {holder}")),
             None => plan.warnings.extend(holders),
@@ -154,8 +154,8 @@ impl<'a> Proposal<'a> {
         if !plan.fits && !anyway {
             return Err(self.with_fixes(plan)?.refusal().unwrap_or_else(Failure::cancelled));
         }
-        self.scout.rest();
-        Launch::new(self.given, self.models.target, plan, self.survey.devices, self.scout)
+        self.prober.rest();
+        Launch::new(self.given, self.models.target, plan, self.survey.devices, self.prober)
     }
 }
 
@@ -194,7 +194,7 @@ fn describe_shared_weights(given: &Settings) -> Option<String> {
     ))
 }
 
-fn describe_holding(Holding { who, process_id, model, bytes: held }: &Holding) -> String {
+fn describe_holding(LoadRecord { who, process_id, model, bytes: held }: &LoadRecord) -> String {
     let held: Vec<_> =
         held.iter().map(|(name, size)| format!("{} of {}", bytes(*size), device_label(name))).collect();
     format!("{who} (process {process_id}) holds about {} for {model}.", held.join(" and "))

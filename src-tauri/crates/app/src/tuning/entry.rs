@@ -7,7 +7,7 @@ use plimsoll_core::{Result, Settings};
 
 use super::Tune;
 use crate::limit::Limit;
-use crate::{Launch, Proposal, Scout};
+use crate::{Launch, Prober, Proposal};
 
 #[derive(Clone)]
 pub(super) struct Entry {
@@ -18,12 +18,12 @@ pub(super) struct Entry {
 }
 
 impl Entry {
-    /// With `must_fit`, a plan that does not fit is refused, with fixes. The scout ends with the plan.
+    /// With `must_fit`, a plan that does not fit is refused, with fixes. The prober ends with the plan.
     pub fn plan(tune: &Tune, asked: &Settings, must_fit: bool, limit: &Limit) -> Result<Self> {
-        let (mut scout, asked) = (tune.scout(), without_saved_contexts(asked));
+        let (mut prober, asked) = (tune.prober(), without_saved_contexts(asked));
         limit.wait_for(move |limit| {
             let cancelled = || limit.is_reached();
-            let mut proposal = Proposal::open(&mut scout, &asked, None, &cancelled)?;
+            let mut proposal = Proposal::open(&mut prober, &asked, None, &cancelled)?;
             let mut plan = proposal.plan()?;
             if must_fit {
                 plan = proposal.with_fixes(plan)?;
@@ -34,12 +34,12 @@ impl Entry {
     }
 
     pub fn launch(self, tune: &Tune) -> Result<Launch> {
-        Launch::new(self.asked, self.model, self.plan, self.devices, &tune.scout())
+        Launch::new(self.asked, self.model, self.plan, self.devices, &tune.prober())
     }
 }
 
 impl Tune {
-    fn scout(&self) -> Scout {
-        Scout::new(self.home.clone(), self.engine_program.clone())
+    fn prober(&self) -> Prober {
+        Prober::new(self.home.clone(), self.engine_program.clone())
     }
 }

@@ -10,7 +10,7 @@ use serde::Serialize;
 use ts_rs::TS;
 
 use super::{App, Event, Inner};
-use crate::secrets::{self, Keeper, SecretKept};
+use crate::secrets::{self, SecretKept, SecretWriter};
 
 const KEPT_REQUESTS: usize = 100;
 
@@ -86,7 +86,7 @@ impl App {
         let (key, to_store) = if is_new {
             let key = settings.key.trim();
             check_new_key(key)?;
-            let to_store = if is_headless { key.to_owned() } else { Keeper::new(&self.home).keep(key) };
+            let to_store = if is_headless { key.to_owned() } else { SecretWriter::new(&self.home).keep(key) };
             (Ok(key.to_owned()), Some(to_store))
         } else if settings.is_on && secrets::has_reference(&present) {
             (read_key(&present), None)
@@ -149,9 +149,9 @@ impl App {
         outcome
     }
 
-    pub(super) fn move_api_key(&self, keeper: &mut Keeper) -> Result<()> {
+    pub(super) fn move_api_key(&self, writer: &mut SecretWriter) -> Result<()> {
         let key = self.inner.lock().preferences.api.key.clone();
-        let reference = keeper.keep(&key);
+        let reference = writer.keep(&key);
         if reference == key {
             return Ok(());
         }

@@ -1,16 +1,16 @@
-//! The trial in the window: in the background after a load, making way for every message.
+//! The check in the window: in the background after a load, making way for every message.
 
 use std::sync::Arc;
 use std::thread;
 use std::time::{Duration, Instant};
 
-use plimsoll_core::trial::{TrialReport, Verdict};
+use plimsoll_core::check::{CheckReport, Verdict};
 use plimsoll_core::{Failure, Result};
 use plimsoll_library::Cancel;
 
 use super::loading::Slot;
-use super::{App, Check, CheckStage, Inner};
-use crate::{Running, Trial};
+use super::{App, CheckStage, CheckStatus, Inner};
+use crate::{Check, Running};
 
 /// After a reply, since the next message often follows at once.
 const PAUSE: Duration = Duration::from_secs(2);
@@ -19,8 +19,8 @@ const SHOW_INTERVAL: Duration = Duration::from_millis(500);
 
 #[derive(Default)]
 pub(super) struct Checker {
-    pub shown: Option<Check>,
-    /// Set when the trial or the search in hand is no longer wanted.
+    pub shown: Option<CheckStatus>,
+    /// Set when the check or the search in hand is no longer wanted.
     cancel: Cancel,
     /// For the planning thread to take, so that no load starts while a search holds memory.
     pub search: Option<Search>,
@@ -28,7 +28,7 @@ pub(super) struct Checker {
 
 pub(super) struct Search {
     failed: Arc<Running>,
-    report: TrialReport,
+    report: CheckReport,
     cancel: Cancel,
 }
 
@@ -38,7 +38,7 @@ impl App {
             let running = inner.slot.running().cloned();
             let running = running.ok_or_else(|| Failure::invalid("No model is loaded."))?;
             inner.clear_problem();
-            self.begin_trial(inner, running, Trial::new(full));
+            self.begin_check(inner, running, Check::new(full));
             Ok(())
         })
     }
@@ -59,17 +59,18 @@ impl App {
         self: &Arc<Self>,
         inner: &mut Inner,
         running: Arc<Running>,
-        remembered: Option<TrialReport>,
+        remembered: Option<CheckReport>,
     ) {
         if inner.skips_checks {
             return;
         }
-        let Some(report) = remembered else { return self.begin_trial(inner, running, Trial::new(false)) };
+        let Some(report) = remembered else { return self.begin_check(inner, running, Check::new(false)) };
         match &report.error {
             Some(failure) => inner.problem = Some(failure.clone()),
             None => inner.note_working(),
         }
-        inner.checker.shown = Some(Check { is_remembered: true, ..Check::new(CheckStage::Done, report) });
+        inner.checker.shown =
+            Some(CheckStatus { is_remembered: true, ..CheckStatus::new(CheckStage::Done, report) });
     }
 
     /// A GPU can come back from sleep without its memory, or not at all.
@@ -78,46 +79,46 @@ impl App {
             let (Some(running), Some(check)) = (inner.slot.running().cloned(), &inner.checker.shown) else {
                 return;
             };
-            let trial = match check.report.verdict {
-                Some(Verdict::Verified | Verdict::Inconclusive) => Trial::after_sleep(check.report.clone()),
-                None if check.is_under_way() => Trial::after_sleep(TrialReport::new(check.report.is_full)),
+            let check = match check.report.verdict {
+                Some(Verdict::Verified | Verdict::Inconclusive) => Check::after_sleep(check.report.clone()),
+                None if check.is_under_way() => Check::after_sleep(CheckReport::new(check.report.is_full)),
                 _ => return,
             };
-            self.begin_trial(inner, running, trial);
+            self.begin_check(inner, running, check);
         });
     }
 
-    fn begin_trial(self: &Arc<Self>, inner: &mut Inner, running: Arc<Running>, trial: Trial) {
+    fn begin_check(self: &Arc<Self>, inner: &mut Inner, running: Arc<Running>, check: Check) {
         inner.ahead.stop();
         inner.checker.cancel.cancel();
         inner.checker.cancel = Cancel::default();
-        inner.checker.shown = Some(Check::new(CheckStage::Running, trial.report.clone()));
+        inner.checker.shown = Some(CheckStatus::new(CheckStage::Running, check.report.clone()));
         let (app, cancel) = (Arc::clone(self), inner.checker.cancel.clone());
         thread::spawn(move || {
-            if let Some(report) = app.run_trial(&running, trial, &cancel) {
+            if let Some(report) = app.run_check(&running, check, &cancel) {
                 app.conclude(running, report, &cancel);
             }
         });
     }
 
     /// None if it was cancelled, or its engine ended in other work.
-    fn run_trial(&self, running: &Running, mut trial: Trial, cancel: &Cancel) -> Option<TrialReport> {
+    fn run_check(&self, running: &Running, mut check: Check, cancel: &Cancel) -> Option<CheckReport> {
         let must_yield = || cancel.is_cancelled() || self.inner.lock().is_generating();
         let mut shown = Instant::now();
-        let mut show = |report: &TrialReport, fraction| {
-            let is_news = |check: &Check| check.stage != CheckStage::Running || check.report != *report;
+        let mut show = |report: &CheckReport, fraction| {
+            let is_news = |check: &CheckStatus| check.stage != CheckStage::Running || check.report != *report;
             if shown.elapsed() >= SHOW_INTERVAL
                 || self.inner.lock().checker.shown.as_ref().is_some_and(is_news)
             {
                 shown = Instant::now();
                 self.show_check(
                     cancel,
-                    Check { fraction, ..Check::new(CheckStage::Running, report.clone()) },
+                    CheckStatus { fraction, ..CheckStatus::new(CheckStage::Running, report.clone()) },
                 );
             }
         };
-        while must_yield() || trial.run(running, &must_yield, &mut show).is_err() {
-            self.show_check(cancel, Check::new(CheckStage::Waiting, trial.report.clone()));
+        while must_yield() || check.run(running, &must_yield, &mut show).is_err() {
+            self.show_check(cancel, CheckStatus::new(CheckStage::Waiting, check.report.clone()));
             let mut busy = Instant::now();
             while busy.elapsed() < PAUSE {
                 thread::sleep(POLL);
@@ -127,19 +128,19 @@ impl App {
                 busy = if must_yield() { Instant::now() } else { busy };
             }
         }
-        Some(trial.report)
+        Some(check.report)
     }
 
-    fn show_check(&self, cancel: &Cancel, check: Check) {
+    fn show_check(&self, cancel: &Cancel, check: CheckStatus) {
         self.update_unless(cancel, |inner| inner.checker.shown = Some(check));
     }
 
-    /// The flag is set while the state is locked, so a cancelled trial can change nothing.
+    /// The flag is set while the state is locked, so a cancelled check can change nothing.
     fn update_unless(&self, cancel: &Cancel, change: impl FnOnce(&mut Inner)) {
         self.update(|inner| (!cancel.is_cancelled()).then(|| change(inner)));
     }
 
-    fn conclude(&self, running: Arc<Running>, mut report: TrialReport, cancel: &Cancel) {
+    fn conclude(&self, running: Arc<Running>, mut report: CheckReport, cancel: &Cancel) {
         // An engine's death is shown by the thread that loaded it.
         let is_alive = !running.launch.engine.has_ended();
         if is_alive {
@@ -148,7 +149,7 @@ impl App {
         self.update_unless(cancel, |inner| {
             let mut stage = CheckStage::Done;
             // A reply that has just begun is let finish, under the warning.
-            if Trial::found_wrong_output(&report) && !inner.is_generating() && !inner.desk.is_overridden {
+            if Check::found_wrong_output(&report) && !inner.is_generating() && !inner.desk.is_overridden {
                 self.replace_slot(inner, Slot::Off);
                 let cancel = inner.checker.cancel.clone();
                 inner.checker.search = Some(Search { failed: running, report: report.clone(), cancel });
@@ -159,18 +160,19 @@ impl App {
             } else {
                 inner.note_working();
             }
-            inner.checker.shown = Some(Check::new(stage, report));
+            inner.checker.shown = Some(CheckStatus::new(stage, report));
         });
     }
 
     pub(super) fn run_search(&self, Search { failed, mut report, cancel }: Search) {
-        let (searching, mut shown) = (Check::new(CheckStage::Searching, report.clone()), Instant::now());
-        Trial::search(&failed, &mut report, &cancel, &mut |fix, fraction| {
+        let (searching, mut shown) =
+            (CheckStatus::new(CheckStage::Searching, report.clone()), Instant::now());
+        Check::search(&failed, &mut report, &cancel, &mut |fix, fraction| {
             if fraction == 0.0 || shown.elapsed() >= SHOW_INTERVAL {
                 shown = Instant::now();
                 self.show_check(
                     &cancel,
-                    Check { fraction, trying: Some(fix.label.clone()), ..searching.clone() },
+                    CheckStatus { fraction, trying: Some(fix.label.clone()), ..searching.clone() },
                 );
             }
         });
@@ -178,15 +180,15 @@ impl App {
             // Unless a load or Tune has taken over. A search that was only skipped still has its failure.
             if let Some(failure) = report.error.clone().filter(|_| inner.checker.is_searching()) {
                 self.replace_slot(inner, Slot::Failed(failure));
-                inner.checker.shown = Some(Check::new(CheckStage::Done, report));
+                inner.checker.shown = Some(CheckStatus::new(CheckStage::Done, report));
             }
             self.want_plan(inner);
         });
     }
 }
 
-impl Check {
-    fn new(stage: CheckStage, report: TrialReport) -> Self {
+impl CheckStatus {
+    fn new(stage: CheckStage, report: CheckReport) -> Self {
         let fraction = report.next_step().map_or(1.0, |step| step.share().0);
         Self { stage, fraction, report, is_remembered: false, trying: None }
     }
@@ -197,7 +199,7 @@ impl Check {
 }
 
 impl Checker {
-    /// For a change of engine. A failed trial stays on show with the failure that it caused.
+    /// For a change of engine. A failed check stays on show with the failure that it caused.
     pub fn reset(&mut self, has_failed: bool) {
         self.cancel.cancel();
         self.cancel = Cancel::default();
@@ -215,7 +217,7 @@ impl Checker {
     }
 
     pub fn is_under_way(&self) -> bool {
-        self.shown.as_ref().is_some_and(Check::is_under_way)
+        self.shown.as_ref().is_some_and(CheckStatus::is_under_way)
     }
 
     pub fn is_running(&self) -> bool {

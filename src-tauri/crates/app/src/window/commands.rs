@@ -63,7 +63,7 @@ commands! {
     /// Takes a fix's settings, reloads if they need it, and then goes on with the reply `retry`.
     apply_fix(set: Settings, retry: Option<i64>) -> ();
     dismiss_problem() -> ();
-    /// Runs the trial afresh; with `full`, on a prompt that fills the context.
+    /// Runs the check afresh; with `full`, on a prompt that fills the context.
     start_check(full: bool) -> ();
     /// Also ends a search for settings that pass.
     skip_check() -> ();

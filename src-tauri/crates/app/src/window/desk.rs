@@ -15,7 +15,7 @@ use plimsoll_supervisor::Progress;
 use super::borrowing::Choice;
 use super::on_demand::Need;
 use super::{App, Inner};
-use crate::{Embedder, Running, Scout};
+use crate::{Embedder, Prober, Running};
 
 /// The one being served included.
 const MOST_REQUESTS: usize = 16;
@@ -109,7 +109,7 @@ impl Ticket {
         let is_it = |embedder: &Arc<Embedder>| embedder.path == path && !embedder.engine.has_ended();
         let kept = app.inner.lock().desk.embedder.take();
         let start = |path: &PathBuf| {
-            Embedder::start(Scout::new(app.home.clone(), app.engine_program.clone()), path).map(Arc::new)
+            Embedder::start(Prober::new(app.home.clone(), app.engine_program.clone()), path).map(Arc::new)
         };
         let embedder = kept.filter(is_it).map_or_else(|| start(&path), Ok)?;
         app.inner.lock().desk.embedder = Some(Arc::clone(&embedder));

@@ -19,7 +19,7 @@ impl App {
     /// With no failure given, it reports the one that the window shows, if there is one.
     pub(super) fn bug_report(&self, failure: Option<Failure>) -> Result<String> {
         let inner = self.inner.lock();
-        let trial = inner.checker.shown.clone().map(|check| check.report);
+        let check = inner.checker.shown.clone().map(|check| check.report);
         let of_engine = match inner.slot.view() {
             EngineState::Failed { failure } => Some(failure),
             _ => None,
@@ -27,12 +27,12 @@ impl App {
         let failure = failure
             .or_else(|| inner.problem.clone())
             .or(of_engine)
-            .or_else(|| trial.as_ref()?.error.clone())
+            .or_else(|| check.as_ref()?.error.clone())
             .or_else(|| inner.plans.shown.failure.clone());
         let report = Report {
             settings: inner.preferences.settings.clone(),
             plan: inner.plans.shown.plan.as_ref(),
-            trial: trial.as_ref(),
+            check: check.as_ref(),
             failure: failure.as_ref(),
             ..about_machine(&self.hardware, inner.plans.survey.as_ref())
         };

@@ -186,7 +186,7 @@ impl App {
             });
         })?);
         running.keep_contexts()?;
-        let remembered = running.remembered_trial();
+        let remembered = running.remembered_check();
         self.update_if_current(launch, |inner| {
             self.replace_slot(inner, Slot::Ready(Arc::clone(&running)));
             self.check_after_load(inner, running, remembered);

@@ -170,7 +170,7 @@ impl App {
         let mut inner = self.inner.lock();
         inner.listener = None;
         let _ = self.end_reply(&mut inner, Err(Failure::cancelled())).and(self.save_replies(&mut inner));
-        // A model that is closed in its load or its trial has done nothing wrong.
+        // A model that is closed in its load or its check has done nothing wrong.
         inner.preferences.load_on_start |= !inner.needs_load() && !inner.checker.has_failed();
         inner.checker.reset(false);
         inner.ahead.stop();

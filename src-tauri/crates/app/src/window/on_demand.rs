@@ -19,7 +19,7 @@ const POLL: Duration = Duration::from_millis(50);
 #[derive(Clone, Copy, Default)]
 pub(super) struct Need {
     pub is_the_forms: bool,
-    /// Its trial has ended without wrong output, and the window is not writing.
+    /// Its check has ended without wrong output, and the window is not writing.
     pub is_for_api: bool,
 }
 

@@ -1,5 +1,5 @@
 //! Keeps a plan for the form's settings, on a thread of its own. Loads start from here too, since
-//! each begins with a fresh plan, and Tune and the trial's search run here, since they load models of
+//! each begins with a fresh plan, and Tune and the check's search run here, since they load models of
 //! their own.
 
 use std::collections::VecDeque;
@@ -15,7 +15,7 @@ use plimsoll_telemetry::{Chart, ContextLine, context_chart};
 use super::loading::LoadRequest;
 use super::previews::Preview;
 use super::{App, Event, Inner, Planning, Stage};
-use crate::{Occupant, Proposal, Scout, Survey};
+use crate::{Occupant, Prober, Proposal, Survey};
 
 /// Long enough to span the pauses in dragging a slider.
 const IDLE_TIME: Duration = Duration::from_secs(5);
@@ -24,7 +24,7 @@ const IDLE_TIME: Duration = Duration::from_secs(5);
 pub(super) struct Plans {
     pub shown: Planning,
     pub survey: Option<Survey>,
-    /// The backends have changed since the scout started.
+    /// The backends have changed since the prober started.
     pub is_survey_stale: bool,
     pub load: Option<LoadRequest>,
     /// Why the last load was refused, if the user may overrule that.
@@ -76,31 +76,31 @@ impl App {
         self.plan_wanted.notify_one();
     }
 
-    pub(super) fn start_planning(self: &Arc<Self>, mut scout: Scout) {
+    pub(super) fn start_planning(self: &Arc<Self>, mut prober: Prober) {
         let app = Arc::downgrade(self);
         thread::spawn(move || {
             let mut done = None;
             while let Some(app) = app.upgrade() {
                 let Some(job) = app.next_job(done) else {
-                    if !app.make_preview(&mut scout, done) {
-                        scout.rest();
+                    if !app.make_preview(&mut prober, done) {
+                        prober.rest();
                     }
                     continue;
                 };
                 done = Some(job.number);
                 let tune = app.inner.lock().tuner.waiting.take();
                 if let Some(tune) = tune {
-                    scout.rest();
+                    prober.rest();
                     app.run_tune(tune);
                     continue;
                 }
                 let search = app.inner.lock().checker.search.take();
                 if let Some(search) = search {
-                    scout.rest();
+                    prober.rest();
                     app.run_search(search);
                     continue;
                 }
-                if let Err(failure) = app.work(&mut scout, &job) {
+                if let Err(failure) = app.work(&mut prober, &job) {
                     app.if_current(&job, |inner| inner.fail_plan(failure));
                 }
             }
@@ -133,18 +133,18 @@ impl App {
         }
     }
 
-    fn work(self: &Arc<Self>, scout: &mut Scout, job: &Job) -> Result<()> {
+    fn work(self: &Arc<Self>, prober: &mut Prober, job: &Job) -> Result<()> {
         let occupant = job.occupant.as_ref();
         let embedder = self.inner.lock().desk.embedder.clone();
         let counted = embedder
             .filter(|embedder| job.asked.get(&keys::EMBEDDING_MODEL).as_ref() == Some(&embedder.path));
-        scout.embedder = counted.map(|embedder| embedder.engine.process_id());
+        prober.embedder = counted.map(|embedder| embedder.engine.process_id());
         let is_stale = std::mem::take(&mut self.inner.lock().plans.is_survey_stale);
         if is_stale {
-            scout.rest();
+            prober.rest();
         }
         if is_stale || self.inner.lock().plans.survey.is_none() || job.asked.get(&keys::MODEL).is_none() {
-            let survey = scout.survey(&Settings::default(), occupant)?;
+            let survey = prober.survey(&Settings::default(), occupant)?;
             self.update(|inner| inner.plans.survey = Some(survey));
         }
         if job.asked.get(&keys::MODEL).is_none() && job.load.is_none() {
@@ -153,7 +153,7 @@ impl App {
         }
         let anyway = job.load.as_ref().is_some_and(|load| load.anyway);
         let is_outdated = || self.inner.lock().plans.wanted != job.number;
-        let mut proposal = Proposal::open(scout, &job.asked, occupant, &is_outdated)?;
+        let mut proposal = Proposal::open(prober, &job.asked, occupant, &is_outdated)?;
         let plan = job.loaded_plan.clone().map_or_else(|| proposal.plan_for_load(anyway), Ok)?;
         let show = |plan: &Plan, stage| {
             self.if_current(job, |inner| {

@@ -6,7 +6,7 @@ use plimsoll_core::plan::Plan;
 use plimsoll_core::{Failure, Result, Settings, keys};
 
 use super::App;
-use crate::{Proposal, Scout};
+use crate::{Prober, Proposal};
 
 pub(super) struct Preview {
     settings: Settings,
@@ -22,14 +22,14 @@ impl App {
     }
 
     /// Says whether there was one. `done` is the number of the last job for the form.
-    pub(super) fn make_preview(&self, scout: &mut Scout, done: Option<u64>) -> bool {
+    pub(super) fn make_preview(&self, prober: &mut Prober, done: Option<u64>) -> bool {
         let mut inner = self.inner.lock();
         let Some(preview) = inner.plans.previews.pop_front() else { return false };
         let occupant = inner.slot.occupant();
         drop(inner);
-        scout.embedder = scout.embedder.filter(|_| preview.settings.is_set(&keys::EMBEDDING_MODEL.spec));
+        prober.embedder = prober.embedder.filter(|_| preview.settings.is_set(&keys::EMBEDDING_MODEL.spec));
         let must_yield = || done != Some(self.inner.lock().plans.wanted);
-        let plan = Proposal::open(scout, &preview.settings, occupant.as_ref(), &must_yield)
+        let plan = Proposal::open(prober, &preview.settings, occupant.as_ref(), &must_yield)
             .and_then(|mut proposal| proposal.plan());
         if plan.is_err() && must_yield() {
             self.inner.lock().plans.previews.push_front(preview);

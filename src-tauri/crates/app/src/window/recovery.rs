@@ -10,12 +10,12 @@ use super::loading::{LoadRequest, Slot};
 use super::{App, Inner};
 use crate::Launch;
 
-/// The trial hears of its engine's death at the same moment, and needs only to write it down.
-const TRIAL_TIME: Duration = Duration::from_secs(2);
+/// The check hears of its engine's death at the same moment, and needs only to write it down.
+const CHECK_TIME: Duration = Duration::from_secs(2);
 
 #[derive(Default)]
 pub(super) struct Recovery {
-    /// The settings of the last engine that passed its trial or wrote a reply.
+    /// The settings of the last engine that passed its check or wrote a reply.
     last_working: Option<Settings>,
     /// The load that the present one replaced, until the present one has worked.
     pub replaced: Option<LoadRequest>,
@@ -25,7 +25,7 @@ impl App {
     pub(super) fn recover(&self, launch: &Arc<Launch>, failure: Failure) {
         let mut failure = launch.with_remedies(failure);
         let waiting = Instant::now();
-        while self.inner.lock().checker.is_running() && waiting.elapsed() < TRIAL_TIME {
+        while self.inner.lock().checker.is_running() && waiting.elapsed() < CHECK_TIME {
             thread::sleep(Duration::from_millis(5));
         }
         let was_killed = launch.engine.was_killed() && failure.code != Code::OutOfMemory;

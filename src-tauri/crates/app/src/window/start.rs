@@ -9,7 +9,7 @@ use plimsoll_store::{ApiSettings, Chats, Home, Preferences, Presets};
 use plimsoll_telemetry::Sensors;
 
 use super::{App, Inner, StartApi, chats};
-use crate::Scout;
+use crate::Prober;
 
 /// What `plimsoll serve` was told.
 pub struct Serving {
@@ -91,7 +91,7 @@ impl App {
             engine_program: engine_program.clone(),
         });
         app.watch_sensors(sensors);
-        app.start_planning(Scout::new(app.home.clone(), engine_program));
+        app.start_planning(Prober::new(app.home.clone(), engine_program));
         Ok(app)
     }
 

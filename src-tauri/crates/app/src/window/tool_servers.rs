@@ -16,7 +16,7 @@ use ts_rs::TS;
 
 use super::calls::Calling;
 use super::{App, Event, Inner};
-use crate::secrets::{self, Keeper, SecretKept};
+use crate::secrets::{self, SecretKept, SecretWriter};
 
 type Servers = BTreeMap<String, ToolServer>;
 
@@ -89,7 +89,7 @@ impl App {
 
     /// A changed entry is off again, with no tool allowed.
     pub(super) fn add_tool_servers(&self, json: String) -> Result<()> {
-        let mut keeper = Keeper::new(&self.home);
+        let mut writer = SecretWriter::new(&self.home);
         let is_known = |name: &str, entry: &Value| {
             let known = self.tool_server(name).and_then(|known| with_secrets(&known.entry));
             known.is_ok_and(|known| Address::of(&known) == Address::of(entry))
@@ -97,24 +97,24 @@ impl App {
         let mut added = Servers::new();
         for (name, entry) in parse_servers(&json)?.into_iter().filter(|(name, entry)| !is_known(name, entry))
         {
-            let entry = replace_secrets(&entry, &mut |secret| keeper.keep(secret));
+            let entry = replace_secrets(&entry, &mut |secret| writer.keep(secret));
             added.insert(name, ToolServer { entry, ..ToolServer::default() });
         }
-        self.change_with_secrets(&keeper, |servers| servers.extend(added))?;
+        self.change_with_secrets(&writer, |servers| servers.extend(added))?;
         // A server is mostly added again because its file was damaged, and that file was kept.
-        self.report(self.move_copied_server_secrets(&mut keeper));
+        self.report(self.move_copied_server_secrets(&mut writer));
         Ok(())
     }
 
-    pub(super) fn move_server_secrets(&self, keeper: &mut Keeper) -> Result<()> {
+    pub(super) fn move_server_secrets(&self, writer: &mut SecretWriter) -> Result<()> {
         let before = self.inner.lock().toolbox.stored.servers.clone();
         let mut keep =
-            |server: &ToolServer| replace_secrets(&server.entry, &mut |secret| keeper.keep(secret));
+            |server: &ToolServer| replace_secrets(&server.entry, &mut |secret| writer.keep(secret));
         let moved: Vec<_> = before.values().map(&mut keep).collect();
-        if keeper.kept().is_empty() {
+        if writer.kept().is_empty() {
             return Ok(());
         }
-        self.change_with_secrets(keeper, |servers| {
+        self.change_with_secrets(writer, |servers| {
             for ((name, before), entry) in before.iter().zip(moved) {
                 if let Some(server) = servers.get_mut(name).filter(|server| server.entry == before.entry) {
                     server.entry = entry;
@@ -175,11 +175,11 @@ impl App {
         server.ok_or_else(|| Failure::invalid(format!("There is no server {name}.")))
     }
 
-    /// What `keeper` has put in the keyring for a change that did not come about is removed again.
-    fn change_with_secrets(&self, keeper: &Keeper, change: impl FnOnce(&mut Servers)) -> Result<()> {
+    /// What `writer` has put in the keyring for a change that did not come about is removed again.
+    fn change_with_secrets(&self, writer: &SecretWriter, change: impl FnOnce(&mut Servers)) -> Result<()> {
         let changed = self.change_tool_servers(change);
         let used = references(&self.inner.lock().toolbox.stored.servers);
-        let unused = keeper.kept().values().filter(|reference| !used.contains(*reference));
+        let unused = writer.kept().values().filter(|reference| !used.contains(*reference));
         changed.and(secrets::forget(&self.home, unused.cloned()))
     }
 

@@ -3,11 +3,11 @@
 use std::path::PathBuf;
 
 use plimsoll_core::chat::{Reading, Usage};
+use plimsoll_core::check::CheckReport;
 use plimsoll_core::model::{Loaded, ModelInfo};
 use plimsoll_core::plan::Plan;
 use plimsoll_core::rules::Unavailable;
 use plimsoll_core::settings::Spec;
-use plimsoll_core::trial::TrialReport;
 use plimsoll_core::tune::TuneReport;
 use plimsoll_core::{Failure, Settings, Value};
 use plimsoll_library::Retry;
@@ -100,8 +100,8 @@ pub struct State {
     /// None until the first probe has answered.
     pub survey: Option<Survey>,
     pub speculation: SpeculationView,
-    /// The trial of the loaded model, or of the one whose trial ended its engine.
-    pub check: Option<Check>,
+    /// The check of the loaded model, or of the one whose check ended its engine.
+    pub check: Option<CheckStatus>,
     /// The preference.
     pub reads_ahead: bool,
     /// The preference.
@@ -120,11 +120,11 @@ pub struct State {
 }
 
 #[derive(Debug, Clone, Serialize, TS)]
-pub struct Check {
+pub struct CheckStatus {
     pub stage: CheckStage,
     /// While it runs, the step in hand is the first that is `not-run`.
-    pub report: TrialReport,
-    /// How far the trial is, or that of the setting being tried.
+    pub report: CheckReport,
+    /// How far the check is, or that of the setting being tried.
     pub fraction: f32,
     /// The verdict is that of an earlier load of the same settings, engine and driver.
     pub is_remembered: bool,

@@ -2,15 +2,15 @@
 
 use std::path::Path;
 
-use plimsoll_app::{Proposal, Scout, largest_context};
+use plimsoll_app::{Prober, Proposal, largest_context};
 use plimsoll_core::Result;
 use plimsoll_core::plan::Plan;
 use plimsoll_core::units::grouped;
 use plimsoll_library::Cancel;
 use serde_json::{Value, json};
 
-pub fn plan(scout: &mut Scout, model: &Path, cancel: &Cancel) -> Result<Plan> {
-    Proposal::open(scout, &largest_context(model), None, &|| cancel.is_cancelled())?.plan()
+pub fn plan(prober: &mut Prober, model: &Path, cancel: &Cancel) -> Result<Plan> {
+    Proposal::open(prober, &largest_context(model), None, &|| cancel.is_cancelled())?.plan()
 }
 
 /// For people, and for programs.

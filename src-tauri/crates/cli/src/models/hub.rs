@@ -1,7 +1,7 @@
 //! `plimsoll models search`, `get` and `token`.
 
 use clap::Args;
-use plimsoll_app::{Library, Scout, TokenKept, text_file};
+use plimsoll_app::{Library, Prober, TokenKept, text_file};
 use plimsoll_core::units::{bytes, grouped};
 use plimsoll_core::{Code, Failure, Result};
 use plimsoll_library::hub::{Address, Offer, Outline};
@@ -44,7 +44,7 @@ pub fn get(arguments: &Arguments, cancel: &Cancel, output: Output) -> Result<()>
     let hub = plimsoll_app::hub(&home)?;
     let mut offer = hub.offer(&Address::parse(&arguments.address, &hub)?, cancel, &mut show_retry)?;
     if arguments.plan {
-        return plan_each(&offer, &hub, Scout::new(home, installed_engine()), cancel, output);
+        return plan_each(&offer, &hub, Prober::new(home, installed_engine()), cancel, output);
     }
     let mut order = offer.variants.swap_remove(offer.chosen).order;
     order.companions.retain(|_| !arguments.no_companions);
@@ -62,12 +62,12 @@ pub fn get(arguments: &Arguments, cancel: &Cancel, output: Output) -> Result<()>
     print_model(path.and_then(|path| plimsoll_library::inspect(&path)), output)
 }
 
-fn plan_each(offer: &Offer, hub: &Hub, mut scout: Scout, cancel: &Cancel, output: Output) -> Result<()> {
+fn plan_each(offer: &Offer, hub: &Hub, mut prober: Prober, cancel: &Cancel, output: Output) -> Result<()> {
     let (mut lines, mut rows) = (Vec::new(), Vec::new());
     for (place, variant) in offer.variants.iter().enumerate() {
         status(&format!("Planning {} of {}", place + 1, offer.variants.len()));
         let plan = Outline::fetch(hub, &variant.order, cancel, &mut show_retry)
-            .and_then(|outline| fit::plan(&mut scout, &outline.model, cancel));
+            .and_then(|outline| fit::plan(&mut prober, &outline.model, cancel));
         if let Some(failure) =
             plan.as_ref().err().filter(|failure| matches!(failure.code, Code::Cancelled | Code::TokenNeeded))
         {

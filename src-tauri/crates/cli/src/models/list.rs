@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use clap::Args;
-use plimsoll_app::{Library, Scout};
+use plimsoll_app::{Library, Prober};
 use plimsoll_core::Result;
 use plimsoll_core::units::{bytes, grouped};
 use plimsoll_library::Cancel;
@@ -49,12 +49,12 @@ pub fn models(Arguments { words, fit }: &Arguments, cancel: &Cancel, output: Out
         words.iter().all(|word| text.contains(&word.to_lowercase()))
     });
     listing.models.sort_by_cached_key(|entry| entry.name.to_lowercase());
-    let mut scout = fit.then(|| Scout::new(home, installed_engine()));
+    let mut prober = fit.then(|| Prober::new(home, installed_engine()));
     let (mut lines, mut rows) = (Vec::new(), Vec::new());
     for entry in &listing.models {
         let (mut line, mut row) = (describe(entry), json!(entry));
-        if let Some(scout) = scout.as_mut().filter(|_| entry.problem.is_none()) {
-            let (sentence, plan) = fit::describe(&fit::plan(scout, &entry.path, cancel));
+        if let Some(prober) = prober.as_mut().filter(|_| entry.problem.is_none()) {
+            let (sentence, plan) = fit::describe(&fit::plan(prober, &entry.path, cancel));
             (line, row["plan"]) = (format!("{line}\n  {sentence}"), plan);
         }
         lines.push(line);

@@ -1,4 +1,4 @@
-//! The trial, on sound models and on faults put in from outside.
+//! The check, on sound models and on faults put in from outside.
 
 use plimsoll_fixtures::{Model, smol_135m, smol_360m};
 
@@ -24,9 +24,9 @@ fn with_fault() -> Cli {
     Cli::new().with_env("LD_PRELOAD", fault.to_str().unwrap())
 }
 
-/// The context keeps the prompt short, as these take minutes at full length. TRIAL_CONTEXT lengthens it.
+/// The context keeps the prompt short, as these take minutes at full length. CHECK_CONTEXT lengthens it.
 fn assert_verified_with_every_cache(model: &Path) {
-    let context = format!("ctx-size={}", std::env::var("TRIAL_CONTEXT").unwrap_or("512".into()));
+    let context = format!("ctx-size={}", std::env::var("CHECK_CONTEXT").unwrap_or("512".into()));
     for cache in ["f16", "q8_0", "q4_0"] {
         let types = ["k", "v"].map(|half| format!("cache-type-{half}={cache}"));
         let report = check(&Cli::new(), model, &[], &[&types[0], &types[1], &context, "ubatch-size=128"]);
@@ -74,7 +74,7 @@ fn a_model_with_its_last_tenth_zeroed_is_not_verified() {
 }
 
 #[test]
-fn logits_that_are_not_numbers_are_wrong_output_in_the_trial_and_in_a_chat() {
+fn logits_that_are_not_numbers_are_wrong_output_in_the_check_and_in_a_chat() {
     let (cli, mut model) = (Cli::new(), std::fs::read(Model::TinyLlama.path()).unwrap());
     let middle = model.len() / 2;
     model[middle..middle + 65_536].fill(0xFF);
@@ -116,7 +116,7 @@ fn a_full_check_fills_the_context_and_the_smallest_context_is_enough() {
 }
 
 #[test]
-fn a_crash_on_a_long_prompt_fails_the_trial_with_its_phase_and_a_way_on() {
+fn a_crash_on_a_long_prompt_fails_the_check_with_its_phase_and_a_way_on() {
     let (cli, model) = (with_fault().with_env("CRASH_ON_LARGE_BATCH", "1"), Model::TinySwaMoe.path());
     let drafter = format!("spec-draft-model={}", Model::TinyEagle3.path().display());
     let report = check(&cli, &model, &[], &["spec-type=draft-eagle3", &drafter, "ctx-size=4096"]);

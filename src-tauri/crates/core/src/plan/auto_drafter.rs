@@ -1,7 +1,7 @@
 //! Whether `spec-type=auto` gets a drafter: only if that costs no context and no GPU layer.
 
 use super::Planner;
-use super::placement::Trial;
+use super::placement::Candidate;
 use crate::speculation::Drafter;
 use crate::units::bytes;
 use crate::{Code, Result, Settings, keys, rules};
@@ -10,10 +10,10 @@ impl Planner<'_> {
     /// `fitted` and `notes` are what `unresolved` came to without a drafter.
     pub(super) fn with_drafter_if_room(
         &mut self,
-        fitted: Trial,
+        fitted: Candidate,
         unresolved: &Settings,
         notes: &mut Vec<String>,
-    ) -> Result<Trial> {
+    ) -> Result<Candidate> {
         let Some(wanted) = rules::with_auto_drafter(unresolved, self.models) else { return Ok(fitted) };
         let mut own_notes = Vec::new();
         let resolved = rules::resolve(&wanted, self.models, self.math_cores, &mut own_notes);
@@ -25,11 +25,11 @@ impl Planner<'_> {
         let reason = match rules::check(&settings, self.models).and_then(|()| self.weigh(settings)) {
             Err(failure) if failure.code == Code::Cancelled => return Err(failure),
             Err(failure) => failure.message,
-            Ok(trial) => match trial.gpu_excess().max(trial.cpu().excess()) {
+            Ok(candidate) => match candidate.gpu_excess().max(candidate.cpu().excess()) {
                 ..=0 => {
                     own_notes.push(format!("Speculation may draft with {name}."));
                     *notes = own_notes;
-                    return Ok(trial);
+                    return Ok(candidate);
                 }
                 excess => format!(
                     "That needs {} more memory. To give up context for it, choose {}.",

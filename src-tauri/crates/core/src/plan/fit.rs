@@ -1,7 +1,7 @@
 //! Resolves `auto` and `max`: first the fastest placement that holds the least context allowed, then
 //! the largest context that this placement holds.
 
-use super::placement::{Ladder, Trial, gpu_layers, splits_freely};
+use super::placement::{Candidate, Ladder, gpu_layers, splits_freely};
 use super::search::first_fitting;
 use super::selection::{Selection, names, select};
 use super::{CONTEXT_STEP, Plan, Planner, saved};
@@ -56,7 +56,7 @@ impl Planner<'_> {
 
         let contexts = Contexts::new(asked, model);
         let fitted = match self.all_on_one_device(&selection, &contexts)? {
-            Some(trial) => trial,
+            Some(candidate) => candidate,
             None => {
                 let (settings, gpus) = self.fastest_placement(&selection, contexts.least)?;
                 self.largest_context(settings, &gpus, &contexts)?
@@ -64,7 +64,7 @@ impl Planner<'_> {
         };
         let fitted = self.with_drafter_if_room(fitted, &unresolved, &mut other_notes)?;
         let fitted = self.with_load_mode(fitted, &mut other_notes)?;
-        let Trial { settings, devices } = saved::resolve(fitted, &mut other_notes);
+        let Candidate { settings, devices } = saved::resolve(fitted, &mut other_notes);
         let mut plan = Plan::new(settings, devices, Vec::new(), Vec::new());
         describe_placement(&plan, asked, model, &selection.gpus, &mut notes, &mut warnings);
         describe_context(&plan, asked, model, &contexts, &mut notes);
@@ -85,7 +85,7 @@ impl Planner<'_> {
     }
 
     /// A split costs transfers, so the best device alone is tried first. A local one beats a server.
-    fn all_on_one_device(&mut self, selection: &Selection, contexts: &Contexts) -> Result<Option<Trial>> {
+    fn all_on_one_device(&mut self, selection: &Selection, contexts: &Contexts) -> Result<Option<Candidate>> {
         let Selection { gpus, settings, .. } = selection;
         if !selection.is_open() || !splits_freely(settings, gpus) {
             return Ok(None);
@@ -94,9 +94,9 @@ impl Planner<'_> {
         let merit = |(gpu, room): &(&&Device, Option<u64>)| (gpu.kind == DeviceKind::Discrete, *room);
         let Some((best, Some(_))) = gpus.iter().zip(rooms).max_by_key(merit) else { return Ok(None) };
         let ladder = Ladder::new(settings, &self.models.target);
-        let trial =
+        let candidate =
             self.place(ladder.at(0, settings.clone()).with(&keys::CTX_SIZE, contexts.most), &[best])?;
-        Ok((trial.gpu_excess() <= 0 && trial.cpu().excess() <= 0).then_some(trial))
+        Ok((candidate.gpu_excess() <= 0 && candidate.cpu().excess() <= 0).then_some(candidate))
     }
 
     fn fastest_placement<'a>(
@@ -127,14 +127,14 @@ impl Planner<'_> {
         mut settings: Settings,
         gpus: &[&Device],
         contexts: &Contexts,
-    ) -> Result<Trial> {
+    ) -> Result<Candidate> {
         let mut least = self.place(settings.clone(), gpus)?;
         // Repacked weights are faster, but they are a copy in RAM, while the others can stay on disk.
         if least.cpu().excess() > 0 && settings.get(&keys::REPACK) == "auto" {
             let unpacked = settings.clone().with(&keys::REPACK, "off");
-            let trial = self.place(unpacked.clone(), gpus)?;
-            if trial.cpu().allocation.mapped_bytes > least.cpu().allocation.mapped_bytes {
-                (settings, least) = (unpacked, trial);
+            let candidate = self.place(unpacked.clone(), gpus)?;
+            if candidate.cpu().allocation.mapped_bytes > least.cpu().allocation.mapped_bytes {
+                (settings, least) = (unpacked, candidate);
             }
         }
         // Once the weights overflow RAM, a context that takes little more of it costs next to nothing.
@@ -143,8 +143,11 @@ impl Planner<'_> {
             if overflow > 0 { overflow + least.cpu().budget_bytes.unwrap_or(0) as i64 / 20 } else { 0 };
         let mut at =
             |steps| self.place(settings.clone().with(&keys::CTX_SIZE, contexts.below_most(steps)), gpus);
-        let excess = |trial: Trial| {
-            trial.gpu_excess().max(trial.cpu().excess() - tolerated).max(trial.cpu().hard_excess())
+        let excess = |candidate: Candidate| {
+            candidate
+                .gpu_excess()
+                .max(candidate.cpu().excess() - tolerated)
+                .max(candidate.cpu().hard_excess())
         };
         match first_fitting(contexts.steps(), |steps| at(steps).map(excess))? {
             Some(steps) => at(steps),

@@ -1,36 +1,41 @@
 //! Resolves `load-mode=auto`: whether the weights that stay in RAM are mapped from the file or copied.
 
 use super::Planner;
-use super::placement::Trial;
+use super::placement::Candidate;
 use crate::memory::DeviceKind;
 use crate::{Result, keys, rules};
 
 impl Planner<'_> {
-    pub(super) fn with_load_mode(&mut self, trial: Trial, notes: &mut Vec<String>) -> Result<Trial> {
-        let Some(reason) = self.reason_to_copy(&trial) else { return Ok(trial) };
-        let copied = self.weigh(trial.settings.clone().with(&keys::LOAD_MODE, "none"))?;
+    pub(super) fn with_load_mode(
+        &mut self,
+        candidate: Candidate,
+        notes: &mut Vec<String>,
+    ) -> Result<Candidate> {
+        let Some(reason) = self.reason_to_copy(&candidate) else { return Ok(candidate) };
+        let copied = self.weigh(candidate.settings.clone().with(&keys::LOAD_MODE, "none"))?;
         if copied.cpu().excess() > 0 {
-            return Ok(trial);
+            return Ok(candidate);
         }
         notes.push(reason.into());
         Ok(copied)
     }
 
-    fn reason_to_copy(&self, trial: &Trial) -> Option<&'static str> {
-        if trial.settings.get(&keys::LOAD_MODE) != "auto" {
+    fn reason_to_copy(&self, candidate: &Candidate) -> Option<&'static str> {
+        if candidate.settings.get(&keys::LOAD_MODE) != "auto" {
             return None;
         }
         // A copy cannot be dropped when RAM runs short, and Windows pins half of RAM at most.
-        let has_room_for_two = trial.cpu().excess() + trial.cpu().allocation.weights_bytes as i64 <= 0;
-        let is_used = |name: &String| trial.devices.iter().any(|used| used.allocation.name == *name);
+        let has_room_for_two =
+            candidate.cpu().excess() + candidate.cpu().allocation.weights_bytes as i64 <= 0;
+        let is_used = |name: &String| candidate.devices.iter().any(|used| used.allocation.name == *name);
         let mut local =
             self.devices.iter().filter(|it| !matches!(it.kind, DeviceKind::Cpu | DeviceKind::Remote));
         if !local.any(|gpu| is_used(&gpu.name)) {
             // A CPU reads weights about a tenth faster from huge pages, which a mapped file does not get.
-            return (self.has_huge_pages && has_room_for_two && trial.devices.len() == 1)
+            return (self.has_huge_pages && has_room_for_two && candidate.devices.len() == 1)
                 .then_some("The weights are copied into RAM and not mapped, which is faster here.");
         }
-        if rules::has_weights_on_cpu(&trial.settings, self.models.target.layers) {
+        if rules::has_weights_on_cpu(&candidate.settings, self.models.target.layers) {
             return has_room_for_two.then_some(
                 "The weights that stay in RAM are copied there and not mapped, so that the GPU can fetch them faster.",
             );

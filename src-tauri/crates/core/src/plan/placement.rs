@@ -58,12 +58,12 @@ pub(super) fn gpu_layers(settings: &Settings, model: &ModelInfo) -> u32 {
 }
 
 /// Settings with no `auto` left, and what they take.
-pub(super) struct Trial {
+pub(super) struct Candidate {
     pub settings: Settings,
     pub devices: Vec<DevicePlan>,
 }
 
-impl Trial {
+impl Candidate {
     pub fn cpu(&self) -> &DevicePlan {
         &self.devices[0]
     }
@@ -75,29 +75,29 @@ impl Trial {
 
 impl Planner<'_> {
     /// One dry run of settings whose devices go by their present names.
-    pub(super) fn weigh(&mut self, settings: Settings) -> Result<Trial> {
+    pub(super) fn weigh(&mut self, settings: Settings) -> Result<Candidate> {
         let allocations = (self.measure)(&settings)?;
         let is_in_use = |device: &&Device| {
             device.name == CPU
                 || allocations.iter().any(|held| held.name == device.name && held.buffer_bytes() > 0)
         };
         let in_use: Vec<_> = self.devices.iter().filter(is_in_use).collect();
-        Ok(Trial { devices: budget::weigh(&settings, self.models, &in_use, &allocations), settings })
+        Ok(Candidate { devices: budget::weigh(&settings, self.models, &in_use, &allocations), settings })
     }
 
     /// Weighs `settings` on `gpus`, and unless the user split the model, splits it so that it fits if it can.
-    pub(super) fn place(&mut self, settings: Settings, gpus: &[&Device]) -> Result<Trial> {
+    pub(super) fn place(&mut self, settings: Settings, gpus: &[&Device]) -> Result<Candidate> {
         let settings = settings.with(&keys::DEVICE, names(gpus).as_str());
         if !splits_freely(&settings, gpus) {
             return self.weigh(settings);
         }
         let mut layers = self.split_by_budget(&settings, gpus);
-        let mut best: Option<Trial> = None;
+        let mut best: Option<Candidate> = None;
         for _ in 0..REBALANCES {
             let shares = layers.iter().map(u32::to_string).collect::<Vec<_>>().join(",");
-            let trial = self.weigh(settings.clone().with(&keys::TENSOR_SPLIT, shares.as_str()))?;
-            let moved = trial.gpu_excess() > 0 && move_layers(&mut layers, gpus, &trial);
-            best = [best, Some(trial)].into_iter().flatten().min_by_key(Trial::gpu_excess);
+            let candidate = self.weigh(settings.clone().with(&keys::TENSOR_SPLIT, shares.as_str()))?;
+            let moved = candidate.gpu_excess() > 0 && move_layers(&mut layers, gpus, &candidate);
+            best = [best, Some(candidate)].into_iter().flatten().min_by_key(Candidate::gpu_excess);
             if !moved {
                 break;
             }
@@ -134,8 +134,8 @@ pub(super) fn splits_freely(settings: &Settings, gpus: &[&Device]) -> bool {
 }
 
 /// Moves layers from the fullest device to the emptiest, if that one has room.
-fn move_layers(layers: &mut [u32], gpus: &[&Device], trial: &Trial) -> bool {
-    let plan = |index: usize| trial.devices.iter().find(|plan| plan.allocation.name == gpus[index].name);
+fn move_layers(layers: &mut [u32], gpus: &[&Device], candidate: &Candidate) -> bool {
+    let plan = |index: usize| candidate.devices.iter().find(|plan| plan.allocation.name == gpus[index].name);
     let with_plans = || (0..gpus.len()).filter_map(|index| Some((index, plan(index)?)));
     let (Some((from, fullest)), Some((to, emptiest))) = (
         with_plans().max_by_key(|(_, plan)| plan.excess()),

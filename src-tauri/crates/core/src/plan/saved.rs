@@ -1,7 +1,7 @@
 //! RAM for checkpoints and for the contexts of other chats. A number is planned like any buffer;
 //! `auto` takes half of what is left at most, and so costs no context and no layer.
 
-use super::placement::Trial;
+use super::placement::Candidate;
 use crate::memory::Allocation;
 use crate::units::{GIB, MIB, bytes};
 use crate::{Settings, keys};
@@ -25,7 +25,10 @@ pub fn without_saved_contexts(settings: &Settings) -> Settings {
     keys.into_iter().fold(settings.clone(), |all, key| all.with(key, settings.get(key).unwrap_or(0)))
 }
 
-pub(super) fn resolve(Trial { mut settings, mut devices }: Trial, notes: &mut Vec<String>) -> Trial {
+pub(super) fn resolve(
+    Candidate { mut settings, mut devices }: Candidate,
+    notes: &mut Vec<String>,
+) -> Candidate {
     let caches: u64 =
         devices.iter().map(|it| it.allocation.cache_bytes + it.allocation.draft_cache_bytes).sum();
     let cpu = &mut devices[0];
@@ -52,5 +55,5 @@ pub(super) fn resolve(Trial { mut settings, mut devices }: Trial, notes: &mut Ve
     for figure in [&mut cpu.saved_bytes, &mut cpu.overhead_bytes, &mut cpu.total_bytes] {
         *figure += added;
     }
-    Trial { settings, devices }
+    Candidate { settings, devices }
 }

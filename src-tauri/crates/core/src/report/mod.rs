@@ -5,10 +5,10 @@ mod redact;
 mod words;
 
 use self::known::{ELLIPSIS, known_part};
+use crate::check::{CheckReport, StepOutcome};
 use crate::memory::Device;
 use crate::plan::Plan;
 use crate::settings::{Kind, Spec};
-use crate::trial::{StepOutcome, TrialReport};
 use crate::units::bytes;
 use crate::{Code, Failure, Phase, Settings, Value};
 
@@ -27,7 +27,7 @@ pub struct Report<'a> {
     pub device_warnings: &'a [String],
     pub settings: Settings,
     pub plan: Option<&'a Plan>,
-    pub trial: Option<&'a TrialReport>,
+    pub check: Option<&'a CheckReport>,
     pub failure: Option<&'a Failure>,
     /// Its last part is the user's name, which is then left out of any path.
     pub home_folder: Option<String>,
@@ -46,7 +46,7 @@ impl Report<'_> {
             ("Devices", devices.collect()),
             ("Settings", self.settings.iter().map(setting_line).collect()),
             ("Plan", self.plan.map(|plan| self.plan_lines(plan)).unwrap_or_default()),
-            ("Trial", self.trial.map(|trial| self.trial_lines(trial)).unwrap_or_default()),
+            ("Check", self.check.map(|check| self.check_lines(check)).unwrap_or_default()),
             (
                 "Failure",
                 self.failure.map(|failure| failure_lines(failure, &self.public_texts())).unwrap_or_default(),
@@ -79,11 +79,11 @@ impl Report<'_> {
         [verdict].into_iter().chain(devices).chain(chosen.map(setting_line)).chain(remarks).collect()
     }
 
-    fn trial_lines(&self, trial: &TrialReport) -> Vec<String> {
-        let verdict = trial.verdict.map_or("none yet".into(), |verdict| format!("{verdict:?}"));
-        let steps = trial.steps.iter().map(|step| {
+    fn check_lines(&self, check: &CheckReport) -> Vec<String> {
+        let verdict = check.verdict.map_or("none yet".into(), |verdict| format!("{verdict:?}"));
+        let steps = check.steps.iter().map(|step| {
             // What a step finds is made of its figures alone, but a failure can come from anywhere.
-            let detail = match (step.outcome, &trial.error) {
+            let detail = match (step.outcome, &check.error) {
                 (StepOutcome::Failed, error) => {
                     error.iter().map(|error| message(error, &self.public_texts())).collect()
                 }

@@ -1,9 +1,9 @@
 use super::*;
+use crate::check::StepName;
 use crate::diagnosis::{Exit, diagnose, explain, sign_in, wordings};
 use crate::keys;
 use crate::memory::Allocation;
 use crate::plan::DevicePlan;
-use crate::trial::StepName;
 use crate::units::GIB;
 
 fn plan(settings: Settings, note: &str) -> Plan {
@@ -35,15 +35,15 @@ fn it_holds_what_a_maintainer_asks_for() {
     let settings = Settings::default().with(&keys::MODEL, "/home/ann/models/m.gguf");
     let failure = Failure::new(Code::OutOfMemory, "No room.")
         .with_evidence(["failed to allocate CUDA0 buffer of size 4096".into()]);
-    let mut trial = TrialReport::new(false);
-    trial.record(StepName::Weights, Err(failure.clone()));
+    let mut check = CheckReport::new(false);
+    check.record(StepName::Weights, Err(failure.clone()));
     let text = Report {
         version: "1.2.3",
         hardware: vec!["A processor".into()],
         devices: &[Device { name: "CUDA0".into(), total_bytes: Some(8 * GIB), ..Device::default() }],
         plan: Some(&plan(settings.clone().with(&keys::CTX_SIZE, 4096), "A note.")),
         settings,
-        trial: Some(&trial),
+        check: Some(&check),
         failure: Some(&failure.during(Phase::Loading)),
         ..Report::default()
     }
@@ -100,12 +100,12 @@ fn nothing_private_gets_through() {
             random.choice([(Code::TemplateError, &chat[1..]), (Code::Unknown, &chat)]).unwrap();
         let lines = [format!("failed to open '{path}'"), format!("run {keyed} now"), format!("near {quote}")];
         let failure = Failure::new(code, lines.join("\n")).with_evidence(lines);
-        let mut trial = TrialReport::new(false);
-        trial.record(StepName::Decode, Err(failure.clone()));
+        let mut check = CheckReport::new(false);
+        check.record(StepName::Decode, Err(failure.clone()));
         let text = Report {
             plan: Some(&plan(settings.clone(), &format!("It drafts with {path}"))),
             settings,
-            trial: Some(&trial),
+            check: Some(&check),
             failure: Some(&failure),
             home_folder: (folder == "/srv").then(|| format!("/srv/{name}/")),
             ..Report::default()

@@ -4,7 +4,7 @@ use std::ffi::CString;
 use std::ptr::NonNull;
 
 use llama_cpp_sys_4 as sys;
-use plimsoll_core::trial::Flaw;
+use plimsoll_core::check::Flaw;
 use plimsoll_core::{Failure, Settings, keys};
 
 use super::log::capture_all;

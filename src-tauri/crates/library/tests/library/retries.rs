@@ -15,12 +15,12 @@ fn bytes() -> Vec<u8> {
     (0..3000).map(|place| (place % 251) as u8).collect()
 }
 
-struct Trial {
+struct Check {
     server: Server,
     folder: TempDir,
 }
 
-impl Trial {
+impl Check {
     fn new(replies: impl IntoIterator<Item = Reply>) -> Self {
         Self { server: Server::start(replies), folder: tempdir().unwrap() }
     }
@@ -57,9 +57,9 @@ impl Trial {
 fn a_download_goes_on_for_as_long_as_it_gets_further() {
     let faults = || [500, 502, 503, 504, 408, 429].map(Reply::Status);
     let rounds = (1..=4).flat_map(|round| faults().into_iter().chain([Reply::Cut(bytes(), round * 500)]));
-    let trial = Trial::new(rounds.chain([Reply::File(bytes())]));
-    assert_eq!(trial.get().unwrap(), bytes());
-    assert_eq!(trial.server.starts(), [&[0; 7][..], &[500; 7], &[1000; 7], &[1500; 7], &[2000]].concat());
+    let check = Check::new(rounds.chain([Reply::File(bytes())]));
+    assert_eq!(check.get().unwrap(), bytes());
+    assert_eq!(check.server.starts(), [&[0; 7][..], &[500; 7], &[1000; 7], &[1500; 7], &[2000]].concat());
 }
 
 #[test]
@@ -67,31 +67,31 @@ fn a_download_that_gets_no_further_gives_up_and_keeps_its_bytes() {
     // The second ignores the range, so its bytes are no progress, and are fewer than those in hand.
     for (fault, words) in [(Reply::Status(503), "503"), (Reply::Cut(bytes(), 400), "could not be downloaded")]
     {
-        let trial = Trial::new(
+        let check = Check::new(
             [vec![Reply::Cut(bytes(), 900)], vec![fault; 10], vec![Reply::File(bytes())]].concat(),
         );
-        let outcome = trial.get();
+        let outcome = check.get();
         assert_fails(outcome.clone(), Code::DownloadFailed, words);
         assert_fails(outcome, Code::DownloadFailed, "11 tries in a row got no further");
-        assert_eq!((trial.kept_bytes(), trial.server.starts().len()), (900, 11));
-        assert_eq!((trial.get().unwrap(), trial.server.starts()), (bytes(), vec![900]));
+        assert_eq!((check.kept_bytes(), check.server.starts().len()), (900, 11));
+        assert_eq!((check.get().unwrap(), check.server.starts()), (bytes(), vec![900]));
     }
 }
 
 #[test]
 fn a_lasting_refusal_is_not_tried_again() {
     for status in [400, 404, 416, 501, 511] {
-        let trial = Trial::new([Reply::Status(status), Reply::File(bytes())]);
-        assert_fails(trial.get(), Code::DownloadFailed, &status.to_string());
+        let check = Check::new([Reply::Status(status), Reply::File(bytes())]);
+        assert_fails(check.get(), Code::DownloadFailed, &status.to_string());
     }
 }
 
 #[test]
 fn each_pause_is_twice_the_last() {
-    let (trial, cancel) = (Trial::new(vec![Reply::Status(503); 2]), Cancel::default());
+    let (check, cancel) = (Check::new(vec![Reply::Status(503); 2]), Cancel::default());
     let (hub, mut pauses) =
-        (Hub { first_pause: Duration::from_millis(600), ..trial.server.hub.clone() }, vec![]);
-    let outcome = trial.watch(&hub, &cancel, &mut |progress| {
+        (Hub { first_pause: Duration::from_millis(600), ..check.server.hub.clone() }, vec![]);
+    let outcome = check.watch(&hub, &cancel, &mut |progress| {
         pauses.push(progress.stage.retry().map(|retry| retry.seconds));
         if pauses.len() == 3 {
             cancel.cancel();
@@ -118,15 +118,15 @@ fn the_wait_is_what_the_server_asks_for_and_can_be_cancelled() {
         ),
     ] {
         let expected = Retry { cause: cause.into(), seconds, seconds_left: seconds };
-        assert_eq!(Trial::new([headed(status, headers)]).first_wait(), expected, "{headers}");
+        assert_eq!(Check::new([headed(status, headers)]).first_wait(), expected, "{headers}");
     }
     let later = httpdate::fmt_http_date(SystemTime::now() + Duration::from_secs(3000));
-    let seconds = Trial::new([headed(503, &format!("Retry-After: {later}"))]).first_wait().seconds;
+    let seconds = Check::new([headed(503, &format!("Retry-After: {later}"))]).first_wait().seconds;
     assert!((2000..=3000).contains(&seconds), "{seconds}");
 
     for (wanted, words) in [(7200, "for 120 minutes"), (u64::MAX, "asks not to be tried again")] {
-        let trial = Trial::new([headed(503, &format!("Retry-After: {wanted}"))]);
-        assert_fails(trial.get(), Code::DownloadFailed, words);
+        let check = Check::new([headed(503, &format!("Retry-After: {wanted}"))]);
+        assert_fails(check.get(), Code::DownloadFailed, words);
     }
 }
 
@@ -151,9 +151,9 @@ fn a_large_file_comes_in_bounded_ranges() {
         (vec![Reply::Whole(bytes())], vec![0]),
         (vec![Reply::File(bytes()), Reply::Whole(bytes())], vec![0, 1200]),
     ] {
-        let mut trial = Trial::new(replies);
-        trial.server.hub.range_bytes = 1200;
-        assert_eq!((trial.get().unwrap(), trial.server.starts()), (bytes(), starts));
+        let mut check = Check::new(replies);
+        check.server.hub.range_bytes = 1200;
+        assert_eq!((check.get().unwrap(), check.server.starts()), (bytes(), starts));
     }
 }
 
@@ -164,9 +164,9 @@ fn a_range_of_another_file_or_place_is_not_written() {
         (Reply::Text(206, "Content-Range: bytes 950-952/3000\r\n".into(), "abc".into()), "another part"),
         (Reply::Text(206, String::new(), "abc".into()), "another part"),
     ] {
-        let trial = Trial::new([Reply::Cut(bytes(), 900), reply]);
-        assert_fails(trial.get(), Code::DownloadFailed, words);
-        assert_eq!(trial.kept_bytes(), 900);
+        let check = Check::new([Reply::Cut(bytes(), 900), reply]);
+        assert_fails(check.get(), Code::DownloadFailed, words);
+        assert_eq!(check.kept_bytes(), 900);
     }
 }
 
@@ -174,9 +174,9 @@ fn a_range_of_another_file_or_place_is_not_written() {
 fn each_range_gets_a_fresh_signed_address() {
     let store = Server::start([Reply::File(bytes()), Reply::Status(403), Reply::File(bytes())]);
     let signed = |number| headed(302, &format!("Location: {}/a?signature={number}", store.hub.endpoint));
-    let mut trial = Trial::new((1..=3).map(signed));
-    trial.server.hub.range_bytes = 2000;
-    assert_eq!(trial.get().unwrap(), bytes());
+    let mut check = Check::new((1..=3).map(signed));
+    check.server.hub.range_bytes = 2000;
+    assert_eq!(check.get().unwrap(), bytes());
     let asked = [(1, 0), (2, 2000), (3, 2000)].map(|(number, from)| (format!("/a?signature={number}"), from));
     assert_eq!(store.requests(), asked);
 }

@@ -25,13 +25,13 @@ fn model() -> Vec<u8> {
     Checkpoint::new(8).convert().unwrap().bytes
 }
 
-struct Trial {
+struct Check {
     server: Server,
     starter: Starter,
     dir: TempDir,
 }
 
-impl Trial {
+impl Check {
     fn new(replies: impl IntoIterator<Item = Reply>) -> Self {
         let starter = Starter {
             name: "Starter",
@@ -60,52 +60,52 @@ impl Trial {
 
 #[test]
 fn the_publishers_file_is_fetched_once_and_again_if_damaged() {
-    let trial = Trial::new([Reply::File(model()), Reply::File(model())]);
-    let path = trial.get().unwrap().path;
-    assert_eq!(trial.server.requests(), [("/maker/s-GGUF/resolve/abc/s.gguf".to_owned(), 0)]);
-    trial.assert_gets_model(&[]);
+    let check = Check::new([Reply::File(model()), Reply::File(model())]);
+    let path = check.get().unwrap().path;
+    assert_eq!(check.server.requests(), [("/maker/s-GGUF/resolve/abc/s.gguf".to_owned(), 0)]);
+    check.assert_gets_model(&[]);
     fs::write(path, &model()[..500]).unwrap();
-    trial.assert_gets_model(&[0]);
+    check.assert_gets_model(&[0]);
 }
 
 #[test]
 fn two_callers_share_one_download() {
-    let trial = Trial::new([Reply::File(model())]);
-    let (hub, starter, dir) = (&trial.server.hub, &trial.starter, trial.dir.path());
+    let check = Check::new([Reply::File(model())]);
+    let (hub, starter, dir) = (&check.server.hub, &check.starter, check.dir.path());
     let get = || get_starter_from(hub, starter, dir, &Cancel::default(), &mut |_| {}).unwrap();
     let [first, second] =
         std::thread::scope(|scope| [scope.spawn(get), scope.spawn(get)].map(|t| t.join().unwrap()));
-    assert_eq!((first, trial.server.requests().len()), (second, 1));
+    assert_eq!((first, check.server.requests().len()), (second, 1));
 }
 
 #[test]
 fn another_callers_download_is_shown_and_given_up_on_when_it_freezes() {
-    let mut trial = Trial::new([Reply::File(model())]);
-    let work = trial.dir.path().join(".Starter.download");
+    let mut check = Check::new([Reply::File(model())]);
+    let work = check.dir.path().join(".Starter.download");
     fs::create_dir(&work).unwrap();
     fs::write(work.join("s.gguf.part"), &model()[..700]).unwrap();
     let frozen = fs::File::create(work.join("lock")).unwrap();
     frozen.lock().unwrap();
 
-    let patience = std::mem::replace(&mut trial.server.hub.patience, Duration::from_millis(50));
+    let patience = std::mem::replace(&mut check.server.hub.patience, Duration::from_millis(50));
     let mut shown = Vec::new();
-    let outcome = trial.watch(&Cancel::default(), &mut |progress| shown.push(progress.done_bytes));
+    let outcome = check.watch(&Cancel::default(), &mut |progress| shown.push(progress.done_bytes));
     assert_fails(outcome, Code::DownloadFailed, "no further");
     assert_eq!(shown, [700]);
 
     drop(frozen);
-    trial.server.hub.patience = patience;
-    trial.assert_gets_model(&[700]);
+    check.server.hub.patience = patience;
+    check.assert_gets_model(&[700]);
 }
 
 #[test]
 fn a_refused_or_wrong_file_falls_back_to_conversion() {
     for first in [Reply::Status(403), Reply::File(vec![7; model().len()]), Reply::Whole(b"<html>".to_vec())] {
         let sources = Checkpoint::new(8).files().into_iter().map(|(_, bytes)| Reply::File(bytes));
-        let (trial, mut seen) = (Trial::new([first].into_iter().chain(sources)), Vec::new());
-        let info = trial.watch(&Cancel::default(), &mut |progress| seen.push(progress)).unwrap();
-        assert_eq!((info.name.as_str(), info.path), ("Starter", trial.dir.path().join("s.gguf")));
-        assert_eq!(fs::read_dir(trial.dir.path()).unwrap().count(), 1);
+        let (check, mut seen) = (Check::new([first].into_iter().chain(sources)), Vec::new());
+        let info = check.watch(&Cancel::default(), &mut |progress| seen.push(progress)).unwrap();
+        assert_eq!((info.name.as_str(), info.path), ("Starter", check.dir.path().join("s.gguf")));
+        assert_eq!(fs::read_dir(check.dir.path()).unwrap().count(), 1);
         for stage in [Stage::Downloading, Stage::Converting] {
             let last = seen.iter().rfind(|progress| progress.stage == stage).unwrap();
             assert_eq!(last.done_bytes, last.total_bytes);
@@ -115,7 +115,7 @@ fn a_refused_or_wrong_file_falls_back_to_conversion() {
 
 #[test]
 fn both_refusals_are_reported() {
-    let failure = Trial::new([Reply::Status(403)]).get().unwrap_err();
+    let failure = Check::new([Reply::Status(403)]).get().unwrap_err();
     assert_eq!(failure.code, Code::DownloadFailed);
     assert!(
         failure.message.contains("404 Not Found") && failure.evidence[0].contains("403 Forbidden"),
@@ -126,42 +126,42 @@ fn both_refusals_are_reported() {
 #[test]
 fn a_broken_connection_resumes_whether_or_not_range_is_honoured() {
     for second in [Reply::File(model()), Reply::Whole(model())] {
-        Trial::new([Reply::Cut(model(), 700), second]).assert_gets_model(&[0, 700]);
+        Check::new([Reply::Cut(model(), 700), second]).assert_gets_model(&[0, 700]);
     }
 }
 
 #[test]
 fn a_damaged_part_is_fetched_afresh() {
-    let trial = Trial::new([Reply::File(model()), Reply::File(model())]);
-    let work = trial.dir.path().join(".Starter.download");
+    let check = Check::new([Reply::File(model()), Reply::File(model())]);
+    let work = check.dir.path().join(".Starter.download");
     fs::create_dir(&work).unwrap();
     fs::write(work.join("s.gguf.part"), [7; 700]).unwrap();
-    trial.assert_gets_model(&[700, 0]);
+    check.assert_gets_model(&[700, 0]);
 }
 
 #[test]
 fn a_stalled_download_can_be_cancelled_and_resumed() {
-    let (trial, cancel) = (Trial::new([Reply::Stall(model(), 700), Reply::File(model())]), Cancel::default());
-    let outcome = trial.watch(&cancel, &mut |progress| {
+    let (check, cancel) = (Check::new([Reply::Stall(model(), 700), Reply::File(model())]), Cancel::default());
+    let outcome = check.watch(&cancel, &mut |progress| {
         if progress.done_bytes == 700 {
             let cancel = cancel.clone();
             std::thread::spawn(move || cancel.cancel());
         }
     });
     assert_fails(outcome, Code::Cancelled, "");
-    trial.assert_gets_model(&[0, 700]);
+    check.assert_gets_model(&[0, 700]);
 }
 
 #[test]
 fn silence_times_out() {
-    let mut trial = Trial::new(vec![Reply::Stall(model(), 0); 11]);
-    trial.server.hub.patience = Duration::from_millis(20);
-    assert_fails(trial.get(), Code::DownloadFailed, "nothing arrived");
+    let mut check = Check::new(vec![Reply::Stall(model(), 0); 11]);
+    check.server.hub.patience = Duration::from_millis(20);
+    assert_fails(check.get(), Code::DownloadFailed, "nothing arrived");
 }
 
 #[test]
 fn a_bad_endpoint_is_explained() {
-    let mut trial = Trial::new([]);
-    trial.server.hub.endpoint = "no address".into();
-    assert_fails(trial.get(), Code::DownloadFailed, "not a web address");
+    let mut check = Check::new([]);
+    check.server.hub.endpoint = "no address".into();
+    assert_fails(check.get(), Code::DownloadFailed, "not a web address");
 }

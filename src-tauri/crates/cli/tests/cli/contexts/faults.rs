@@ -76,7 +76,7 @@ fn a_kill_during_a_write_leaves_a_file_that_is_never_read_and_soon_removed() {
 }
 
 #[test]
-fn a_trial_that_passes_leaves_the_saved_contexts_and_one_that_fails_deletes_those_of_its_settings() {
+fn a_check_that_passes_leaves_the_saved_contexts_and_one_that_fails_deletes_those_of_its_settings() {
     let cli = Cli::new();
     write_chat(&cli, "a", 1, 2, 200);
     let mut bytes = fs::read(TinyLlama.path()).unwrap();

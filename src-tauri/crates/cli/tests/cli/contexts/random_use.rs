@@ -5,7 +5,7 @@ use std::cell::Cell;
 use std::sync::Arc;
 use std::time::Duration;
 
-use plimsoll_app::{Proposal, Running, Scout};
+use plimsoll_app::{Prober, Proposal, Running};
 use plimsoll_core::Settings;
 use plimsoll_core::chat::{Conversation, Role, Turn};
 use plimsoll_store::Home;
@@ -17,8 +17,8 @@ const STEPS: usize = 40;
 fn load(cli: &Cli, settings: &Settings) -> Running {
     let name = format!("plimsoll-engine{}", std::env::consts::EXE_SUFFIX);
     let engine = Path::new(env!("CARGO_BIN_EXE_plimsoll")).with_file_name(name);
-    let mut scout = Scout::new(Home::at(cli.0.path()), engine);
-    let mut proposal = Proposal::open(&mut scout, settings, None, &|| false).unwrap();
+    let mut prober = Prober::new(Home::at(cli.0.path()), engine);
+    let mut proposal = Proposal::open(&mut prober, settings, None, &|| false).unwrap();
     let plan = proposal.plan().unwrap();
     Arc::new(proposal.launch(plan, false).unwrap()).load(&mut drop).unwrap()
 }

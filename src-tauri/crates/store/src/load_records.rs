@@ -14,7 +14,7 @@ use tempfile::{Builder, NamedTempFile};
 use crate::{Home, files};
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
-pub struct Holding {
+pub struct LoadRecord {
     /// The program, as a user would name it.
     pub who: String,
     pub process_id: u32,
@@ -25,13 +25,13 @@ pub struct Holding {
 
 /// The announcement lasts until this is dropped or the process ends.
 #[derive(Debug)]
-pub struct HoldingGuard {
+pub struct LoadRecordGuard {
     record: PathBuf,
     _lock: NamedTempFile,
 }
 
-impl Holding {
-    pub fn announce(self, home: &Home) -> Result<HoldingGuard> {
+impl LoadRecord {
+    pub fn announce(self, home: &Home) -> Result<LoadRecordGuard> {
         let folder = folder(home);
         let attempt = || -> io::Result<_> {
             fs::create_dir_all(&folder)?;
@@ -42,7 +42,7 @@ impl Holding {
             let mut draft = NamedTempFile::new_in(&folder)?;
             draft.write_all(&serde_json::to_vec(&self)?)?;
             draft.persist(&record)?;
-            Ok(HoldingGuard { record, _lock: lock })
+            Ok(LoadRecordGuard { record, _lock: lock })
         };
         attempt().map_err(|error| files::io_failed("write to", &folder, &error))
     }
@@ -50,24 +50,24 @@ impl Holding {
     /// What other live processes have announced. It clears away what dead ones left.
     pub fn of_others(home: &Home) -> Vec<Self> {
         let entries = fs::read_dir(folder(home)).into_iter().flatten().flatten();
-        let mut holdings: Vec<Self> = entries
+        let mut records: Vec<Self> = entries
             .filter(|entry| !entry.file_name().to_string_lossy().starts_with(&own_prefix()))
             .map(|entry| entry.path())
             .filter(|path| path.extension().is_some_and(|extension| extension == "json"))
             .filter_map(|record| read_if_live(&record))
             .collect();
-        holdings.sort_by_key(|holding| holding.process_id);
-        holdings
+        records.sort_by_key(|record| record.process_id);
+        records
     }
 }
 
-impl Drop for HoldingGuard {
+impl Drop for LoadRecordGuard {
     fn drop(&mut self) {
         fs::remove_file(&self.record).ok();
     }
 }
 
-fn read_if_live(record: &Path) -> Option<Holding> {
+fn read_if_live(record: &Path) -> Option<LoadRecord> {
     let lock = record.with_extension("lock");
     match File::open(&lock).map(|file| file.try_lock_shared()) {
         Ok(Err(TryLockError::WouldBlock)) => return serde_json::from_slice(&files::read(record).ok()??).ok(),

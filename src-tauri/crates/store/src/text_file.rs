@@ -38,7 +38,7 @@ pub fn read_leniently(stream: impl Read, name: &str, limit_bytes: u64, code: Cod
     Ok(UTF_8.decode(&bytes).0.replace('\0', ""))
 }
 
-pub(crate) fn read_bytes(stream: impl Read, name: &str, limit_bytes: u64, code: Code) -> Result<Vec<u8>> {
+pub fn read_bytes(stream: impl Read, name: &str, limit_bytes: u64, code: Code) -> Result<Vec<u8>> {
     let refuse = |reason: String| Failure::new(code, format!("{name} {reason}."));
     let mut bytes = Vec::new();
     let read = stream.take(limit_bytes + 1).read_to_end(&mut bytes);

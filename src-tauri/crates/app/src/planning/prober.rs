@@ -29,7 +29,7 @@ const DRY_RUN_TIME: Duration = Duration::from_secs(60);
 /// Devices, and each backend that did not start, with the reason.
 type Listing = (Vec<Device>, Vec<(String, String)>);
 
-pub struct Scout {
+pub struct Prober {
     pub(crate) home: Home,
     pub(crate) engine_program: PathBuf,
     /// The process of an embedding model that the plan counts. Its RAM must not count as taken as well.
@@ -41,7 +41,7 @@ pub struct Scout {
     dry_runs: HashMap<String, Vec<Allocation>>,
 }
 
-impl Scout {
+impl Prober {
     pub fn new(home: Home, engine_program: PathBuf) -> Self {
         Self {
             home,
@@ -82,7 +82,7 @@ impl Scout {
         let own = self.sensors.read(self.engine.as_ref().map(Engine::process_id)).gpus;
         for device in &mut devices {
             device.overhead_bytes = overheads.get(&device.identity()).copied();
-            // The scout's own driver contexts are gone before a load starts.
+            // The prober's own driver contexts are gone before a load starts.
             let ours = reading_of(device, &own).and_then(|gpu| gpu.engine_bytes).unwrap_or(0);
             device.free_bytes =
                 device.free_bytes.map(|free| (free + ours).min(device.total_bytes.unwrap_or(u64::MAX)));

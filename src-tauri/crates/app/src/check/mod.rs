@@ -1,42 +1,42 @@
-//! Tries a loaded model on its real devices. [`plimsoll_core::trial`] says what the figures mean.
+//! Tries a loaded model on its real devices. [`plimsoll_core::check`] says what the figures mean.
 
 mod record;
 mod search;
 
-use plimsoll_core::memory::{Allocation, CPU};
-use plimsoll_core::trial::{
-    Finding, Held, Probe, Probed, StepName, TrialReport, judge_decode, judge_long_prompt, judge_memory,
+use plimsoll_core::check::{
+    CheckReport, Finding, Held, Probe, Probed, StepName, judge_decode, judge_long_prompt, judge_memory,
     judge_recall,
 };
+use plimsoll_core::memory::{Allocation, CPU};
 use plimsoll_core::units::MIB;
 use plimsoll_core::{Code, Failure, Fix, Result, keys};
 use plimsoll_telemetry::Sensors;
 
-pub(crate) use self::record::surroundings;
+pub(crate) use self::record::fingerprint;
 use crate::Running;
 use crate::planning::reading_of;
 
 /// It can be interrupted, and then goes on from the step that it was in.
-pub struct Trial {
-    pub report: TrialReport,
+pub struct Check {
+    pub report: CheckReport,
     short: Probed,
     long: Probed,
     /// The devices may have changed since the load.
     has_slept: bool,
 }
 
-impl Trial {
+impl Check {
     pub fn new(is_full: bool) -> Self {
-        Self::from_report(TrialReport::new(is_full))
+        Self::from_report(CheckReport::new(is_full))
     }
 
     /// Before an earlier verdict counts again, the devices are probed and a decode is tried.
-    pub fn after_sleep(mut report: TrialReport) -> Self {
+    pub fn after_sleep(mut report: CheckReport) -> Self {
         report.reopen(StepName::Decode);
         Self { has_slept: true, ..Self::from_report(report) }
     }
 
-    fn from_report(report: TrialReport) -> Self {
+    fn from_report(report: CheckReport) -> Self {
         Self { report, short: Probed::default(), long: Probed::default(), has_slept: false }
     }
 
@@ -45,7 +45,7 @@ impl Trial {
         &mut self,
         running: &Running,
         cancelled: &dyn Fn() -> bool,
-        progress: &mut dyn FnMut(&TrialReport, f32),
+        progress: &mut dyn FnMut(&CheckReport, f32),
     ) -> Result<()> {
         while let Some(step) = self.report.next_step() {
             let (from, to) = step.share();
@@ -113,7 +113,7 @@ impl Trial {
 
 fn find_devices(running: &Running) -> Result<()> {
     let launch = &running.launch;
-    let present = launch.scout().survey(&launch.asked, running.occupant().as_ref())?.devices;
+    let present = launch.prober().survey(&launch.asked, running.occupant().as_ref())?.devices;
     let is_used = |name: &str| launch.plan.devices.iter().any(|planned| planned.allocation.name == name);
     let mut used = launch.devices.iter().filter(|device| is_used(&device.name));
     match used.find(|device| present.iter().all(|other| other.identity() != device.identity())) {

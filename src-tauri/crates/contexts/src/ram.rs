@@ -20,14 +20,14 @@ impl Kept {
 }
 
 #[derive(Default)]
-pub struct Shelf {
+pub struct RamCache {
     most_bytes: u64,
     /// The least recently used first.
     entries: Vec<Kept>,
     lent_bytes: u64,
 }
 
-impl Shelf {
+impl RamCache {
     pub fn new(most_bytes: u64) -> Self {
         Self { most_bytes, ..Self::default() }
     }

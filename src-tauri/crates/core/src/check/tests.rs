@@ -47,7 +47,7 @@ fn the_long_prompt_outgrows_any_micro_batch() {
 
 #[test]
 fn a_verdict_needs_every_step_or_one_failure() {
-    let mut report = TrialReport::new(false);
+    let mut report = CheckReport::new(false);
     while let Some(step) = report.next_step() {
         assert_eq!(report.verdict, None);
         let finding = if step == StepName::Recall { Finding::Inconclusive } else { Finding::Passed };

@@ -3,7 +3,7 @@
 use plimsoll_contexts::shared_length;
 use plimsoll_core::chat::Reread;
 
-use super::{Keeper, LEAST_TOKENS};
+use super::{LEAST_TOKENS, PromptCache};
 use crate::llama::Token;
 use crate::sequence::Sequence;
 
@@ -18,7 +18,7 @@ pub struct Findings {
     pub(super) is_under_another_key: bool,
 }
 
-impl Keeper {
+impl PromptCache {
     pub(super) fn look_around(&self, sequence: &Sequence, prompt: &[Token], chat: Option<i64>) -> Findings {
         let saved = || self.saved(sequence).map(|(_, label, _)| label);
         let contexts = saved().map(|label| (label.chat, &label.tokens[..]));
@@ -31,7 +31,7 @@ impl Keeper {
                 .is_some_and(|(disk, chat)| disk.has_under_another_key(chat)),
             ..Findings::default()
         };
-        for (owner, tokens) in contexts.chain([(self.holder.chat, sequence.tokens())]) {
+        for (owner, tokens) in contexts.chain([(self.owner.chat, sequence.tokens())]) {
             let shared = shared_length(tokens, prompt);
             findings.most_shared = findings.most_shared.max(shared);
             findings.has_changed |= chat.is_some() && owner == chat && shared < tokens.len();

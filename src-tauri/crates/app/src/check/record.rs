@@ -2,8 +2,8 @@
 
 use std::path::PathBuf;
 
+use plimsoll_core::check::CheckReport;
 use plimsoll_core::rules::draft_model_path;
-use plimsoll_core::trial::TrialReport;
 use plimsoll_core::{Code, keys};
 use plimsoll_library::ModelFile;
 use plimsoll_store::Measurements;
@@ -13,7 +13,7 @@ use crate::{Launch, Running};
 
 /// Of an engine that has loaded. The code in its process stands for the versions of engine and driver:
 /// Mesa and ROCm state theirs nowhere that is cheap to ask.
-pub(crate) fn surroundings(launch: &Launch) -> String {
+pub(crate) fn fingerprint(launch: &Launch) -> String {
     let settings = &launch.plan.settings;
     let models =
         [Some(launch.model.file().to_owned()), draft_model_path(settings), settings.get(&keys::MMPROJ)]
@@ -39,11 +39,11 @@ fn identity(running: &Running) -> String {
         [&keys::FIT_TARGET.spec, &keys::FIT_CTX.spec, &keys::MEMORY_BUDGET.spec, &keys::EMBEDDING_MODEL.spec];
     let settings =
         running.launch.plan.settings.for_loading().without(&steering).without(&keys::OF_SAVED_CONTEXTS);
-    format!("{settings:?} {}", running.surroundings)
+    format!("{settings:?} {}", running.fingerprint)
 }
 
 /// A failure that came of the moment, not of the settings, is forgotten, and so is the verdict before it.
-pub(super) fn remember(running: &Running, report: &TrialReport) {
+pub(super) fn remember(running: &Running, report: &CheckReport) {
     let will_recur = report.error.as_ref().is_none_or(|failure| match failure.code {
         Code::EngineCrashed => !running.launch.engine.was_killed(),
         code => matches!(code, Code::WrongOutput | Code::ModelTruncated),
@@ -51,16 +51,16 @@ pub(super) fn remember(running: &Running, report: &TrialReport) {
     // If this cannot be written, the next load is only tried again.
     let _ = Measurements::update(&running.launch.home, |known| {
         if will_recur {
-            known.remember_trial(&identity(running), serde_json::json!(report));
+            known.remember_check(&identity(running), serde_json::json!(report));
         } else {
-            known.forget_trial(&identity(running));
+            known.forget_check(&identity(running));
         }
     });
 }
 
 impl Running {
-    pub fn remembered_trial(&self) -> Option<TrialReport> {
-        serde_json::from_value(Measurements::load(&self.launch.home).last_trial(&identity(self))?.clone())
+    pub fn remembered_check(&self) -> Option<CheckReport> {
+        serde_json::from_value(Measurements::load(&self.launch.home).last_check(&identity(self))?.clone())
             .ok()
     }
 }

@@ -1,25 +1,25 @@
-//! After wrong output: loads nearby settings, one after another, until one passes the same trial.
+//! After wrong output: loads nearby settings, one after another, until one passes the same check.
 
 use std::sync::Arc;
 
-use plimsoll_core::trial::{StepName, StepOutcome, TrialReport, Verdict, alternatives};
+use plimsoll_core::check::{CheckReport, StepName, StepOutcome, Verdict, alternatives};
 use plimsoll_core::{Code, Fix, Result};
 use plimsoll_library::Cancel;
 
-use super::{Trial, record};
+use super::{Check, record};
 use crate::limit::Limit;
 use crate::{Launch, Proposal, Running};
 
-impl Trial {
-    pub fn found_wrong_output(report: &TrialReport) -> bool {
+impl Check {
+    pub fn found_wrong_output(report: &CheckReport) -> bool {
         report.error.as_ref().is_some_and(|failure| failure.code == Code::WrongOutput)
     }
 
     /// Ends `failed`'s engine, since one model may be all that fits, and adds what it finds to the
-    /// report's failure. `progress` gets the fix being tried, and how far its trial is.
+    /// report's failure. `progress` gets the fix being tried, and how far its check is.
     pub fn search(
         failed: &Running,
-        report: &mut TrialReport,
+        report: &mut CheckReport,
         cancel: &Cancel,
         progress: &mut dyn FnMut(&Fix, f32),
     ) {
@@ -30,7 +30,7 @@ impl Trial {
         let passing = candidates.iter().take_while(|_| !limit.is_reached()).find(|fix| {
             progress(fix, 0.0);
             let verdict = try_fix(launch, fix, is_full, &limit, &mut |fraction| progress(fix, fraction));
-            // Where the fault was in recall, a trial that cannot see recall has not shown it gone.
+            // Where the fault was in recall, a check that cannot see recall has not shown it gone.
             let showed_in_recall = report
                 .steps
                 .iter()
@@ -63,14 +63,14 @@ fn try_fix(
     limit: &Limit,
     progress: &mut dyn FnMut(f32),
 ) -> Result<Option<Verdict>> {
-    let (mut scout, cancelled) = (failed.scout(), || limit.is_reached());
-    let mut proposal = Proposal::open(&mut scout, &failed.asked.merged(&fix.set), None, &cancelled)?;
+    let (mut prober, cancelled) = (failed.prober(), || limit.is_reached());
+    let mut proposal = Proposal::open(&mut prober, &failed.asked.merged(&fix.set), None, &cancelled)?;
     let plan = proposal.plan()?;
     plan.check_fit()?;
     let launch = Arc::new(proposal.launch(plan, false)?);
-    let mut trial = Trial::new(is_full);
+    let mut check = Check::new(is_full);
     limit.watch(&launch.engine, || {
-        trial.run(&Arc::clone(&launch).load(&mut drop)?, &|| false, &mut |_, fraction| progress(fraction))
+        check.run(&Arc::clone(&launch).load(&mut drop)?, &|| false, &mut |_, fraction| progress(fraction))
     })?;
-    Ok(trial.report.verdict)
+    Ok(check.report.verdict)
 }

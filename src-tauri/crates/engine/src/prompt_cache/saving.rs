@@ -7,7 +7,7 @@ use std::time::{Instant, SystemTime};
 use plimsoll_contexts::{Disk, Kept, Label};
 
 use super::pace::Speed;
-use super::{Holder, Keeper, LEAST_TOKENS};
+use super::{LEAST_TOKENS, Owner, PromptCache};
 use crate::sequence::Sequence;
 use crate::{activity, os};
 
@@ -22,15 +22,15 @@ struct Round<'a> {
     go_on: &'a dyn Fn() -> bool,
 }
 
-impl Keeper {
+impl PromptCache {
     /// The first `staying` tokens are not about to be lost.
     pub(super) fn shelve(&mut self, sequence: &Sequence, staying: usize) {
-        let Holder { chat, question_end, is_for_disk } = self.holder;
+        let Owner { chat, question_end, is_for_disk } = self.owner;
         if sequence.len() < staying + LEAST_TOKENS {
             return;
         }
         let (label, bytes) = sequence.label(chat, question_end);
-        let earlier = self.shelf.entries().iter().filter(|kept| kept.label.chat == chat);
+        let earlier = self.ram.entries().iter().filter(|kept| kept.label.chat == chat);
         let safe = earlier.map(|kept| kept.label.reach(&label.tokens)).fold(staying, usize::max);
         if self
             .pace
@@ -45,7 +45,7 @@ impl Keeper {
             os::return_freed_memory();
             sequence.write_body(label, body)
         };
-        if self.shelf.put(label, bytes, is_for_disk, fill) {
+        if self.ram.put(label, bytes, is_for_disk, fill) {
             self.pace.ram.learn(bytes, started.elapsed());
         }
     }
@@ -69,13 +69,13 @@ impl Keeper {
         let Some(disk) = &mut self.disk else { return };
         disk.refresh();
         let mut round = Round { disk, speed: self.pace.disk, sequence, is_last, go_on };
-        let Holder { chat, question_end, is_for_disk } = &mut self.holder;
+        let Owner { chat, question_end, is_for_disk } = &mut self.owner;
         if *is_for_disk && sequence.len() >= LEAST_TOKENS {
             let (label, bytes) = sequence.label(*chat, *question_end);
             *is_for_disk =
                 !round.settle(&label, bytes, SystemTime::now(), |to| sequence.write_body(&label, to));
         }
-        for Kept { label, body, used, is_for_disk } in self.shelf.newest_first() {
+        for Kept { label, body, used, is_for_disk } in self.ram.newest_first() {
             if *is_for_disk && go_on() {
                 *is_for_disk = !round.settle(label, body.len() as u64, *used, |to| to.write_all(body));
             }

@@ -1,4 +1,4 @@
-//! The steps of a trial, and the verdict that they add up to.
+//! The steps of a check, and the verdict that they add up to.
 
 use serde::{Deserialize, Serialize};
 
@@ -45,7 +45,7 @@ pub enum StepOutcome {
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 #[cfg_attr(feature = "ts", derive(ts_rs::TS))]
-pub struct TrialStep {
+pub struct CheckStep {
     pub name: StepName,
     pub title: String,
     pub outcome: StepOutcome,
@@ -55,10 +55,10 @@ pub struct TrialStep {
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 #[cfg_attr(feature = "ts", derive(ts_rs::TS))]
-pub struct TrialReport {
+pub struct CheckReport {
     /// None until a step has failed or all have run.
     pub verdict: Option<Verdict>,
-    pub steps: Vec<TrialStep>,
+    pub steps: Vec<CheckStep>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     #[cfg_attr(feature = "ts", ts(optional))]
     pub error: Option<Failure>,
@@ -90,9 +90,9 @@ impl StepName {
     }
 }
 
-impl TrialReport {
+impl CheckReport {
     pub fn new(is_full: bool) -> Self {
-        let step = |name: StepName| TrialStep {
+        let step = |name: StepName| CheckStep {
             name,
             title: name.title().into(),
             outcome: StepOutcome::NotRun,
