@@ -14,11 +14,11 @@ use axum::http::request::Parts;
 use axum::http::{HeaderMap, Method, StatusCode, Uri, header};
 use axum::response::{IntoResponse, Response};
 use futures_util::stream::{self, StreamExt};
-use plimsoll_app::Cancel;
 use plimsoll_app::window::{App, LoggedRequest, Ticket};
 use plimsoll_core::report::public_message;
 use plimsoll_core::units::{MIB, bytes};
 use plimsoll_core::{Code, Failure, Result};
+use plimsoll_tasks::CancellationToken;
 use serde_json::Value;
 use tokio::sync::mpsc::{UnboundedReceiver, UnboundedSender, unbounded_channel};
 use tokio::time::timeout;
@@ -59,7 +59,7 @@ enum Output {
 
 struct Listener {
     outputs: UnboundedReceiver<Output>,
-    cancel: Cancel,
+    cancel: CancellationToken,
 }
 
 impl Call {

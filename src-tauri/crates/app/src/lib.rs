@@ -33,6 +33,5 @@ pub use importing::{import, import_file};
 pub use launch::Launch;
 pub use library::{Library, largest_context};
 pub use planning::{Occupant, Prober, Proposal, Survey};
-pub use plimsoll_library::Cancel;
 pub use running::Running;
 pub use tuning::{DEFAULT_TUNE_SECONDS, Tune, TuneProgress};

@@ -7,8 +7,9 @@ use std::path::{Path, PathBuf};
 use plimsoll_core::{Code, Failure, Result, Settings, keys};
 use plimsoll_library::catalogue::{self, Entry, Listing, Place, Source};
 use plimsoll_library::hub::Order;
-use plimsoll_library::{Cancel, Progress, STARTER, files_by_name};
+use plimsoll_library::{Progress, STARTER, files_by_name};
 use plimsoll_store::{Home, LibraryRecord, Record};
+use plimsoll_tasks::CancellationToken;
 
 pub struct Library<'a> {
     home: &'a Home,
@@ -33,7 +34,7 @@ impl<'a> Library<'a> {
     pub fn scan(
         &self,
         opened: &[PathBuf],
-        cancel: &Cancel,
+        cancel: &CancellationToken,
         show: &mut dyn FnMut(Listing),
     ) -> Result<Listing> {
         let at = |source, is_chosen| move |path: &PathBuf| Place { source, path: path.clone(), is_chosen };
@@ -83,7 +84,7 @@ impl<'a> Library<'a> {
         &self,
         order: &Order,
         folder: &Path,
-        cancel: &Cancel,
+        cancel: &CancellationToken,
         progress: &mut dyn FnMut(Progress),
     ) -> Result<PathBuf> {
         // Making the folder of an unplugged drive would fill the disk that it is mounted on.

@@ -5,19 +5,19 @@ use std::thread;
 use std::time::{Duration, Instant};
 
 use plimsoll_core::{Code, Failure, Result};
-use plimsoll_library::Cancel;
 use plimsoll_supervisor::Engine;
+use plimsoll_tasks::CancellationToken;
 
 const POLL: Duration = Duration::from_millis(100);
 
 #[derive(Clone)]
 pub(crate) struct Limit {
-    cancel: Cancel,
+    cancel: CancellationToken,
     deadline: Option<Instant>,
 }
 
 impl Limit {
-    pub fn new(cancel: &Cancel, deadline: Option<Instant>) -> Self {
+    pub fn new(cancel: &CancellationToken, deadline: Option<Instant>) -> Self {
         Self { cancel: cancel.clone(), deadline }
     }
 

@@ -6,8 +6,8 @@ use clap::Args;
 use plimsoll_app::{Library, text_file};
 use plimsoll_core::{Code, Failure, Result};
 use plimsoll_interchange::{Imported, MAX_INPUT_BYTES};
-use plimsoll_library::Cancel;
 use plimsoll_store::{Home, Presets};
+use plimsoll_tasks::CancellationToken;
 use serde_json::json;
 
 use crate::output::Output;
@@ -26,7 +26,7 @@ pub struct Arguments {
 
 pub fn run(Arguments { file, save, force }: &Arguments, output: Output) -> Result<()> {
     let home = Home::locate()?;
-    let library = Library::open(&home)?.scan(&[], &Cancel::default(), &mut |_| {})?.models;
+    let library = Library::open(&home)?.scan(&[], &CancellationToken::new(), &mut |_| {})?.models;
     let import = if file.as_os_str() == "-" {
         let text = text_file::read_stream(
             std::io::stdin(),

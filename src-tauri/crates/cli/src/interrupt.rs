@@ -2,22 +2,22 @@
 
 use std::sync::{Mutex, Once, PoisonError};
 
-use plimsoll_library::Cancel;
+use plimsoll_tasks::CancellationToken;
 
 const INTERRUPTED: i32 = 130;
-static IN_HAND: Mutex<Option<Cancel>> = Mutex::new(None);
+static IN_HAND: Mutex<Option<CancellationToken>> = Mutex::new(None);
 
-fn swap(work: Option<Cancel>) -> Option<Cancel> {
+fn swap(work: Option<CancellationToken>) -> Option<CancellationToken> {
     std::mem::replace(&mut IN_HAND.lock().unwrap_or_else(PoisonError::into_inner), work)
 }
 
-pub fn cancellable<T>(work: impl FnOnce(&Cancel) -> T) -> T {
+pub fn cancellable<T>(work: impl FnOnce(&CancellationToken) -> T) -> T {
     static HANDLER: Once = Once::new();
     HANDLER.call_once(|| {
         // Without a handler Ctrl+C simply exits, which is no reason to refuse the work.
         let _ = ctrlc::set_handler(|| swap(None).unwrap_or_else(|| std::process::exit(INTERRUPTED)).cancel());
     });
-    let cancel = Cancel::default();
+    let cancel = CancellationToken::new();
     swap(Some(cancel.clone()));
     let result = work(&cancel);
     swap(None);

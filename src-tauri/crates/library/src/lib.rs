@@ -20,7 +20,7 @@ pub use drafters::{MAX_FILES_SEARCHED, drafters_beside};
 pub use hub::Hub;
 pub use inspect::{inspect, inspect_target, name_by_path};
 pub use moved::{following_moves, in_snapshot_of, is_same_file, moved_to, ollama_names, stands_for};
-pub use progress::{Cancel, Progress, Retry, Stage};
+pub use progress::{Progress, Retry, Stage};
 pub use shards::{ModelFile, files_by_name};
 pub use starter::{
     RemoteFile, Repository, SMOLLM2_TOKENIZER, SMOLLM2_TOKENIZER_CONFIG, STARTER, Starter, get_starter,

@@ -1,10 +1,7 @@
-//! How long work reports its progress, and how it is stopped.
+//! How long work reports its progress.
 
 use std::fmt;
-use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, Ordering};
 
-use plimsoll_core::{Failure, Result};
 use serde::Serialize;
 use ts_rs::TS;
 
@@ -53,28 +50,4 @@ pub struct Progress {
     pub stage: Stage,
     pub done_bytes: u64,
     pub total_bytes: u64,
-}
-
-/// Clones share one flag, so another thread can stop the work.
-#[derive(Debug, Clone, Default)]
-pub struct Cancel(Arc<AtomicBool>);
-
-impl PartialEq for Cancel {
-    fn eq(&self, other: &Self) -> bool {
-        Arc::ptr_eq(&self.0, &other.0)
-    }
-}
-
-impl Cancel {
-    pub fn cancel(&self) {
-        self.0.store(true, Ordering::Relaxed);
-    }
-
-    pub fn is_cancelled(&self) -> bool {
-        self.0.load(Ordering::Relaxed)
-    }
-
-    pub fn check(&self) -> Result<()> {
-        if self.is_cancelled() { Err(Failure::cancelled()) } else { Ok(()) }
-    }
 }

@@ -6,10 +6,11 @@ use std::time::{Duration, Instant};
 
 use plimsoll_core::model::ModelInfo;
 use plimsoll_core::{Code, Failure, Result};
+use plimsoll_tasks::CancellationToken;
 
 use crate::convert::convert_as;
-use crate::hub::{CANCEL_POLL, Download, HubFile, Stop};
-use crate::{Cancel, Hub, Progress, Stage, files, inspect};
+use crate::hub::{Download, HubFile, Stop};
+use crate::{Hub, Progress, Stage, files, inspect};
 
 #[derive(Debug, Clone, Copy)]
 pub struct RemoteFile {
@@ -54,6 +55,9 @@ pub const SMOLLM2_TOKENIZER_CONFIG: RemoteFile = RemoteFile {
     sha256: "4ec77d44f62efeb38d7e044a1db318f6a939438425312dfa333b8382dbad98df",
 };
 
+/// How often the progress of another process is looked at. Only its files can tell it.
+const LOOK_INTERVAL: Duration = Duration::from_millis(100);
+
 const STARTER_FILE: &str = "smollm2-360m-instruct-q8_0.gguf";
 
 pub const STARTER: Starter = Starter {
@@ -92,7 +96,7 @@ pub const STARTER: Starter = Starter {
 pub fn get_starter(
     starter: &Starter,
     models_dir: &Path,
-    cancel: &Cancel,
+    cancel: &CancellationToken,
     progress: &mut dyn FnMut(Progress),
 ) -> Result<ModelInfo> {
     get_starter_from(&Hub::from_environment(), starter, models_dir, cancel, progress)
@@ -102,7 +106,7 @@ pub fn get_starter_from(
     hub: &Hub,
     starter: &Starter,
     models_dir: &Path,
-    cancel: &Cancel,
+    cancel: &CancellationToken,
     progress: &mut dyn FnMut(Progress),
 ) -> Result<ModelInfo> {
     let target = models_dir.join(starter.file_name);
@@ -130,7 +134,7 @@ fn build(
     hub: &Hub,
     starter: &Starter,
     work: &Path,
-    cancel: &Cancel,
+    cancel: &CancellationToken,
     progress: &mut dyn FnMut(Progress),
 ) -> Result<()> {
     let output = work.join(starter.file_name);
@@ -157,7 +161,7 @@ fn fetch(
     hub: &Hub,
     repository: &Repository,
     folder: &Path,
-    cancel: &Cancel,
+    cancel: &CancellationToken,
     progress: &mut dyn FnMut(Progress),
 ) -> std::result::Result<(), Stop> {
     let (mut earlier, total_bytes) = (0, repository.size_bytes());
@@ -183,7 +187,7 @@ fn lock(
     starter: &Starter,
     work: &Path,
     patience: Duration,
-    cancel: &Cancel,
+    cancel: &CancellationToken,
     progress: &mut dyn FnMut(Progress),
 ) -> Result<File> {
     let unwritable = |error| files::unwritable(work, &error);
@@ -192,10 +196,10 @@ fn lock(
     let file = file.map_err(unwritable)?;
     let (mut seen_bytes, mut changed) = (0, Instant::now());
     loop {
-        cancel.check()?;
+        plimsoll_tasks::check(cancel)?;
         match file.try_lock() {
             Ok(()) => return Ok(file),
-            Err(TryLockError::WouldBlock) => std::thread::sleep(CANCEL_POLL),
+            Err(TryLockError::WouldBlock) => plimsoll_tasks::pause(cancel, LOOK_INTERVAL)?,
             Err(TryLockError::Error(error)) => return Err(unwritable(error)),
         }
         let entries = fs::read_dir(work).into_iter().flatten().flatten();

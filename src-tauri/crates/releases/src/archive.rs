@@ -9,7 +9,8 @@ use flate2::bufread::GzDecoder;
 use plimsoll_core::units::{GIB, MIB, bytes};
 use plimsoll_core::{Code, Failure, Result};
 use plimsoll_library::hub::is_plain_name;
-use plimsoll_library::{Cancel, Progress, Stage};
+use plimsoll_library::{Progress, Stage};
+use plimsoll_tasks::CancellationToken;
 
 use crate::manifest::{MANIFEST, MOST_MANIFEST_BYTES, Manifest};
 
@@ -43,7 +44,12 @@ impl<'a> Archive<'a> {
     }
 
     /// `folder` must be empty. After a failure it may hold a part of the pack.
-    pub fn unpack(&self, folder: &Path, cancel: &Cancel, progress: &mut dyn FnMut(Progress)) -> Result<()> {
+    pub fn unpack(
+        &self,
+        folder: &Path,
+        cancel: &CancellationToken,
+        progress: &mut dyn FnMut(Progress),
+    ) -> Result<()> {
         let damaged = |error: io::Error| {
             refusal(self.path, "is damaged or incomplete").with_evidence([error.to_string()])
         };
@@ -65,7 +71,7 @@ impl<'a> Archive<'a> {
             fs::create_dir_all(target.parent().unwrap_or(folder)).map_err(unwritable)?;
             let mut file = File::create_new(&target).map_err(unwritable)?;
             while let count @ 1.. = entry.read(&mut buffer).map_err(damaged)? {
-                cancel.check()?;
+                plimsoll_tasks::check(cancel)?;
                 file.write_all(&buffer[..count]).map_err(unwritable)?;
                 done_bytes = total_bytes.min(done_bytes + count as u64);
                 progress(Progress { stage: Stage::Unpacking, done_bytes, total_bytes });

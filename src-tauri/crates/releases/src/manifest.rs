@@ -7,8 +7,8 @@ use std::time::SystemTime;
 
 use plimsoll_core::Result;
 use plimsoll_core::units::MIB;
-use plimsoll_library::Cancel;
 use plimsoll_library::hub::{HubFile, is_intact};
+use plimsoll_tasks::CancellationToken;
 use serde::Deserialize;
 
 pub const MANIFEST: &str = "pack.json";
@@ -36,7 +36,12 @@ impl Manifest {
 
     /// The first file in `folder` that is not what the pack brought. Only those that were written after `since` are
     /// read, since a pack can be gigabytes.
-    pub fn changed_file(&self, folder: &Path, since: SystemTime, cancel: &Cancel) -> Result<Option<&str>> {
+    pub fn changed_file(
+        &self,
+        folder: &Path,
+        since: SystemTime,
+        cancel: &CancellationToken,
+    ) -> Result<Option<&str>> {
         let mut has_read = false;
         for file in &self.files {
             let path = folder.join(&file.name);

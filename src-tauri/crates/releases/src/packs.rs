@@ -6,8 +6,9 @@ use std::path::{Path, PathBuf};
 use std::time::UNIX_EPOCH;
 
 use plimsoll_core::{Code, Failure, Result};
+use plimsoll_library::Progress;
 use plimsoll_library::hub::{Asset, Claim, check_space, is_intact};
-use plimsoll_library::{Cancel, Progress};
+use plimsoll_tasks::CancellationToken;
 use serde::Serialize;
 use ts_rs::TS;
 
@@ -122,7 +123,7 @@ impl Packs {
             );
             (PackState::Stale, Some(message))
         } else {
-            match manifest.changed_file(&folder, checked, &Cancel::default()) {
+            match manifest.changed_file(&folder, checked, &CancellationToken::new()) {
                 Ok(None) => (PackState::Installed, None),
                 Ok(Some(name)) => (PackState::Damaged, damaged(name)),
                 Err(failure) => (
@@ -152,7 +153,7 @@ impl Packs {
     pub fn download(
         &self,
         kind: PackKind,
-        cancel: &Cancel,
+        cancel: &CancellationToken,
         progress: &mut dyn FnMut(Progress),
     ) -> Result<()> {
         let asset = self.asset(kind)?;
@@ -172,7 +173,7 @@ impl Packs {
     pub fn install_file(
         &self,
         path: &Path,
-        cancel: &Cancel,
+        cancel: &CancellationToken,
         progress: &mut dyn FnMut(Progress),
     ) -> Result<PackKind> {
         let archive = Archive::open(path)?;

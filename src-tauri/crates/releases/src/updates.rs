@@ -1,7 +1,7 @@
 //! Asks whether there is a newer version.
 
 use plimsoll_core::{Code, Failure, Result};
-use plimsoll_library::Cancel;
+use plimsoll_tasks::CancellationToken;
 use semver::Version;
 use serde::Serialize;
 
@@ -16,7 +16,7 @@ pub struct Update {
 
 impl Release {
     /// None if this is the newest. `ADDRESS/latest` leads to `ADDRESS/tag/vVERSION`.
-    pub fn find_update(&self, cancel: &Cancel) -> Result<Option<Update>> {
+    pub fn find_update(&self, cancel: &CancellationToken) -> Result<Option<Update>> {
         let no_address =
             "This build of Plimsoll does not know where releases are published, so it cannot look for one.";
         let server = self.server().ok_or_else(|| Failure::new(Code::DownloadFailed, no_address))?;

@@ -7,8 +7,8 @@ use std::time::{Duration, SystemTime};
 use flate2::Compression;
 use flate2::write::GzEncoder;
 use plimsoll_core::{Code, Result};
-use plimsoll_library::Cancel;
 use plimsoll_releases::{Card, PackKind, PackState, Packs};
+use plimsoll_tasks::CancellationToken;
 use serde_json::{Value, json};
 use tar::{EntryType, Header};
 use tempfile::TempDir;
@@ -61,7 +61,7 @@ impl Machine {
     }
 
     fn install(&self) -> Result<PackKind> {
-        self.packs().install_file(&self.path("pack.tar.gz"), &Cancel::default(), &mut |_| ())
+        self.packs().install_file(&self.path("pack.tar.gz"), &CancellationToken::new(), &mut |_| ())
     }
 
     fn with_pack() -> Self {

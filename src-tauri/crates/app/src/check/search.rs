@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use plimsoll_core::check::{CheckReport, StepName, StepOutcome, Verdict, alternatives};
 use plimsoll_core::{Code, Fix, Result};
-use plimsoll_library::Cancel;
+use plimsoll_tasks::CancellationToken;
 
 use super::{Check, record};
 use crate::limit::Limit;
@@ -20,7 +20,7 @@ impl Check {
     pub fn search(
         failed: &Running,
         report: &mut CheckReport,
-        cancel: &Cancel,
+        cancel: &CancellationToken,
         progress: &mut dyn FnMut(&Fix, f32),
     ) {
         let (launch, is_full) = (&failed.launch, report.is_full);

@@ -16,8 +16,8 @@ use plimsoll_core::tune::{
 };
 use plimsoll_core::units::grouped;
 use plimsoll_core::{Code, Failure, Result, Settings, keys};
-use plimsoll_library::Cancel;
 use plimsoll_store::Home;
+use plimsoll_tasks::CancellationToken;
 
 use self::entry::Entry;
 
@@ -65,7 +65,11 @@ impl Tune {
     }
 
     /// A cancelled race still has its report. It fails only if the present settings are refused.
-    pub fn run(&self, cancel: &Cancel, progress: &mut dyn FnMut(TuneProgress)) -> Result<TuneReport> {
+    pub fn run(
+        &self,
+        cancel: &CancellationToken,
+        progress: &mut dyn FnMut(TuneProgress),
+    ) -> Result<TuneReport> {
         self.check()?;
         let started = Instant::now();
         let limit = Limit::new(cancel, Some(started + Duration::from_secs(self.budget_seconds.into())));

@@ -5,14 +5,14 @@ use std::thread;
 
 use plimsoll_core::chat::{Reading, Role};
 use plimsoll_core::{Result, keys};
-use plimsoll_library::Cancel;
+use plimsoll_tasks::CancellationToken;
 
 use super::messages::check_size;
 use super::{App, Inner};
 
 #[derive(Default)]
 pub(super) struct Ahead {
-    cancel: Cancel,
+    cancel: CancellationToken,
     pub progress: Option<Reading>,
     /// After an engine's failure, until a reply has worked: the same chat may end the next engine too.
     pub is_wary: bool,

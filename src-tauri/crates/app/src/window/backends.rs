@@ -4,8 +4,8 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use plimsoll_core::{Failure, Result};
-use plimsoll_library::Cancel;
 use plimsoll_releases::{PackKind, Packs};
+use plimsoll_tasks::CancellationToken;
 
 use super::App;
 use super::wanted::Wanted;
@@ -20,7 +20,7 @@ impl App {
     }
 
     pub(super) fn install_pack(&self, path: PathBuf) -> Result<()> {
-        let kind = self.packs().install_file(&path, &Cancel::default(), &mut |_| ())?;
+        let kind = self.packs().install_file(&path, &CancellationToken::new(), &mut |_| ())?;
         self.announce_pack(Some(kind));
         Ok(())
     }

@@ -5,8 +5,8 @@ use std::sync::Arc;
 use std::thread;
 
 use plimsoll_core::{Failure, Result};
-use plimsoll_library::Cancel;
 use plimsoll_store::{CallResult, CallStatus};
+use plimsoll_tasks::CancellationToken;
 use serde::Deserialize;
 use ts_rs::TS;
 
@@ -25,7 +25,7 @@ pub enum Approval {
 
 pub(super) struct Calling {
     pub message: i64,
-    pub cancel: Cancel,
+    pub cancel: CancellationToken,
 }
 
 #[derive(Clone, Copy)]
@@ -93,7 +93,8 @@ impl App {
 
     fn run_call(self: &Arc<Self>, inner: &mut Inner, place: Place) -> Result<()> {
         let request = self.chats.message(place.chat, place.message)?.calls.swap_remove(place.index).request;
-        let (app, cancel, offer) = (Arc::clone(self), Cancel::default(), inner.toolbox.offer(&request.name));
+        let (app, cancel, offer) =
+            (Arc::clone(self), CancellationToken::new(), inner.toolbox.offer(&request.name));
         inner.toolbox.calling = Some(Calling { message: place.message, cancel: cancel.clone() });
         inner.publish_tools();
         thread::spawn(move || {

@@ -6,7 +6,7 @@ use std::time::{Duration, Instant};
 
 use plimsoll_core::check::{CheckReport, Verdict};
 use plimsoll_core::{Failure, Result};
-use plimsoll_library::Cancel;
+use plimsoll_tasks::CancellationToken;
 
 use super::loading::Slot;
 use super::{App, CheckStage, CheckStatus, Inner};
@@ -21,7 +21,7 @@ const SHOW_INTERVAL: Duration = Duration::from_millis(500);
 pub(super) struct Checker {
     pub shown: Option<CheckStatus>,
     /// Set when the check or the search in hand is no longer wanted.
-    cancel: Cancel,
+    cancel: CancellationToken,
     /// For the planning thread to take, so that no load starts while a search holds memory.
     pub search: Option<Search>,
 }
@@ -29,7 +29,7 @@ pub(super) struct Checker {
 pub(super) struct Search {
     failed: Arc<Running>,
     report: CheckReport,
-    cancel: Cancel,
+    cancel: CancellationToken,
 }
 
 impl App {
@@ -91,7 +91,7 @@ impl App {
     fn begin_check(self: &Arc<Self>, inner: &mut Inner, running: Arc<Running>, check: Check) {
         inner.ahead.stop();
         inner.checker.cancel.cancel();
-        inner.checker.cancel = Cancel::default();
+        inner.checker.cancel = CancellationToken::new();
         inner.checker.shown = Some(CheckStatus::new(CheckStage::Running, check.report.clone()));
         let (app, cancel) = (Arc::clone(self), inner.checker.cancel.clone());
         thread::spawn(move || {
@@ -102,7 +102,12 @@ impl App {
     }
 
     /// None if it was cancelled, or its engine ended in other work.
-    fn run_check(&self, running: &Running, mut check: Check, cancel: &Cancel) -> Option<CheckReport> {
+    fn run_check(
+        &self,
+        running: &Running,
+        mut check: Check,
+        cancel: &CancellationToken,
+    ) -> Option<CheckReport> {
         let must_yield = || cancel.is_cancelled() || self.inner.lock().is_generating();
         let mut shown = Instant::now();
         let mut show = |report: &CheckReport, fraction| {
@@ -131,16 +136,16 @@ impl App {
         Some(check.report)
     }
 
-    fn show_check(&self, cancel: &Cancel, check: CheckStatus) {
+    fn show_check(&self, cancel: &CancellationToken, check: CheckStatus) {
         self.update_unless(cancel, |inner| inner.checker.shown = Some(check));
     }
 
     /// The flag is set while the state is locked, so a cancelled check can change nothing.
-    fn update_unless(&self, cancel: &Cancel, change: impl FnOnce(&mut Inner)) {
+    fn update_unless(&self, cancel: &CancellationToken, change: impl FnOnce(&mut Inner)) {
         self.update(|inner| (!cancel.is_cancelled()).then(|| change(inner)));
     }
 
-    fn conclude(&self, running: Arc<Running>, mut report: CheckReport, cancel: &Cancel) {
+    fn conclude(&self, running: Arc<Running>, mut report: CheckReport, cancel: &CancellationToken) {
         // An engine's death is shown by the thread that loaded it.
         let is_alive = !running.launch.engine.has_ended();
         if is_alive {
@@ -202,7 +207,7 @@ impl Checker {
     /// For a change of engine. A failed check stays on show with the failure that it caused.
     pub fn reset(&mut self, has_failed: bool) {
         self.cancel.cancel();
-        self.cancel = Cancel::default();
+        self.cancel = CancellationToken::new();
         self.shown = self.shown.take().filter(|check| has_failed && check.report.error.is_some());
     }
 

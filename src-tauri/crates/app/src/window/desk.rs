@@ -9,8 +9,8 @@ use std::time::Duration;
 use parking_lot::MutexGuard;
 use plimsoll_core::chat::{Conversation, Count, Embeddings, Reply};
 use plimsoll_core::{Code, Failure, Result, Settings, keys};
-use plimsoll_library::Cancel;
 use plimsoll_supervisor::Progress;
+use plimsoll_tasks::CancellationToken;
 
 use super::borrowing::Choice;
 use super::on_demand::Need;
@@ -40,7 +40,7 @@ pub(super) struct Desk {
 pub struct Ticket {
     app: Arc<App>,
     number: u64,
-    pub cancel: Cancel,
+    pub cancel: CancellationToken,
 }
 
 impl App {
@@ -54,13 +54,13 @@ impl App {
         }
         desk.issued += 1;
         desk.open.push(desk.issued);
-        Ok(Ticket { app: Arc::clone(self), number: desk.issued, cancel: Cancel::default() })
+        Ok(Ticket { app: Arc::clone(self), number: desk.issued, cancel: CancellationToken::new() })
     }
 
     /// Holds the lock again once `is_time`.
     pub(super) fn wait_until(
         &self,
-        cancel: &Cancel,
+        cancel: &CancellationToken,
         is_time: impl Fn(&Inner) -> bool,
     ) -> Result<MutexGuard<'_, Inner>> {
         let mut inner = self.inner.lock();

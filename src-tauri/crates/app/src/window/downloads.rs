@@ -7,8 +7,9 @@ use std::time::{Duration, Instant};
 
 use plimsoll_core::{Code, Failure, Result};
 use plimsoll_library::hub::Order;
-use plimsoll_library::{Cancel, Progress, Retry, Stage};
+use plimsoll_library::{Progress, Retry, Stage};
 use plimsoll_store::{LibraryRecord, Record};
+use plimsoll_tasks::CancellationToken;
 use serde::{Deserialize, Serialize};
 use ts_rs::TS;
 
@@ -61,7 +62,7 @@ struct Stored {
 pub(super) struct Downloads {
     queue: Vec<QueuedDownload>,
     /// Set until the thread has let go of the files, which is a moment after it is cancelled.
-    running: Option<(PathBuf, Cancel)>,
+    running: Option<(PathBuf, CancellationToken)>,
 }
 
 impl QueuedDownload {
@@ -175,7 +176,7 @@ impl App {
             queue.iter_mut().find(|item| item.status == DownloadStatus::Waiting && running.is_none())
         {
             next.status = DownloadStatus::Running;
-            let (app, item, cancel) = (Arc::clone(self), next.clone(), Cancel::default());
+            let (app, item, cancel) = (Arc::clone(self), next.clone(), CancellationToken::new());
             *running = Some((item.path.clone(), cancel.clone()));
             thread::spawn(move || app.report(app.run_download(item, &cancel)));
         }
@@ -188,7 +189,7 @@ impl App {
         LibraryRecord::update(&self.home, |record| record.queue = unfinished)
     }
 
-    fn run_download(self: &Arc<Self>, mut item: QueuedDownload, cancel: &Cancel) -> Result<()> {
+    fn run_download(self: &Arc<Self>, mut item: QueuedDownload, cancel: &CancellationToken) -> Result<()> {
         let outcome = self.place_download(&mut item, cancel).and_then(|()| {
             let mut last = None;
             let mut show = |progress| self.show_download(&item.path, progress, &mut last, cancel);
@@ -219,7 +220,7 @@ impl App {
     }
 
     /// Only now, since the downloads before it may have brought other versions of its files.
-    fn place_download(self: &Arc<Self>, item: &mut QueuedDownload, cancel: &Cancel) -> Result<()> {
+    fn place_download(self: &Arc<Self>, item: &mut QueuedDownload, cancel: &CancellationToken) -> Result<()> {
         let Goods::Model { order, folder } = item.goods.clone() else { return Ok(()) };
         let placed =
             QueuedDownload::new(Goods::Model { order: order.placed(&folder, cancel)?, folder }, false)?;
@@ -239,7 +240,7 @@ impl App {
         path: &Path,
         progress: Progress,
         last: &mut Option<(Instant, u64)>,
-        cancel: &Cancel,
+        cancel: &CancellationToken,
     ) {
         let Progress { stage, done_bytes, total_bytes } = progress;
         if stage == Stage::Unpacking {

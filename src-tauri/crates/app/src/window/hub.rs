@@ -2,8 +2,9 @@
 
 use plimsoll_core::Result;
 use plimsoll_core::plan::Plan;
+use plimsoll_library::Retry;
 use plimsoll_library::hub::{Address, Offer, Order, Outline, SearchPage};
-use plimsoll_library::{Cancel, Retry};
+use plimsoll_tasks::CancellationToken;
 
 use super::{App, Event};
 use crate::{TokenKept, hub};
@@ -20,7 +21,8 @@ impl App {
     }
 
     pub(super) fn download_fit(&self, order: Order) -> Result<Plan> {
-        let outline = Outline::fetch(&hub(&self.home)?, &order, &Cancel::default(), &mut self.show_retry())?;
+        let outline =
+            Outline::fetch(&hub(&self.home)?, &order, &CancellationToken::new(), &mut self.show_retry())?;
         self.model_fit(outline.model.clone())
     }
 
@@ -29,8 +31,8 @@ impl App {
     }
 
     /// The window shows only the last one, so an earlier one need not sit out its wait.
-    fn query_hub<T>(&self, query: impl FnOnce(&Cancel) -> Result<T>) -> Result<T> {
-        let cancel = Cancel::default();
+    fn query_hub<T>(&self, query: impl FnOnce(&CancellationToken) -> Result<T>) -> Result<T> {
+        let cancel = CancellationToken::new();
         std::mem::replace(&mut self.inner.lock().hub_query, cancel.clone()).cancel();
         let answer = query(&cancel);
         self.show_retry()(None);

@@ -7,9 +7,9 @@ use std::thread;
 use plimsoll_core::memory::DeviceKind;
 use plimsoll_core::plan::Plan;
 use plimsoll_core::{Failure, Result, Settings, keys};
-use plimsoll_library::Cancel;
 use plimsoll_library::catalogue::{Entry, Listing};
 use plimsoll_library::hub::{Suggestion, suggestions};
+use plimsoll_tasks::CancellationToken;
 use serde::Serialize;
 use ts_rs::TS;
 
@@ -29,7 +29,7 @@ pub struct LibraryView {
 #[derive(Default)]
 pub(super) struct Shelves {
     pub shown: LibraryView,
-    scan: Cancel,
+    scan: CancellationToken,
     has_scanned: bool,
 }
 
@@ -42,7 +42,7 @@ impl Shelves {
 impl App {
     pub(super) fn scan_library(self: &Arc<Self>) -> Result<()> {
         self.follow_moved_files()?;
-        let (app, cancel) = (Arc::clone(self), Cancel::default());
+        let (app, cancel) = (Arc::clone(self), CancellationToken::new());
         let mut inner = self.inner.lock();
         std::mem::replace(&mut inner.library.scan, cancel.clone()).cancel();
         let opened = inner.preferences.recent_models.clone();
@@ -61,7 +61,7 @@ impl App {
         Ok(())
     }
 
-    fn run_scan(&self, opened: &[PathBuf], cancel: &Cancel) -> Result<()> {
+    fn run_scan(&self, opened: &[PathBuf], cancel: &CancellationToken) -> Result<()> {
         let library = Library::open(&self.home)?;
         let show = |listing: Listing, is_scanning| {
             let mut inner = self.inner.lock();

@@ -51,9 +51,10 @@ use std::path::PathBuf;
 use parking_lot::{Condvar, Mutex};
 use plimsoll_core::model::ModelInfo;
 use plimsoll_core::{Code, Failure, Result, keys};
-use plimsoll_library::{Cancel, STARTER};
+use plimsoll_library::STARTER;
 use plimsoll_releases::Update;
 use plimsoll_store::{Chats, Home, MOST_CHAT_HITS, Preferences, Preset, Presets, ReplyState, ZOOM_PERCENTS};
+use plimsoll_tasks::CancellationToken;
 use plimsoll_telemetry::Hardware;
 
 pub use api::{Listening, StartApi};
@@ -104,10 +105,10 @@ struct Inner {
     /// The chat in which the user has just chosen to leave out the oldest turns.
     shortened_chat: Option<i64>,
     unsaved_replies: BTreeMap<i64, ReplyState>,
-    download: Option<(Download, Cancel)>,
+    download: Option<(Download, CancellationToken)>,
     downloads: downloads::Downloads,
     /// Stops the last search or listing.
-    hub_query: Cancel,
+    hub_query: CancellationToken,
     library: library::Shelves,
     problem: Option<Failure>,
     meters: Meters,

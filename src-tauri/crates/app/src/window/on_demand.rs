@@ -5,7 +5,7 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use plimsoll_core::{Code, Failure, Result};
-use plimsoll_library::Cancel;
+use plimsoll_tasks::CancellationToken;
 
 use super::borrowing::Choice;
 use super::form::Form;
@@ -36,7 +36,7 @@ pub(super) struct OnDemand {
 
 impl App {
     /// Waits for a load that is under way, or else asks for one, once.
-    pub(super) fn await_model(&self, need: Need, cancel: &Cancel) -> Result<Arc<Running>> {
+    pub(super) fn await_model(&self, need: Need, cancel: &CancellationToken) -> Result<Arc<Running>> {
         let (mut inner, mut has_tried) = (self.inner.lock(), false);
         while !cancel.is_cancelled() {
             if inner.tuner.shown.stage != TuneStage::Idle {

@@ -7,9 +7,9 @@ use std::time::{Duration, Instant};
 use plimsoll_core::chat::{FinishReason, Reading, Reply};
 use plimsoll_core::tools::ToolChoice;
 use plimsoll_core::{Code, Failure, Result};
-use plimsoll_library::Cancel;
 use plimsoll_store::{Call, Message, ReplyState};
 use plimsoll_supervisor::Progress;
+use plimsoll_tasks::CancellationToken;
 
 use super::borrowing::Choice;
 use super::on_demand::Need;
@@ -27,7 +27,7 @@ const STOP_TIME: Duration = Duration::from_millis(700);
 
 pub(super) struct Writing {
     pub reply: LiveReply,
-    cancel: Cancel,
+    cancel: CancellationToken,
     has_model: bool,
     shown: Instant,
     saved: Instant,
@@ -99,7 +99,7 @@ impl App {
         choice: Option<Choice>,
     ) {
         inner.ahead.stop();
-        let (app, cancel, ids) = (Arc::clone(self), Cancel::default(), (reply.chat, reply.message));
+        let (app, cancel, ids) = (Arc::clone(self), CancellationToken::new(), (reply.chat, reply.message));
         inner.writing = Some(Writing {
             reply,
             cancel: cancel.clone(),
@@ -118,7 +118,11 @@ impl App {
         });
     }
 
-    fn model_for_reply(self: &Arc<Self>, choice: Option<Choice>, cancel: &Cancel) -> Result<Arc<Running>> {
+    fn model_for_reply(
+        self: &Arc<Self>,
+        choice: Option<Choice>,
+        cancel: &CancellationToken,
+    ) -> Result<Arc<Running>> {
         let before = self
             .wait_until(cancel, |inner| choice.is_none() || inner.desk.serving.is_none())?
             .before_switch();
@@ -140,7 +144,7 @@ impl App {
         Ok(running)
     }
 
-    fn generate(&self, running: &Running, prompt: Prompt, cancel: &Cancel) -> Result<Reply> {
+    fn generate(&self, running: &Running, prompt: Prompt, cancel: &CancellationToken) -> Result<Reply> {
         let Prompt { conversation, settings, starts } = prompt;
         let settings = self.inner.lock().preferences.settings.merged(&settings);
         // The engine counts turns, of which one may be several messages.
@@ -185,7 +189,11 @@ impl App {
 
     /// A reply may have been ended from outside: by Stop, by an unload, or with its chat. It is known by its
     /// flag, as a continued one has the same id.
-    fn if_writing(&self, cancel: &Cancel, change: impl FnOnce(&mut Inner) -> Result<()>) -> Result<()> {
+    fn if_writing(
+        &self,
+        cancel: &CancellationToken,
+        change: impl FnOnce(&mut Inner) -> Result<()>,
+    ) -> Result<()> {
         let mut inner = self.inner.lock();
         match &inner.writing {
             Some(writing) if writing.cancel == *cancel => change(&mut inner),

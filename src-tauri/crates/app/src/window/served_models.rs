@@ -5,8 +5,9 @@ use std::path::{Path, PathBuf};
 use plimsoll_core::settings::ContextSize;
 use plimsoll_core::{Code, Failure, Result, Settings, keys};
 use plimsoll_library::catalogue::{Ability, Entry};
-use plimsoll_library::{Cancel, name_by_path};
+use plimsoll_library::name_by_path;
 use plimsoll_store::Preset;
+use plimsoll_tasks::CancellationToken;
 
 use super::borrowing::Choice;
 use super::{App, Inner};
@@ -24,7 +25,7 @@ impl App {
     /// The loaded model first.
     pub fn served_models(&self) -> Result<Vec<ServedModel>> {
         let presets = self.presets.list()?;
-        let inner = self.wait_until(&Cancel::default(), |inner| !inner.library.is_first_scan())?;
+        let inner = self.wait_until(&CancellationToken::new(), |inner| !inner.library.is_first_scan())?;
         let (form, running) = (&inner.preferences.settings, inner.slot.running());
         let describe = |name: String, path: Option<&Path>, settings: &Settings, is_the_forms: bool| {
             let loaded = running.filter(|running| is_the_forms && Some(&*running.launch.model.path) == path);
@@ -74,7 +75,7 @@ impl App {
     }
 
     /// None for a name that is neither a preset's nor a model's.
-    pub(super) fn choice_named(&self, name: &str, cancel: &Cancel) -> Result<Option<Choice>> {
+    pub(super) fn choice_named(&self, name: &str, cancel: &CancellationToken) -> Result<Option<Choice>> {
         if let Some(preset) =
             self.presets.list()?.into_iter().find(|preset| preset.name.eq_ignore_ascii_case(name))
         {
@@ -89,7 +90,7 @@ impl App {
 
     /// The one that is named, or else the setting's, or else the only one. A guess among several would mix two
     /// models' vectors in the client's index.
-    pub(super) fn embedding_model(&self, name: &str, cancel: &Cancel) -> Result<PathBuf> {
+    pub(super) fn embedding_model(&self, name: &str, cancel: &CancellationToken) -> Result<PathBuf> {
         let named = self.path_named(name, cancel)?;
         let inner = self.inner.lock();
         let usable = inner.library.shown.listing.models.iter().filter(|entry| entry.problem.is_none());
@@ -115,7 +116,7 @@ impl App {
         }
     }
 
-    fn path_named(&self, name: &str, cancel: &Cancel) -> Result<Option<PathBuf>> {
+    fn path_named(&self, name: &str, cancel: &CancellationToken) -> Result<Option<PathBuf>> {
         let name = name.strip_suffix(".gguf").unwrap_or(name);
         let find_by = |inner: &Inner, is_it: &dyn Fn(&str) -> bool| {
             let has_name = |entry: &&Entry| {

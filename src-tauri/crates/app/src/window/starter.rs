@@ -6,7 +6,8 @@ use std::thread;
 use std::time::{Duration, Instant};
 
 use plimsoll_core::Result;
-use plimsoll_library::{Cancel, Progress, STARTER, Stage};
+use plimsoll_library::{Progress, STARTER, Stage};
+use plimsoll_tasks::CancellationToken;
 
 use super::{App, Download};
 
@@ -14,7 +15,7 @@ const PROGRESS_INTERVAL: Duration = Duration::from_millis(100);
 
 impl App {
     pub(super) fn get_starter(self: &Arc<Self>) -> Result<()> {
-        let cancel = Cancel::default();
+        let cancel = CancellationToken::new();
         let mut inner = self.inner.lock();
         if inner.download.is_some() {
             return Ok(());

@@ -7,9 +7,9 @@ use std::thread;
 use plimsoll_core::chat::{Conversation, Count};
 use plimsoll_core::tools::Tool;
 use plimsoll_core::{Code, Failure, Result};
-use plimsoll_library::Cancel;
 use plimsoll_mcp::{Address, Environment, Server, parse_servers, replace_secrets, secrets_of};
 use plimsoll_store::{Record, ToolServer, ToolServers};
+use plimsoll_tasks::CancellationToken;
 use serde::Serialize;
 use serde_json::Value;
 use ts_rs::TS;
@@ -31,7 +31,7 @@ pub(super) struct Toolbox {
 }
 
 enum Link {
-    Starting(Cancel),
+    Starting(CancellationToken),
     Ready(Arc<Server>),
     Failed(Failure),
 }
@@ -201,7 +201,7 @@ impl App {
     }
 
     fn connect(self: &Arc<Self>, inner: &mut Inner, name: String, server: &ToolServer) {
-        let (app, cancel, entry) = (Arc::clone(self), Cancel::default(), server.entry.clone());
+        let (app, cancel, entry) = (Arc::clone(self), CancellationToken::new(), server.entry.clone());
         let earlier = inner.toolbox.links.insert(name.clone(), Link::Starting(cancel.clone()));
         thread::spawn(move || {
             earlier.into_iter().for_each(Link::stop);

@@ -7,7 +7,7 @@ use std::time::{Duration, Instant};
 
 use plimsoll_core::tune::{Aspect, TuneReport, TuneRow, Workload};
 use plimsoll_core::{Code, Failure, Result, keys};
-use plimsoll_library::Cancel;
+use plimsoll_tasks::CancellationToken;
 
 use plimsoll_telemetry::{Chart, TunePoint, tune_chart};
 
@@ -24,14 +24,14 @@ pub(super) struct Tuner {
     pub shown: Tuning,
     /// For the planning thread to take.
     pub waiting: Option<TuneJob>,
-    cancel: Cancel,
+    cancel: CancellationToken,
     /// The load that brings the unloaded model back.
     reload: Option<LoadRequest>,
 }
 
 pub(super) struct TuneJob {
     tune: Tune,
-    cancel: Cancel,
+    cancel: CancellationToken,
     unloaded: Slot,
 }
 
@@ -68,7 +68,7 @@ impl App {
             tune.check()?;
 
             let loaded = inner.slot.launch().map(|launch| LoadRequest::repeating(launch));
-            let (cancel, reload) = (Cancel::default(), inner.plans.load.take().or(loaded));
+            let (cancel, reload) = (CancellationToken::new(), inner.plans.load.take().or(loaded));
             let model =
                 inner.model.as_ref().map_or_else(|| model.display().to_string(), |it| it.name.clone());
             inner.tuner = Tuner {

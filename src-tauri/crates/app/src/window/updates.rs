@@ -3,14 +3,14 @@
 use std::sync::Arc;
 
 use plimsoll_core::Result;
-use plimsoll_library::Cancel;
 use plimsoll_releases::Update;
+use plimsoll_tasks::CancellationToken;
 
 use super::App;
 
 impl App {
     pub(super) fn check_for_update(&self) -> Result<Option<Update>> {
-        let update = self.packs().release.find_update(&Cancel::default())?;
+        let update = self.packs().release.find_update(&CancellationToken::new())?;
         self.update(|inner| inner.update = update.clone());
         Ok(update)
     }

@@ -6,10 +6,10 @@ use plimsoll_app::{Prober, Proposal, largest_context};
 use plimsoll_core::Result;
 use plimsoll_core::plan::Plan;
 use plimsoll_core::units::grouped;
-use plimsoll_library::Cancel;
+use plimsoll_tasks::CancellationToken;
 use serde_json::{Value, json};
 
-pub fn plan(prober: &mut Prober, model: &Path, cancel: &Cancel) -> Result<Plan> {
+pub fn plan(prober: &mut Prober, model: &Path, cancel: &CancellationToken) -> Result<Plan> {
     Proposal::open(prober, &largest_context(model), None, &|| cancel.is_cancelled())?.plan()
 }
 

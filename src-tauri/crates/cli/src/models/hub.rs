@@ -4,10 +4,11 @@ use clap::Args;
 use plimsoll_app::{Library, Prober, TokenKept, text_file};
 use plimsoll_core::units::{bytes, grouped};
 use plimsoll_core::{Code, Failure, Result};
+use plimsoll_library::Hub;
 use plimsoll_library::hub::{Address, Offer, Outline};
-use plimsoll_library::{Cancel, Hub};
 use plimsoll_store::Home;
 use plimsoll_supervisor::installed_engine;
+use plimsoll_tasks::CancellationToken;
 use serde_json::json;
 
 use super::{fit, print_model};
@@ -26,7 +27,7 @@ pub struct Arguments {
     no_companions: bool,
 }
 
-pub fn search(words: &str, cancel: &Cancel, output: Output) -> Result<()> {
+pub fn search(words: &str, cancel: &CancellationToken, output: Output) -> Result<()> {
     let hits = plimsoll_app::hub(&Home::locate()?)?.search(words, None, cancel, &mut show_retry)?.hits;
     output.result(&json!({ "repositories": hits }), || {
         let downloads = |count: Option<u64>| {
@@ -39,7 +40,7 @@ pub fn search(words: &str, cancel: &Cancel, output: Output) -> Result<()> {
     Ok(())
 }
 
-pub fn get(arguments: &Arguments, cancel: &Cancel, output: Output) -> Result<()> {
+pub fn get(arguments: &Arguments, cancel: &CancellationToken, output: Output) -> Result<()> {
     let home = Home::locate()?;
     let hub = plimsoll_app::hub(&home)?;
     let mut offer = hub.offer(&Address::parse(&arguments.address, &hub)?, cancel, &mut show_retry)?;
@@ -62,7 +63,13 @@ pub fn get(arguments: &Arguments, cancel: &Cancel, output: Output) -> Result<()>
     print_model(path.and_then(|path| plimsoll_library::inspect(&path)), output)
 }
 
-fn plan_each(offer: &Offer, hub: &Hub, mut prober: Prober, cancel: &Cancel, output: Output) -> Result<()> {
+fn plan_each(
+    offer: &Offer,
+    hub: &Hub,
+    mut prober: Prober,
+    cancel: &CancellationToken,
+    output: Output,
+) -> Result<()> {
     let (mut lines, mut rows) = (Vec::new(), Vec::new());
     for (place, variant) in offer.variants.iter().enumerate() {
         status(&format!("Planning {} of {}", place + 1, offer.variants.len()));

@@ -6,10 +6,10 @@ use clap::Args;
 use plimsoll_app::{Library, Prober};
 use plimsoll_core::Result;
 use plimsoll_core::units::{bytes, grouped};
-use plimsoll_library::Cancel;
 use plimsoll_library::catalogue::{Entry, Folder};
 use plimsoll_store::Home;
 use plimsoll_supervisor::installed_engine;
+use plimsoll_tasks::CancellationToken;
 use serde::Serialize;
 use serde_json::json;
 
@@ -38,7 +38,11 @@ pub struct FolderArguments {
     downloads: Option<PathBuf>,
 }
 
-pub fn models(Arguments { words, fit }: &Arguments, cancel: &Cancel, output: Output) -> Result<()> {
+pub fn models(
+    Arguments { words, fit }: &Arguments,
+    cancel: &CancellationToken,
+    output: Output,
+) -> Result<()> {
     let home = Home::locate()?;
     let listing = Library::open(&home)?
         .scan(&[], cancel, &mut |so_far| status(&format!("{} found", so_far.models.len())));
@@ -77,7 +81,7 @@ pub fn models(Arguments { words, fit }: &Arguments, cancel: &Cancel, output: Out
 
 pub fn folders(
     FolderArguments { add, remove, downloads }: &FolderArguments,
-    cancel: &Cancel,
+    cancel: &CancellationToken,
     output: Output,
 ) -> Result<()> {
     let home = Home::locate()?;

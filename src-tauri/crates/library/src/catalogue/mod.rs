@@ -12,6 +12,7 @@ use std::time::{Duration, Instant};
 
 use plimsoll_core::model::ModelInfo;
 use plimsoll_core::{Failure, Result};
+use plimsoll_tasks::CancellationToken;
 use serde::Serialize;
 use ts_rs::TS;
 
@@ -20,7 +21,6 @@ pub use rows::{Ability, Entry};
 
 use self::index::{Identity, Index, Stamp};
 use self::walk::Candidate;
-use crate::Cancel;
 use crate::ollama::Layer;
 
 const SHOW_INTERVAL: Duration = Duration::from_millis(250);
@@ -53,7 +53,7 @@ struct Found {
 pub fn scan(
     places: &[Place],
     index_file: &Path,
-    cancel: &Cancel,
+    cancel: &CancellationToken,
     show: &mut dyn FnMut(Listing),
 ) -> Result<Listing> {
     let mut index = Index::load(index_file);
@@ -88,7 +88,7 @@ pub fn scan(
         }
     }
     index.save(index_file, cancel.is_cancelled());
-    cancel.check()?;
+    plimsoll_tasks::check(cancel)?;
     Ok(Listing { models: rows::rows(&found), folders })
 }
 

@@ -4,12 +4,13 @@ use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 
 use plimsoll_core::units::grouped;
+use plimsoll_tasks::CancellationToken;
 use walkdir::{DirEntry, WalkDir};
 
 use super::other_apps::{from_jan, from_ollama};
 use super::{Place, Source};
 use crate::ollama::{self, Manifest};
-use crate::{Cancel, files, shards};
+use crate::{files, shards};
 
 const MAX_DEPTH: usize = 10;
 /// For each place. A whole drive given by mistake has millions.
@@ -34,7 +35,7 @@ impl Candidate {
 }
 
 /// Returns why the place could not be searched whole.
-pub fn walk(place: &Place, cancel: &Cancel, found: &mut dyn FnMut(Candidate)) -> Option<String> {
+pub fn walk(place: &Place, cancel: &CancellationToken, found: &mut dyn FnMut(Candidate)) -> Option<String> {
     if place.source == Source::Opened {
         match ollama::Name::of(&place.path) {
             Some(name) => from_ollama(&place.path, &name).into_iter().for_each(found),

@@ -16,11 +16,12 @@ use std::path::{self, Path};
 
 use plimsoll_core::model::ModelInfo;
 use plimsoll_core::{Code, Failure, Result};
+use plimsoll_tasks::CancellationToken;
 
 use self::config::Config;
 use self::plan::Step;
 use crate::gguf::{Metadata, Tensor, TensorType, Writer};
-use crate::{Cancel, Progress, Stage, files, inspect};
+use crate::{Progress, Stage, files, inspect};
 
 const MOSTLY_Q8_0: u32 = 7;
 const QUANTIZATION_VERSION: u32 = 2;
@@ -29,7 +30,7 @@ const QUANTIZATION_VERSION: u32 = 2;
 pub fn convert(
     dir: &Path,
     output: &Path,
-    cancel: &Cancel,
+    cancel: &CancellationToken,
     progress: &mut dyn FnMut(Progress),
 ) -> Result<ModelInfo> {
     convert_as(&output.file_stem().unwrap_or_default().to_string_lossy(), dir, output, cancel, progress)
@@ -39,7 +40,7 @@ pub(crate) fn convert_as(
     name: &str,
     dir: &Path,
     output: &Path,
-    cancel: &Cancel,
+    cancel: &CancellationToken,
     progress: &mut dyn FnMut(Progress),
 ) -> Result<ModelInfo> {
     if !fs::metadata(dir).map_err(|error| files::unreadable(dir, &error))?.is_dir() {
@@ -84,7 +85,7 @@ pub(crate) fn convert_as(
     }
     writer.finish().map_err(unwritable)?;
     partial.as_file().sync_all().map_err(unwritable)?;
-    cancel.check()?;
+    plimsoll_tasks::check(cancel)?;
     partial.persist_noclobber(output).map_err(|failed| match failed.error.kind() {
         ErrorKind::AlreadyExists => already_exists(output),
         _ => unwritable(failed.error),
@@ -96,14 +97,14 @@ fn copy_weights(
     steps: &[Step],
     writer: &mut Writer<impl Write>,
     output: &Path,
-    cancel: &Cancel,
+    cancel: &CancellationToken,
     progress: &mut dyn FnMut(Progress),
 ) -> Result<()> {
     let total_bytes = steps.iter().map(|step| step.source.size_bytes).sum();
     let mut done_bytes = 0;
     for step in steps {
         step.source.for_each_chunk(step.chunk_values(), |values| {
-            cancel.check()?;
+            plimsoll_tasks::check(cancel)?;
             writer.write_data(&step.encode(values)?).map_err(|error| files::unwritable(output, &error))?;
             done_bytes += values.len() as u64 * step.source.number.bytes();
             progress(Progress { stage: Stage::Converting, done_bytes, total_bytes });

@@ -2,6 +2,7 @@
 
 use plimsoll_core::Result;
 use plimsoll_core::units::{MIB, bytes};
+use plimsoll_tasks::CancellationToken;
 use reqwest::Url;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
@@ -10,7 +11,7 @@ use ts_rs::TS;
 use super::back_off::BackOff;
 use super::connection::{Connection, Stop, header};
 use super::{Address, Hub, HubFile, Offer};
-use crate::{Cancel, Retry};
+use crate::Retry;
 
 const MAX_ANSWER_BYTES: u64 = 16 * MIB;
 /// The hub lists 1,000 files on a page.
@@ -54,7 +55,7 @@ impl Hub {
         &self,
         words: &str,
         cursor: Option<&str>,
-        cancel: &Cancel,
+        cancel: &CancellationToken,
         waiting: &mut dyn FnMut(Option<Retry>),
     ) -> Result<SearchPage> {
         let connection = Connection::open(self, cancel, "No search results could be had".into())?;
@@ -71,7 +72,7 @@ impl Hub {
     pub fn offer(
         &self,
         address: &Address,
-        cancel: &Cancel,
+        cancel: &CancellationToken,
         waiting: &mut dyn FnMut(Option<Retry>),
     ) -> Result<Offer> {
         let connection =

@@ -3,11 +3,12 @@
 use std::path::PathBuf;
 
 use plimsoll_core::{Code, Failure, Result};
+use plimsoll_tasks::CancellationToken;
 
 use super::connection::Connection;
 use super::part::{Claim, Part, length};
 use super::{Download, Hub, HubFile};
-use crate::{Cancel, Progress};
+use crate::Progress;
 
 /// `SERVER/download/TAG/FILE`.
 #[derive(Debug, Clone)]
@@ -23,7 +24,7 @@ impl Asset {
         length(&self.target).max(self.part().length()).min(self.file.size_bytes)
     }
 
-    pub fn fetch(&self, cancel: &Cancel, progress: &mut dyn FnMut(Progress)) -> Result<()> {
+    pub fn fetch(&self, cancel: &CancellationToken, progress: &mut dyn FnMut(Progress)) -> Result<()> {
         let Self { server, tag, file, target } = self;
         let _claim = Claim::take(target)?;
         let download = Download { hub: server, folder: "download", revision: tag, file, cancel };
@@ -46,7 +47,7 @@ impl Asset {
 
 impl Hub {
     /// The path that `page` leads to. `subject` starts the sentence of a failure.
-    pub fn follow(&self, page: &str, subject: &str, cancel: &Cancel) -> Result<String> {
+    pub fn follow(&self, page: &str, subject: &str, cancel: &CancellationToken) -> Result<String> {
         let connection = Connection::open(self, cancel, subject.into())?;
         let response = connection
             .follow(&connection.url([page]), None)

@@ -2,12 +2,13 @@
 
 use std::time::{Duration, Instant, SystemTime};
 
+use plimsoll_tasks::CancellationToken;
 use reqwest::{Response, StatusCode};
 
 use super::Hub;
-use super::connection::{CANCEL_POLL, Stop, header};
+use super::connection::{Stop, header};
+use crate::Retry;
 use crate::progress::in_words;
-use crate::{Cancel, Retry};
 
 /// Each pause is twice the one before, up to this many times the first.
 const MAX_GROWTH: u32 = 60;
@@ -24,7 +25,7 @@ pub(crate) struct Interruption {
 
 pub struct BackOff<'a> {
     first_pause: Duration,
-    cancel: &'a Cancel,
+    cancel: &'a CancellationToken,
     max_pauses: u32,
     max_wanted_pause: Duration,
     /// Since a try last got further than any before it.
@@ -34,12 +35,12 @@ pub struct BackOff<'a> {
 
 impl<'a> BackOff<'a> {
     /// Nobody need watch a download, so it sits out some five minutes in which nothing arrives.
-    pub fn for_download(hub: &Hub, cancel: &'a Cancel) -> Self {
+    pub fn for_download(hub: &Hub, cancel: &'a CancellationToken) -> Self {
         Self { max_pauses: 10, max_wanted_pause: Duration::from_secs(3600), ..Self::for_query(hub, cancel) }
     }
 
     /// Someone is waiting for the answer.
-    pub fn for_query(hub: &Hub, cancel: &'a Cancel) -> Self {
+    pub fn for_query(hub: &Hub, cancel: &'a CancellationToken) -> Self {
         let (max_pauses, max_wanted_pause) = (3, Duration::from_secs(60));
         Self { first_pause: hub.first_pause, cancel, max_pauses, max_wanted_pause, pauses: 0, furthest: 0 }
     }
@@ -68,15 +69,10 @@ impl<'a> BackOff<'a> {
         self.pauses += 1;
 
         let (started, seconds) = (Instant::now(), whole_seconds(pause));
-        let (mut left, mut told) = (pause, None);
-        while !left.is_zero() {
-            let seconds_left = whole_seconds(left);
-            if told.replace(seconds_left) != Some(seconds_left) {
-                tell(Some(Retry { cause: cause.clone(), seconds, seconds_left }));
-            }
-            self.cancel.check()?;
-            std::thread::sleep(left.min(CANCEL_POLL));
-            left = pause.saturating_sub(started.elapsed());
+        for seconds_left in (1..=seconds).rev() {
+            tell(Some(Retry { cause: cause.clone(), seconds, seconds_left }));
+            let next = pause.saturating_sub(Duration::from_secs(seconds_left - 1));
+            plimsoll_tasks::pause(self.cancel, next.saturating_sub(started.elapsed()))?;
         }
         tell(None);
         Ok(())

@@ -3,19 +3,16 @@
 use std::error::Error;
 use std::fmt::Display;
 use std::ops::Range;
-use std::pin::pin;
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use plimsoll_core::{Code, Failure};
+use plimsoll_tasks::CancellationToken;
 use reqwest::header::{LOCATION, RANGE};
 use reqwest::{Client, Response, StatusCode, Url, redirect};
-use tokio::runtime::Runtime;
 
 use super::Hub;
 use super::back_off::{Interruption, is_passing, wanted_pause};
-use crate::Cancel;
 
-pub(crate) const CANCEL_POLL: Duration = Duration::from_millis(50);
 const MAX_REDIRECTS: usize = 10;
 
 pub(crate) enum Stop {
@@ -52,25 +49,20 @@ impl From<Stop> for Failure {
 
 pub struct Connection<'a> {
     pub hub: &'a Hub,
-    pub cancel: &'a Cancel,
+    pub cancel: &'a CancellationToken,
     /// Starts each failure's sentence, as in "a.gguf could not be downloaded".
     subject: String,
-    runtime: Option<Runtime>,
     client: Client,
     root: Url,
 }
 
 impl<'a> Connection<'a> {
-    pub fn open(hub: &'a Hub, cancel: &'a Cancel, subject: String) -> Result<Self, Failure> {
+    pub fn open(hub: &'a Hub, cancel: &'a CancellationToken, subject: String) -> Result<Self, Failure> {
         let failed = |cause: &dyn Display| failure(hub, &subject, cause);
         let root = Url::parse(&hub.endpoint)
             .map_err(|error| failed(&format!("that is not a web address ({error})")))?;
-        let runtime = tokio::runtime::Builder::new_current_thread()
-            .enable_all()
-            .build()
-            .map_err(|error| failed(&error))?;
         let client = client(&root).map_err(|error| failed(&error))?;
-        Ok(Self { hub, cancel, subject, runtime: Some(runtime), client, root })
+        Ok(Self { hub, cancel, subject, client, root })
     }
 
     /// Below the endpoint, with each segment escaped.
@@ -150,21 +142,14 @@ impl<'a> Connection<'a> {
     }
 
     fn wait<T>(&self, step: impl Future<Output = reqwest::Result<T>>) -> Result<T, Stop> {
-        let (mut step, started) = (pin!(step), Instant::now());
-        let runtime = self.runtime.as_ref().expect("it is there until the drop");
-        loop {
-            self.cancel.check()?;
-            if let Ok(outcome) =
-                runtime.block_on(async { tokio::time::timeout(CANCEL_POLL, &mut step).await })
-            {
-                // A redirect's address is long and carries a signature.
-                return outcome.map_err(|error| self.broken(&error.without_url()));
-            }
-            if started.elapsed() >= self.hub.patience {
-                let seconds = self.hub.patience.as_secs_f32();
-                return Err(self.interrupted(&format!("nothing arrived for {seconds} seconds")));
-            }
-        }
+        let in_time = async { Ok(tokio::time::timeout(self.hub.patience, step).await) };
+        let Ok(outcome) = plimsoll_tasks::block_on(plimsoll_tasks::unless_cancelled(self.cancel, in_time))?
+        else {
+            let seconds = self.hub.patience.as_secs_f32();
+            return Err(self.interrupted(&format!("nothing arrived for {seconds} seconds")));
+        };
+        // A redirect's address is long and carries a signature.
+        outcome.map_err(|error| self.broken(&error.without_url()))
     }
 
     fn refusal(&self, response: &Response, is_hub: bool) -> Stop {
@@ -246,13 +231,6 @@ impl<'a> Connection<'a> {
         }
         let cause = if error.is_connect() { "the server cannot be reached" } else { "the connection broke" };
         interruption(cause, None, outcome)
-    }
-}
-
-impl Drop for Connection<'_> {
-    /// Dropping the runtime would wait for a name look-up that hangs.
-    fn drop(&mut self) {
-        self.runtime.take().into_iter().for_each(Runtime::shutdown_background);
     }
 }
 

@@ -4,13 +4,14 @@ use std::io::{Read, Write};
 use std::path::Path;
 
 use plimsoll_core::Failure;
+use plimsoll_tasks::CancellationToken;
 use ring::digest;
 
 use super::back_off::BackOff;
 use super::connection::{Connection, Stop};
 use super::part::Part;
 use super::{Hub, HubFile};
-use crate::{Cancel, Stage, files};
+use crate::{Stage, files};
 
 pub(crate) struct Download<'a> {
     pub hub: &'a Hub,
@@ -18,7 +19,7 @@ pub(crate) struct Download<'a> {
     pub folder: &'a str,
     pub revision: &'a str,
     pub file: &'a HubFile,
-    pub cancel: &'a Cancel,
+    pub cancel: &'a CancellationToken,
 }
 
 impl Download<'_> {
@@ -96,14 +97,14 @@ impl Download<'_> {
     }
 }
 
-pub fn is_intact(expected: &HubFile, path: &Path, cancel: &Cancel) -> Result<bool, Failure> {
+pub fn is_intact(expected: &HubFile, path: &Path, cancel: &CancellationToken) -> Result<bool, Failure> {
     let (mut file, size) = files::open(path)?;
     let Some(sha256) = expected.sha256.as_ref().filter(|_| size == expected.size_bytes) else {
         return Ok(size == expected.size_bytes);
     };
     let (mut hash, mut buffer) = (digest::Context::new(&digest::SHA256), vec![0; 1 << 20]);
     loop {
-        cancel.check()?;
+        plimsoll_tasks::check(cancel)?;
         match file.read(&mut buffer).map_err(|error| files::unreadable(path, &error))? {
             0 => break,
             count => hash.update(&buffer[..count]),

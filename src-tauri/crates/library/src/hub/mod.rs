@@ -21,7 +21,7 @@ use plimsoll_core::units::GIB;
 pub use address::Address;
 pub use api::{Hit, SearchPage};
 pub use asset::Asset;
-pub(crate) use connection::{CANCEL_POLL, Stop};
+pub(crate) use connection::Stop;
 pub(crate) use download::Download;
 pub use download::is_intact;
 pub use order::{HubFile, Order, is_plain_name};

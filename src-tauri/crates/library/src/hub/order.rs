@@ -3,6 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use plimsoll_core::{Code, Failure, Result};
+use plimsoll_tasks::CancellationToken;
 use serde::{Deserialize, Serialize};
 use ts_rs::TS;
 
@@ -11,7 +12,7 @@ use super::download::is_intact;
 use super::part::{Claim, Part, length};
 use super::versions::version_folder;
 use super::{Download, Hub, Placement, check_space};
-use crate::{Cancel, Progress, files, shards};
+use crate::{Progress, files, shards};
 
 const MAX_NAME_BYTES: usize = 240;
 
@@ -78,7 +79,7 @@ impl Order {
         &self,
         hub: &Hub,
         folder: &Path,
-        cancel: &Cancel,
+        cancel: &CancellationToken,
         progress: &mut dyn FnMut(Progress),
         saved: &mut dyn FnMut(&Path) -> Result<()>,
     ) -> Result<PathBuf> {

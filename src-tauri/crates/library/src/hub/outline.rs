@@ -7,6 +7,7 @@ use std::path::{Path, PathBuf};
 
 use plimsoll_core::units::MIB;
 use plimsoll_core::{Failure, Result};
+use plimsoll_tasks::CancellationToken;
 use reqwest::{Response, Url};
 use tempfile::TempDir;
 
@@ -14,7 +15,7 @@ use super::back_off::BackOff;
 use super::connection::{Connection, Stop};
 use super::{Hub, Order};
 use crate::gguf::Header;
-use crate::{Cancel, Retry, files};
+use crate::{Retry, files};
 
 /// A header with a large vocabulary has about 10 MiB, and that of a later shard a few KiB.
 const FIRST_RANGE_BYTES: u64 = MIB / 4;
@@ -30,7 +31,7 @@ impl Outline {
     pub fn fetch(
         hub: &Hub,
         order: &Order,
-        cancel: &Cancel,
+        cancel: &CancellationToken,
         waiting: &mut dyn FnMut(Option<Retry>),
     ) -> Result<Self> {
         let folder = TempDir::with_prefix("plimsoll-outline-")

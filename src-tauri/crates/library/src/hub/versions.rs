@@ -6,12 +6,12 @@ use std::cmp::Reverse;
 use std::path::{Path, PathBuf};
 
 use plimsoll_core::{Code, Result};
+use plimsoll_tasks::CancellationToken;
 use serde::{Deserialize, Serialize};
 
 use super::Order;
 use super::download::is_intact;
 use super::order::below;
-use crate::Cancel;
 
 /// The folders of an order, counted from the repository's own as 0.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
@@ -28,7 +28,7 @@ type Share = Option<u64>;
 
 impl Order {
     /// With a folder in which no other file has the name of one of its own. It reads the files that are there.
-    pub fn placed(&self, folder: &Path, cancel: &Cancel) -> Result<Self> {
+    pub fn placed(&self, folder: &Path, cancel: &CancellationToken) -> Result<Self> {
         let (mut shares, mut intact) = (Vec::<(u32, Share, Share)>::new(), Vec::new());
         for version in 0.. {
             let placement = Placement { model: version, companions: version, intact: Vec::new() };

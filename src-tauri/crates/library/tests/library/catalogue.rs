@@ -5,7 +5,8 @@ use std::path::{Path, PathBuf};
 
 use plimsoll_core::{Code, keys};
 use plimsoll_library::catalogue::{Ability, Listing, Place, Source, places_of_other_apps, scan};
-use plimsoll_library::{Cancel, inspect};
+use plimsoll_library::inspect;
+use plimsoll_tasks::CancellationToken;
 use serde_json::json;
 use tempfile::{TempDir, tempdir};
 
@@ -40,7 +41,7 @@ impl User {
             path: root.join(name),
             is_chosen: true,
         }));
-        scan(&places, &root.join("index.json"), &Cancel::default(), &mut |_| {}).unwrap()
+        scan(&places, &root.join("index.json"), &CancellationToken::new(), &mut |_| {}).unwrap()
     }
 }
 

@@ -7,8 +7,9 @@ use std::path::Path;
 use half::{bf16, f16};
 use plimsoll_core::Result;
 use plimsoll_core::model::ModelInfo;
+use plimsoll_library::convert;
 use plimsoll_library::gguf::{Header, TensorType};
-use plimsoll_library::{Cancel, convert};
+use plimsoll_tasks::CancellationToken;
 use serde_json::{Value, json};
 
 pub struct Checkpoint {
@@ -115,7 +116,7 @@ pub struct Converted {
 impl Converted {
     pub fn from_folder(dir: &Path) -> Result<Self> {
         let out = tempfile::tempdir().unwrap();
-        let info = convert(dir, &out.path().join("new/tiny.gguf"), &Cancel::default(), &mut |_| {})?;
+        let info = convert(dir, &out.path().join("new/tiny.gguf"), &CancellationToken::new(), &mut |_| {})?;
         Ok(Self { header: Header::read(&info.path)?, bytes: fs::read(&info.path).unwrap(), info })
     }
 

@@ -4,7 +4,8 @@ use std::fs;
 
 use plimsoll_core::Code;
 use plimsoll_library::gguf::TensorType;
-use plimsoll_library::{Cancel, Stage, convert};
+use plimsoll_library::{Stage, convert};
+use plimsoll_tasks::CancellationToken;
 use serde_json::{Value, json};
 
 use crate::assert_fails;
@@ -137,11 +138,11 @@ fn cut_and_missing_files_are_named() {
 #[test]
 fn nothing_is_overwritten_or_left_behind() {
     let (dir, out) = (Checkpoint::new(8).save(), tempfile::tempdir().unwrap());
-    let (output, cancel) = (out.path().join("m.gguf"), Cancel::default());
+    let (output, cancel) = (out.path().join("m.gguf"), CancellationToken::new());
     assert_fails(convert(dir.path(), &output, &cancel, &mut |_| cancel.cancel()), Code::Cancelled, "");
     assert_eq!(fs::read_dir(out.path()).unwrap().count(), 0);
 
-    let (cancel, mut last) = (Cancel::default(), None);
+    let (cancel, mut last) = (CancellationToken::new(), None);
     let appearing_meanwhile = convert(dir.path(), &output, &cancel, &mut |progress| {
         fs::write(&output, "mine").unwrap();
         last = Some((progress.stage, progress.total_bytes - progress.done_bytes));

@@ -4,9 +4,10 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 use plimsoll_core::{Code, Result};
+use plimsoll_library::Hub;
 use plimsoll_library::gguf::Header;
 use plimsoll_library::hub::{Address, HubFile, Offer, Order, Outline, suggestions};
-use plimsoll_library::{Cancel, Hub};
+use plimsoll_tasks::CancellationToken;
 use ring::digest::{SHA256, digest};
 use serde_json::{Value, json};
 use tempfile::tempdir;
@@ -42,7 +43,7 @@ pub fn order(files: &[(&str, &[u8])]) -> Order {
 /// The files that it saved.
 pub fn fetch(hub: &Hub, order: &Order, folder: &Path) -> Result<Vec<PathBuf>> {
     let mut saved = Vec::new();
-    order.fetch(hub, folder, &Cancel::default(), &mut |_| {}, &mut |path| {
+    order.fetch(hub, folder, &CancellationToken::new(), &mut |_| {}, &mut |path| {
         saved.push(path.to_owned());
         Ok(())
     })?;
@@ -50,7 +51,7 @@ pub fn fetch(hub: &Hub, order: &Order, folder: &Path) -> Result<Vec<PathBuf>> {
 }
 
 fn offer(server: &Server, address: &str) -> Result<Offer> {
-    server.hub.offer(&Address::parse(address, &server.hub)?, &Cancel::default(), &mut |_| {})
+    server.hub.offer(&Address::parse(address, &server.hub)?, &CancellationToken::new(), &mut |_| {})
 }
 
 #[test]
@@ -91,7 +92,7 @@ fn a_search_waits_out_a_rate_limit_and_follows_its_pages() {
         headed(429, "Retry-After: 300"),
         headed(200, "Content-Type: text/html; charset=utf-8"),
     ]);
-    let search = |cursor| server.hub.search("x & y", cursor, &Cancel::default(), &mut |_| {});
+    let search = |cursor| server.hub.search("x & y", cursor, &CancellationToken::new(), &mut |_| {});
     let page = search(None).unwrap();
     assert_eq!((&*page.hits[0].id, page.hits[0].likes, page.cursor.as_deref()), ("a/b", None, Some("c=")));
     assert_eq!(search(Some("c=")).unwrap().cursor, None);
@@ -263,7 +264,7 @@ fn an_outline_has_the_header_and_is_fetched_without_the_weights() {
         ),
     ] {
         let server = Server::start(replies);
-        let outline = Outline::fetch(&server.hub, &order, &Cancel::default(), &mut |_| {}).unwrap();
+        let outline = Outline::fetch(&server.hub, &order, &CancellationToken::new(), &mut |_| {}).unwrap();
         assert_eq!(Header::read(&outline.model), Header::read(&path));
         assert_eq!(Vec::from_iter(server.requests().iter().map(|request| request.1)), starts);
     }

@@ -4,7 +4,8 @@ use std::fs;
 use std::time::{Duration, SystemTime};
 
 use plimsoll_core::{Code, Result};
-use plimsoll_library::{Cancel, Hub, Progress, Retry};
+use plimsoll_library::{Hub, Progress, Retry};
+use plimsoll_tasks::CancellationToken;
 use tempfile::{TempDir, tempdir};
 
 use crate::assert_fails;
@@ -25,19 +26,24 @@ impl Check {
         Self { server: Server::start(replies), folder: tempdir().unwrap() }
     }
 
-    fn watch(&self, hub: &Hub, cancel: &Cancel, progress: &mut dyn FnMut(Progress)) -> Result<Vec<u8>> {
+    fn watch(
+        &self,
+        hub: &Hub,
+        cancel: &CancellationToken,
+        progress: &mut dyn FnMut(Progress),
+    ) -> Result<Vec<u8>> {
         let order = order(&[("a.gguf", &bytes())]);
         let path = order.fetch(hub, self.folder.path(), cancel, progress, &mut |_| Ok(()))?;
         Ok(fs::read(path).unwrap())
     }
 
     fn get(&self) -> Result<Vec<u8>> {
-        self.watch(&self.server.hub, &Cancel::default(), &mut |_| {})
+        self.watch(&self.server.hub, &CancellationToken::new(), &mut |_| {})
     }
 
     /// It is cancelled as soon as it says that it waits.
     fn first_wait(&self) -> Retry {
-        let (cancel, mut told) = (Cancel::default(), None);
+        let (cancel, mut told) = (CancellationToken::new(), None);
         let outcome = self.watch(&self.server.hub, &cancel, &mut |progress| {
             if let Some(retry) = progress.stage.retry() {
                 told = Some(retry.clone());
@@ -88,7 +94,7 @@ fn a_lasting_refusal_is_not_tried_again() {
 
 #[test]
 fn each_pause_is_twice_the_last() {
-    let (check, cancel) = (Check::new(vec![Reply::Status(503); 2]), Cancel::default());
+    let (check, cancel) = (Check::new(vec![Reply::Status(503); 2]), CancellationToken::new());
     let (hub, mut pauses) =
         (Hub { first_pause: Duration::from_millis(600), ..check.server.hub.clone() }, vec![]);
     let outcome = check.watch(&hub, &cancel, &mut |progress| {
@@ -136,7 +142,9 @@ fn a_search_tries_four_times_and_says_when_it_waits() {
     let server = Server::start([vec![Reply::Status(500); 7], vec![found]].concat());
     let mut waits = 0;
     let mut search = || {
-        server.hub.search("x", None, &Cancel::default(), &mut |retry| waits += usize::from(retry.is_some()))
+        server
+            .hub
+            .search("x", None, &CancellationToken::new(), &mut |retry| waits += usize::from(retry.is_some()))
     };
     assert_fails(search(), Code::DownloadFailed, "500 Internal Server Error. 4 tries");
     assert_eq!((search().unwrap().hits, waits), (vec![], 6));

@@ -5,7 +5,8 @@ use std::time::Duration;
 
 use plimsoll_core::model::ModelInfo;
 use plimsoll_core::{Code, Result};
-use plimsoll_library::{Cancel, Progress, RemoteFile, Repository, Stage, Starter, get_starter_from};
+use plimsoll_library::{Progress, RemoteFile, Repository, Stage, Starter, get_starter_from};
+use plimsoll_tasks::CancellationToken;
 use ring::digest::{SHA256, digest};
 use tempfile::TempDir;
 
@@ -42,12 +43,12 @@ impl Check {
         Self { server: Server::start(replies), starter, dir: tempfile::tempdir().unwrap() }
     }
 
-    fn watch(&self, cancel: &Cancel, progress: &mut dyn FnMut(Progress)) -> Result<ModelInfo> {
+    fn watch(&self, cancel: &CancellationToken, progress: &mut dyn FnMut(Progress)) -> Result<ModelInfo> {
         get_starter_from(&self.server.hub, &self.starter, self.dir.path(), cancel, progress)
     }
 
     fn get(&self) -> Result<ModelInfo> {
-        self.watch(&Cancel::default(), &mut |_| {})
+        self.watch(&CancellationToken::new(), &mut |_| {})
     }
 
     #[track_caller]
@@ -72,7 +73,7 @@ fn the_publishers_file_is_fetched_once_and_again_if_damaged() {
 fn two_callers_share_one_download() {
     let check = Check::new([Reply::File(model())]);
     let (hub, starter, dir) = (&check.server.hub, &check.starter, check.dir.path());
-    let get = || get_starter_from(hub, starter, dir, &Cancel::default(), &mut |_| {}).unwrap();
+    let get = || get_starter_from(hub, starter, dir, &CancellationToken::new(), &mut |_| {}).unwrap();
     let [first, second] =
         std::thread::scope(|scope| [scope.spawn(get), scope.spawn(get)].map(|t| t.join().unwrap()));
     assert_eq!((first, check.server.requests().len()), (second, 1));
@@ -89,7 +90,7 @@ fn another_callers_download_is_shown_and_given_up_on_when_it_freezes() {
 
     let patience = std::mem::replace(&mut check.server.hub.patience, Duration::from_millis(50));
     let mut shown = Vec::new();
-    let outcome = check.watch(&Cancel::default(), &mut |progress| shown.push(progress.done_bytes));
+    let outcome = check.watch(&CancellationToken::new(), &mut |progress| shown.push(progress.done_bytes));
     assert_fails(outcome, Code::DownloadFailed, "no further");
     assert_eq!(shown, [700]);
 
@@ -103,7 +104,7 @@ fn a_refused_or_wrong_file_falls_back_to_conversion() {
     for first in [Reply::Status(403), Reply::File(vec![7; model().len()]), Reply::Whole(b"<html>".to_vec())] {
         let sources = Checkpoint::new(8).files().into_iter().map(|(_, bytes)| Reply::File(bytes));
         let (check, mut seen) = (Check::new([first].into_iter().chain(sources)), Vec::new());
-        let info = check.watch(&Cancel::default(), &mut |progress| seen.push(progress)).unwrap();
+        let info = check.watch(&CancellationToken::new(), &mut |progress| seen.push(progress)).unwrap();
         assert_eq!((info.name.as_str(), info.path), ("Starter", check.dir.path().join("s.gguf")));
         assert_eq!(fs::read_dir(check.dir.path()).unwrap().count(), 1);
         for stage in [Stage::Downloading, Stage::Converting] {
@@ -141,7 +142,8 @@ fn a_damaged_part_is_fetched_afresh() {
 
 #[test]
 fn a_stalled_download_can_be_cancelled_and_resumed() {
-    let (check, cancel) = (Check::new([Reply::Stall(model(), 700), Reply::File(model())]), Cancel::default());
+    let (check, cancel) =
+        (Check::new([Reply::Stall(model(), 700), Reply::File(model())]), CancellationToken::new());
     let outcome = check.watch(&cancel, &mut |progress| {
         if progress.done_bytes == 700 {
             let cancel = cancel.clone();

@@ -3,8 +3,8 @@
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use plimsoll_library::Cancel;
 use plimsoll_library::hub::Order;
+use plimsoll_tasks::CancellationToken;
 use tempfile::tempdir;
 
 use crate::hub::{fetch, file, order};
@@ -25,7 +25,8 @@ fn with_companion((model, of_model): (&str, u8), (companion, of_companion): (&st
 /// The files that it saved, below the repository's folder.
 fn get(order: &Order, folder: &Path, served: &[u8]) -> Vec<String> {
     let server = Server::start(served.iter().map(|number| Reply::File(version(*number))));
-    let saved = fetch(&server.hub, &order.placed(folder, &Cancel::default()).unwrap(), folder).unwrap();
+    let saved =
+        fetch(&server.hub, &order.placed(folder, &CancellationToken::new()).unwrap(), folder).unwrap();
     let inside = |path: &PathBuf| path.strip_prefix(folder.join("maker/m")).unwrap().to_owned();
     saved.iter().map(|path| inside(path).to_string_lossy().replace('\\', "/")).collect()
 }
@@ -34,7 +35,7 @@ fn get(order: &Order, folder: &Path, served: &[u8]) -> Vec<String> {
 fn begin(order: &Order, folder: &Path, served: &[u8], broken: u8) {
     let whole = served.iter().map(|number| Reply::File(version(*number)));
     let server = Server::start(whole.chain([Reply::Cut(version(broken), 40)]));
-    fetch(&server.hub, &order.placed(folder, &Cancel::default()).unwrap(), folder).unwrap_err();
+    fetch(&server.hub, &order.placed(folder, &CancellationToken::new()).unwrap(), folder).unwrap_err();
 }
 
 #[test]
@@ -71,7 +72,10 @@ fn a_download_resumes_where_it_began() {
     get(&with_companion(("q4.gguf", 4), ("mmproj.gguf", 1)), folder.path(), &[1, 4]);
     begin(&newer, folder.path(), &[2], 5);
     fs::remove_file(folder.path().join("maker/m/mmproj.gguf")).unwrap();
-    assert_eq!(newer.placed(folder.path(), &Cancel::default()).unwrap().done_bytes(folder.path()), 140);
+    assert_eq!(
+        newer.placed(folder.path(), &CancellationToken::new()).unwrap().done_bytes(folder.path()),
+        140
+    );
     assert_eq!(get(&newer, folder.path(), &[5]), ["version-2/q5.gguf"]);
 }
 
