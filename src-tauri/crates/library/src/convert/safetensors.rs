@@ -6,8 +6,9 @@ use std::path::{Path, PathBuf};
 
 use half::f16;
 use plimsoll_core::{Code, Result};
+use safetensors::Dtype;
+use safetensors::tensor::{Metadata, TensorInfo};
 use serde::Deserialize;
-use serde_json::Value;
 
 use super::{json, unsupported};
 use crate::files;
@@ -70,13 +71,6 @@ struct Index {
     weight_map: BTreeMap<String, String>,
 }
 
-#[derive(Deserialize)]
-struct Entry {
-    dtype: String,
-    shape: Vec<u64>,
-    data_offsets: (u64, u64),
-}
-
 pub fn read(dir: &Path) -> Result<BTreeMap<String, Stored>> {
     let mut tensors = BTreeMap::new();
     for name in file_names(dir)? {
@@ -112,6 +106,32 @@ fn file_names(dir: &Path) -> Result<BTreeSet<String>> {
 }
 
 fn read_file(path: &Path) -> Result<Vec<Stored>> {
+    let (header, data_offset) = read_header(path)?;
+    let locate = |(name, info): (String, &TensorInfo)| {
+        let number = match info.dtype {
+            Dtype::BF16 => Number::Bf16,
+            Dtype::F16 => Number::F16,
+            Dtype::F32 => Number::F32,
+            other => {
+                return Err(unsupported(format!("{name} is stored as {other}, not as BF16, F16 or F32")));
+            }
+        };
+        let (start, end) = info.data_offsets;
+        Ok(Stored {
+            name,
+            shape: info.shape.iter().map(|&length| length as u64).collect(),
+            number,
+            size_bytes: (end - start) as u64,
+            file: path.to_owned(),
+            offset: data_offset + start as u64,
+        })
+    };
+    // They are sorted so that a refusal names the same tensor each time.
+    BTreeMap::from_iter(header.tensors()).into_iter().map(locate).collect()
+}
+
+/// The header, and where the data starts. `SafeTensors::read_metadata` would need the whole file in memory.
+fn read_header(path: &Path) -> Result<(Metadata, u64)> {
     let (mut file, size) = files::open(path)?;
     let unreadable = |error| files::unreadable(path, &error);
     let invalid = |cause: &str| {
@@ -133,27 +153,8 @@ fn read_file(path: &Path) -> Result<Vec<Stored>> {
     }
     let mut header = Vec::new();
     rest.chain(file).take(length).read_to_end(&mut header).map_err(unreadable)?;
-    let mut entries: BTreeMap<String, Value> =
-        serde_json::from_slice(&header).map_err(|error| invalid(&error.to_string()))?;
-    entries.remove("__metadata__");
-
-    let (mut tensors, mut needed) = (Vec::new(), data_offset);
-    for (name, entry) in entries {
-        let Entry { dtype, shape, data_offsets: (start, end) } =
-            serde_json::from_value(entry).map_err(|error| invalid(&format!("{name}: {error}")))?;
-        let number = match dtype.as_str() {
-            "BF16" => Number::Bf16,
-            "F16" => Number::F16,
-            "F32" => Number::F32,
-            _ => return Err(unsupported(format!("{name} is stored as {dtype}, not as BF16, F16 or F32"))),
-        };
-        let size_bytes = shape.iter().try_fold(number.bytes(), |size, &length| size.checked_mul(length));
-        let size_bytes = size_bytes.filter(|&size| end.checked_sub(start) == Some(size));
-        let size_bytes =
-            size_bytes.ok_or_else(|| invalid(&format!("the size of {name} does not match its shape")))?;
-        needed = needed.max(data_offset.saturating_add(end));
-        let offset = data_offset.saturating_add(start);
-        tensors.push(Stored { name, shape, number, size_bytes, file: path.to_owned(), offset });
-    }
-    if needed > size { Err(files::cut_short(path, needed - size)) } else { Ok(tensors) }
+    // Parsing also checks that each tensor's size fits its shape, and that none overlap.
+    let header: Metadata = serde_json::from_slice(&header).map_err(|error| invalid(&error.to_string()))?;
+    let needed = data_offset.saturating_add(header.data_len() as u64);
+    if needed > size { Err(files::cut_short(path, needed - size)) } else { Ok((header, data_offset)) }
 }

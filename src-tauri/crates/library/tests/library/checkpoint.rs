@@ -67,6 +67,7 @@ impl Checkpoint {
                 let bytes = match self.dtype {
                     "BF16" => bf16::from_f32(row as f32).to_le_bytes().to_vec(),
                     "F16" => f16::from_f32(row as f32).to_le_bytes().to_vec(),
+                    "F8_E4M3" => vec![row as u8],
                     _ => (row as f32).to_le_bytes().to_vec(),
                 };
                 data.extend(bytes.repeat(shape[1..].iter().product()));

@@ -120,6 +120,27 @@ fn shards_give_the_same_model_and_stay_in_their_folder() {
 }
 
 #[test]
+fn a_bad_header_is_refused_with_its_cause() {
+    let dir = Checkpoint::new(8).save();
+    let with_header = |length: u64, header: &str| {
+        let bytes = [&length.to_le_bytes(), header.as_bytes(), &[1; 16]].concat();
+        fs::write(dir.path().join("model.safetensors"), bytes).unwrap();
+        Converted::from_folder(dir.path())
+    };
+    let tensor = |shape: &[u64], start: u64, end: u64| json!({"dtype": "F32", "shape": shape, "data_offsets": [start, end]});
+    for (header, words) in [
+        (json!({"a": tensor(&[3], 0, 8)}), "invalid shape"),
+        (json!({"a": tensor(&[1 << 40, 1 << 40], 0, 8)}), "overflow"),
+        (json!({"a": tensor(&[2], 0, 8), "b": tensor(&[2], 4, 12)}), "invalid offset for tensor `b`"),
+        (json!({"a": {"dtype": "F32", "data_offsets": [0, 8]}}), "missing field `shape`"),
+    ] {
+        let header = header.to_string();
+        assert_fails(with_header(header.len() as u64, &header), Code::ModelUnsupported, words);
+    }
+    assert_fails(with_header(u64::MAX, "{}"), Code::ModelUnsupported, "128 MiB");
+}
+
+#[test]
 fn cut_and_missing_files_are_named() {
     let checkpoint = Checkpoint::new(8);
     for (name, bytes) in checkpoint.files() {
