@@ -3,6 +3,8 @@
 pub mod cards;
 pub mod chat;
 pub mod check;
+#[cfg(feature = "decoding")]
+pub mod decoding;
 pub mod diagnosis;
 mod failure;
 pub mod images;

@@ -5,7 +5,7 @@ use std::fs::{self, File};
 use std::io::{self, ErrorKind, Read};
 use std::path::Path;
 
-use plimsoll_core::{Code, Failure, Result, units};
+use plimsoll_core::{Code, Failure, Result, decoding, units};
 
 /// The file and its size. The kind is checked first, since opening a pipe would block.
 pub fn open(path: &Path) -> Result<(File, u64)> {
@@ -19,12 +19,12 @@ pub fn open(path: &Path) -> Result<(File, u64)> {
     Ok((File::open(path).map_err(|error| unreadable(path, &error))?, metadata.len()))
 }
 
-/// None for a file that cannot be read, or is over 1 MiB.
+/// None for a file that cannot be read, is not text, or is over 1 MiB.
 pub fn small_text(path: &Path) -> Option<String> {
     let (file, _) = open(path).ok().filter(|(_, size)| *size <= units::MIB)?;
-    let mut text = String::new();
-    file.take(units::MIB).read_to_string(&mut text).ok()?;
-    Some(text.trim_start_matches('\u{feff}').to_owned())
+    let mut bytes = Vec::new();
+    file.take(units::MIB).read_to_end(&mut bytes).ok()?;
+    decoding::decode(&bytes).ok()
 }
 
 /// A failure whose sentence has the file as its subject.

@@ -3,7 +3,7 @@
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use plimsoll_core::Result;
+use plimsoll_core::{Result, decoding};
 
 use crate::{Home, Record, ToolServers, UpgradeBackup, files};
 
@@ -35,7 +35,7 @@ impl KeptCopy {
     }
 
     fn read(path: PathBuf) -> Option<Self> {
-        let text = String::from_utf8_lossy(files::without_bom(&files::read(&path).ok()??)).into_owned();
+        let text = decoding::decode_lossy(&files::read(&path).ok()??);
         Some(Self { path, text })
     }
 }

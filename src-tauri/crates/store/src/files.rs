@@ -7,7 +7,8 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use plimsoll_core::units::MIB;
-use plimsoll_core::{Code, Failure, Result};
+use plimsoll_core::{Code, Failure, Result, decoding};
+use serde::de::DeserializeOwned;
 use tempfile::NamedTempFile;
 
 const MAX_FILE_BYTES: u64 = MIB;
@@ -66,12 +67,18 @@ pub fn from_newer_version(path: &Path, found: impl Display, known: impl Display)
 
 /// For a JSON file. One that cannot be read is not newer.
 pub fn newer_format(path: &Path, known: u64) -> Option<Failure> {
-    let file: serde_json::Value = serde_json::from_slice(without_bom(&read(path).ok()??)).ok()?;
+    let file: serde_json::Value = parse_json(&read(path).ok()??).ok()?;
     file["format"].as_u64().filter(|found| *found > known).map(|found| from_newer_version(path, found, known))
 }
 
-pub fn without_bom(bytes: &[u8]) -> &[u8] {
-    bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(bytes)
+/// The error is the cause, for a message.
+pub fn parse_json<T: DeserializeOwned>(bytes: &[u8]) -> std::result::Result<T, String> {
+    // Half of a surrogate pair fails only in a string that is read, so a stray in a skipped field costs nothing.
+    let text = decoding::decode_with(bytes, |text, _| text.push_str(r" \uD800"));
+    serde_json::from_str(&text).map_err(|error| match decoding::decode(bytes) {
+        Ok(_) => error.to_string(),
+        Err(not_text) => format!("the file {not_text}"),
+    })
 }
 
 /// `None` when there is no such file.

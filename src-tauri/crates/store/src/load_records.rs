@@ -70,7 +70,7 @@ impl Drop for LoadRecordGuard {
 fn read_if_live(record: &Path) -> Option<LoadRecord> {
     let lock = record.with_extension("lock");
     match File::open(&lock).map(|file| file.try_lock_shared()) {
-        Ok(Err(TryLockError::WouldBlock)) => return serde_json::from_slice(&files::read(record).ok()??).ok(),
+        Ok(Err(TryLockError::WouldBlock)) => return files::parse_json(&files::read(record).ok()??).ok(),
         Ok(Ok(())) => {}
         Err(error) if error.kind() == io::ErrorKind::NotFound => {}
         _ => return None,

@@ -76,8 +76,7 @@ impl Measurements {
     }
 
     fn read(path: &Path) -> Result<Self> {
-        let saved: Value =
-            serde_json::from_slice(&files::read(path)?.unwrap_or_default()).unwrap_or_default();
+        let saved: Value = files::parse_json(&files::read(path)?.unwrap_or_default()).unwrap_or_default();
         match saved["format"].as_u64() {
             Some(FORMAT) => Ok(serde_json::from_value(saved).unwrap_or_default()),
             Some(found) if found > FORMAT => Err(files::from_newer_version(path, found, FORMAT)),

@@ -133,7 +133,7 @@ impl Stored {
     fn read(path: &Path) -> Result<Self> {
         let mut stored = Self::default();
         let Some(bytes) = files::read(path)? else { return Ok(stored) };
-        match serde_json::from_slice(files::without_bom(&bytes)) {
+        match files::parse_json(&bytes) {
             Ok(fields) => stored.unknown_fields = fields,
             Err(error) => {
                 stored.notices.push(format!("The preferences were damaged and are reset: {error}."))

@@ -28,7 +28,7 @@ pub trait Record: Default + Serialize + DeserializeOwned {
         if let Some(newer) = files::newer_format(&path, Self::FORMAT) {
             return Err(newer);
         }
-        serde_json::from_slice(files::without_bom(&bytes)).or_else(|error| {
+        files::parse_json(&bytes).or_else(|error| {
             let copy = files::set_aside(&path, &bytes)?;
             files::replace(&path, b"{}")?;
             let cause = format!(

@@ -4,8 +4,7 @@ use std::fs::File;
 use std::io::Read;
 use std::path::Path;
 
-use encoding_rs::{Encoding, UTF_8};
-use plimsoll_core::{Code, Failure, Result, units};
+use plimsoll_core::{Code, Failure, Result, decoding, units};
 
 pub fn read(path: &Path, limit_bytes: u64, code: Code) -> Result<String> {
     read_stream(open(path, code)?, &path.display().to_string(), limit_bytes, code)
@@ -17,25 +16,14 @@ pub fn open(path: &Path, code: Code) -> Result<File> {
 }
 
 pub fn read_stream(stream: impl Read, name: &str, limit_bytes: u64, code: Code) -> Result<String> {
-    let bytes = read_bytes(stream, name, limit_bytes, code)?;
-    let (encoding, mark_length) = Encoding::for_bom(&bytes).unwrap_or((UTF_8, 0));
-    encoding
-        .decode_without_bom_handling_and_without_replacement(&bytes[mark_length..])
-        .filter(|text| !text.contains('\0'))
-        .map(|text| text.into_owned())
-        .ok_or_else(|| {
-            Failure::new(code, format!("{name} is not text in UTF-8 or UTF-16. Save it as UTF-8."))
-        })
+    decoding::decode(&read_bytes(stream, name, limit_bytes, code)?)
+        .map_err(|not_text| Failure::new(code, format!("{name} {not_text}. Save it as UTF-8.")))
 }
 
 /// For a log, whose ASCII is what counts: no encoding is refused, and what cannot be read becomes U+FFFD.
 pub fn read_leniently(stream: impl Read, name: &str, limit_bytes: u64, code: Code) -> Result<String> {
-    let mut bytes = read_bytes(stream, name, limit_bytes, code)?;
-    // This leaves the ASCII of UTF-16 that has no mark, or that a shell appended to UTF-8.
-    if Encoding::for_bom(&bytes).is_none_or(|(encoding, _)| encoding == UTF_8) {
-        bytes.retain(|byte| *byte != 0);
-    }
-    Ok(UTF_8.decode(&bytes).0.replace('\0', ""))
+    // Dropping NUL leaves the ASCII of UTF-16 that has no mark, or that a shell appended to UTF-8.
+    Ok(decoding::decode_lossy(&read_bytes(stream, name, limit_bytes, code)?).replace('\0', ""))
 }
 
 pub fn read_bytes(stream: impl Read, name: &str, limit_bytes: u64, code: Code) -> Result<Vec<u8>> {

@@ -3,7 +3,7 @@
 use std::fs;
 
 use plimsoll_core::{Settings, keys};
-use plimsoll_store::{Home, Preferences};
+use plimsoll_store::{Home, Preferences, Record, ToolServers};
 use tempfile::TempDir;
 
 fn home_with(bytes: &[u8]) -> (TempDir, Home) {
@@ -87,4 +87,31 @@ fn a_newer_file_is_left_alone() {
     assert!(notices[0].contains("newer Plimsoll"));
     assert!(preferences.save(&home).is_err());
     assert_eq!(read(&home, "preferences.json"), r#"{"format": 2}"#);
+}
+
+#[test]
+fn notepads_encodings_open_and_any_other_is_named() {
+    let source = "\u{feff}{\"preset\": \"Café\"}\r\n";
+    let utf16 = |bytes: fn(u16) -> [u8; 2]| source.encode_utf16().flat_map(bytes).collect::<Vec<_>>();
+    for bytes in [source.as_bytes().to_vec(), utf16(u16::to_le_bytes), utf16(u16::to_be_bytes)] {
+        let (preferences, notices) = Preferences::load(&home_with(&bytes).1);
+        assert_eq!((preferences.preset.as_deref(), notices), (Some("Café"), vec![]));
+    }
+    for bytes in
+        [&b"{\"preset\": \"Caf\xE9\"}"[..], b"{\"preset\": \"\\\xE9\"}", &utf16(u16::to_le_bytes)[2..]]
+    {
+        let (_folder, home) = home_with(bytes);
+        let (preferences, notices) = Preferences::load(&home);
+        assert_eq!(preferences, Preferences::default());
+        assert!(notices[0].contains("not text in UTF-8 or UTF-16"), "{notices:?}");
+        assert_eq!(fs::read(home.root().join("preferences.damaged-1")).unwrap(), bytes);
+    }
+}
+
+#[test]
+fn a_note_in_another_encoding_does_not_cost_the_tool_servers() {
+    let (_folder, home) = home_with(b"{}");
+    let file = b"{\"servers\": {\"files\": {\"note\": \"caf\xE9\", \"is_on\": true}}}";
+    fs::write(ToolServers::path(&home), file).unwrap();
+    assert!(ToolServers::load(&home).unwrap().servers["files"].is_on);
 }

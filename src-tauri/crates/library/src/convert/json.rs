@@ -3,7 +3,7 @@
 use std::io::Read;
 use std::path::Path;
 
-use plimsoll_core::{Code, Result, units};
+use plimsoll_core::{Code, Result, decoding, units};
 use serde::de::DeserializeOwned;
 use serde_json::Value;
 
@@ -11,8 +11,8 @@ use crate::files;
 use crate::gguf::sniff;
 
 pub const MAX_BYTES: u64 = 128 * units::MIB;
+const INCOMPLETE: &str = "is incomplete. Download it again";
 
-/// The file's text without a byte order mark, which editors on Windows add.
 pub fn read_text(path: &Path) -> Result<String> {
     let (file, size) = files::open(path)?;
     if size > MAX_BYTES {
@@ -21,25 +21,24 @@ pub fn read_text(path: &Path) -> Result<String> {
     }
     let mut bytes = Vec::new();
     file.take(size).read_to_end(&mut bytes).map_err(|error| files::unreadable(path, &error))?;
-    let text = std::str::from_utf8(&bytes).map_err(|error| match error.error_len() {
-        None => files::about(Code::ModelTruncated, path, "is incomplete. Download it again"),
-        Some(_) => files::about(Code::ModelUnsupported, path, "is not UTF-8 text"),
-    })?;
-    Ok(text.trim_start_matches('\u{feff}').to_owned())
+    decoding::decode(&bytes).map_err(|not_text| match sniff::failed_download(start(&bytes)) {
+        Some(predicate) => files::about(Code::ModelTruncated, path, predicate),
+        None if not_text.is_cut_short => files::about(Code::ModelTruncated, path, INCOMPLETE),
+        None => files::about(Code::ModelUnsupported, path, not_text),
+    })
 }
 
 pub fn read<T: DeserializeOwned>(path: &Path) -> Result<T> {
     let text = read_text(path)?;
-    serde_json::from_str(&text).map_err(|error| {
-        let start = &text.as_bytes()[..text.len().min(sniff::LENGTH as usize)];
-        match sniff::failed_download(start) {
-            Some(predicate) => files::about(Code::ModelTruncated, path, predicate),
-            None if error.is_eof() => {
-                files::about(Code::ModelTruncated, path, "is incomplete. Download it again")
-            }
-            None => files::about(Code::ModelUnsupported, path, format!("cannot be understood: {error}")),
-        }
+    serde_json::from_str(&text).map_err(|error| match sniff::failed_download(start(text.as_bytes())) {
+        Some(predicate) => files::about(Code::ModelTruncated, path, predicate),
+        None if error.is_eof() => files::about(Code::ModelTruncated, path, INCOMPLETE),
+        None => files::about(Code::ModelUnsupported, path, format!("cannot be understood: {error}")),
     })
+}
+
+fn start(bytes: &[u8]) -> &[u8] {
+    &bytes[..bytes.len().min(sniff::LENGTH as usize)]
 }
 
 /// `null` if there is no such file.

@@ -1,11 +1,13 @@
 //! Telling from its first bytes what a file is, when it is not the model it should be.
 
+use plimsoll_core::decoding;
+
 /// Enough bytes for every test below.
 pub const LENGTH: u64 = 256;
 
 /// What the file is and what to do about it, as the rest of a sentence that starts with its name.
 pub fn failed_download(start: &[u8]) -> Option<&'static str> {
-    let text = String::from_utf8_lossy(start).trim_start_matches('\u{feff}').trim_start().to_lowercase();
+    let text = decoding::decode_lossy(start).trim_start().to_lowercase();
     if start.is_empty() {
         Some("is empty. Download it again")
     } else if text.starts_with("<!doctype html") || text.starts_with('<') && text.contains("<html") {

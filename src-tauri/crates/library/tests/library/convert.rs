@@ -141,6 +141,23 @@ fn a_bad_header_is_refused_with_its_cause() {
 }
 
 #[test]
+fn a_config_in_utf_16_gives_the_same_model_and_one_that_is_not_text_is_named() {
+    let checkpoint = Checkpoint::new(8);
+    let dir = checkpoint.save();
+    let with_bytes = |bytes: &[u8]| {
+        fs::write(dir.path().join("config.json"), bytes).unwrap();
+        Converted::from_folder(dir.path())
+    };
+    let marked = format!("\u{feff}{}", checkpoint.config);
+    let utf16: Vec<_> = marked.encode_utf16().flat_map(u16::to_le_bytes).collect();
+    assert_eq!(with_bytes(&utf16).unwrap().bytes, checkpoint.convert().unwrap().bytes);
+    assert_fails(with_bytes(&utf16[2..]), Code::ModelUnsupported, "config.json is not text");
+    assert_fails(with_bytes(b"{\"a\": \"caf\xE9\"}"), Code::ModelUnsupported, "config.json is not text");
+    assert_fails(with_bytes(b"{\"a\": \"caf\xC3"), Code::ModelTruncated, "is incomplete");
+    assert_fails(with_bytes(&[0; 64]), Code::ModelTruncated, "starts with zeros");
+}
+
+#[test]
 fn cut_and_missing_files_are_named() {
     let checkpoint = Checkpoint::new(8);
     for (name, bytes) in checkpoint.files() {

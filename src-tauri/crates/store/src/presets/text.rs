@@ -2,6 +2,8 @@
 
 use std::collections::BTreeSet;
 
+use plimsoll_core::decoding;
+
 pub struct Text {
     /// With LF line ends. Bytes that are not text are spelled `\xNN`, so that they can be kept in a comment.
     content: String,
@@ -18,33 +20,32 @@ pub struct Statement<'a> {
 
 impl Text {
     pub fn decode(bytes: &[u8]) -> Self {
-        let utf8 = match bytes {
-            [0xFF, 0xFE, rest @ ..] => from_utf16(rest, u16::from_le_bytes),
-            [0xFE, 0xFF, rest @ ..] => from_utf16(rest, u16::from_be_bytes),
-            [0xEF, 0xBB, 0xBF, rest @ ..] | rest => rest.to_vec(),
-        };
+        let mut stray_starts = Vec::new();
+        let decoded = decoding::decode_with(bytes, |text, stray| {
+            stray_starts.push(text.len());
+            text.extend(bytes[stray].iter().copied().map(spell));
+        });
         let mut text = Self { content: String::new(), damaged_lines: BTreeSet::new(), had_crlf: false };
-        for (number, line) in (1..).zip(utf8.split_inclusive(|byte| *byte == b'\n')) {
-            text.had_crlf |= line.ends_with(b"\r\n");
-            let line = line.strip_suffix(b"\n").unwrap_or(line);
-            for chunk in line.strip_suffix(b"\r").unwrap_or(line).utf8_chunks() {
-                for character in chunk.valid().chars() {
-                    if character.is_ascii_control() && character != '\t' {
-                        text.push_stray(number, character as u8);
-                    } else {
-                        text.content.push(character);
-                    }
+        let (mut stray_starts, mut line_end) = (stray_starts.into_iter().peekable(), 0);
+        for (number, line) in (1..).zip(decoded.split_inclusive('\n')) {
+            line_end += line.len();
+            while stray_starts.next_if(|start| *start < line_end).is_some() {
+                text.damaged_lines.insert(number);
+            }
+            text.had_crlf |= line.ends_with("\r\n");
+            let line = line.strip_suffix('\n').unwrap_or(line);
+            for character in line.strip_suffix('\r').unwrap_or(line).chars() {
+                // TOML allows no control character, even in a comment.
+                if character.is_ascii_control() && character != '\t' {
+                    text.content += &spell(character as u8);
+                    text.damaged_lines.insert(number);
+                } else {
+                    text.content.push(character);
                 }
-                chunk.invalid().iter().for_each(|byte| text.push_stray(number, *byte));
             }
             text.content.push('\n');
         }
         text
-    }
-
-    fn push_stray(&mut self, line: u32, byte: u8) {
-        self.content += &format!("\\x{byte:02X}");
-        self.damaged_lines.insert(line);
     }
 
     pub fn statements(&self) -> impl Iterator<Item = Statement<'_>> {
@@ -61,18 +62,8 @@ impl Text {
     }
 }
 
-/// What is not UTF-16 becomes a byte that is not UTF-8 either.
-fn from_utf16(bytes: &[u8], unit: fn([u8; 2]) -> u16) -> Vec<u8> {
-    let (pairs, odd_byte) = bytes.as_chunks();
-    let mut utf8 = Vec::new();
-    for decoded in char::decode_utf16(pairs.iter().copied().map(unit)) {
-        match decoded {
-            Ok(character) => utf8.extend(character.encode_utf8(&mut [0; 4]).as_bytes()),
-            Err(_) => utf8.push(0xFF),
-        }
-    }
-    utf8.extend(odd_byte.iter().map(|_| 0xFF));
-    utf8
+fn spell(byte: u8) -> String {
+    format!("\\x{byte:02X}")
 }
 
 /// The first line end outside strings and brackets.
