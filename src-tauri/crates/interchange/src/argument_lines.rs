@@ -3,7 +3,7 @@
 use plimsoll_core::Result;
 
 use crate::Origin;
-use crate::command::is_program;
+use crate::command::{self, is_program};
 use crate::draft::Draft;
 use crate::limits::Budget;
 use crate::origin::has_drive;
@@ -49,7 +49,7 @@ pub fn read<'a>(text: &str, origin: &'a Origin, budget: &'a Budget) -> Result<Dr
         previous = line;
     }
     let mut draft = Draft::new("", origin, budget)?;
-    draft.command(&words, &[]);
+    command::read_words(&mut draft, &words, &[]);
     Ok(draft)
 }
 

@@ -52,12 +52,12 @@ pub fn read<'a>(text: &str, shell: Shell, origin: &'a Origin, budget: &'a Budget
     let read_server = |(index, Statement { words, environment, folder }): (usize, Statement)| {
         let mut draft = Draft::new("", origin, budget)?;
         draft.folder = folder;
-        draft.command(&words, &environment);
+        read_words(&mut draft, &words, &environment);
         for other in others.iter().take_while(|_| budget.has_room()) {
             draft.ignore(&other.words[0].text, "It is another command. Nothing that is imported is run.");
         }
         match has_remarks {
-            true => draft.own_settings(remarks[index]),
+            true => remark::read(&mut draft, remarks[index]),
             false => remarks.iter().for_each(|remark| {
                 draft.ignore(remark, "It is not clear whose it is. Import one command at a time.")
             }),
@@ -131,67 +131,67 @@ pub fn runs_llama(words: &[Word]) -> bool {
         || kobold::arguments_in(words).is_some()
 }
 
-impl Draft<'_> {
-    /// Flags override variables, as in llama-server.
-    pub fn command(&mut self, words: &[Word], environment: &[(String, Word)]) {
-        let words = match docker_options(words) {
-            Some(options) => self.docker(options, environment),
-            None => {
-                environment.iter().for_each(|(name, value)| self.variable(name, value));
-                words
-            }
-        };
-        if let Some(arguments) = kobold::arguments_in(words) {
-            return self.kobold_command(arguments);
+/// Flags override variables, as in llama-server.
+pub fn read_words(draft: &mut Draft, words: &[Word], environment: &[(String, Word)]) {
+    let words = match docker_options(words) {
+        Some(options) => read_docker_options(draft, options, environment),
+        None => {
+            environment.iter().for_each(|(name, value)| draft.variable(name, value));
+            words
         }
-        let is_bare = words.first().is_some_and(|first| is_flag(&first.text));
-        let program = words.iter().position(is_program).filter(|_| !is_bare).map_or(0, |place| place + 1);
-        let flags = words[program..].iter().position(|word| is_flag(&word.text));
-        self.arguments(flags.map_or(&[], |start| &words[program + start..]));
+    };
+    if let Some(arguments) = kobold::arguments_in(words) {
+        return kobold::read_command(draft, arguments);
     }
+    let is_bare = words.first().is_some_and(|first| is_flag(&first.text));
+    let program = words.iter().position(is_program).filter(|_| !is_bare).map_or(0, |place| place + 1);
+    let flags = words[program..].iter().position(|word| is_flag(&word.text));
+    draft.arguments(flags.map_or(&[], |start| &words[program + start..]));
+}
 
-    /// Takes Docker's own options, and gives what follows the image.
-    fn docker<'w>(&mut self, mut words: &'w [Word], environment: &[(String, Word)]) -> &'w [Word] {
-        const SWITCHES: [&str; 7] =
-            ["--rm", "--detach", "--interactive", "--tty", "--privileged", "--init", "--read-only"];
-        let (mut volumes, mut variables) = (Vec::new(), Vec::new());
-        while let [option, rest @ ..] = words {
-            words = rest;
-            if !option.text.starts_with('-') {
-                break;
-            }
-            let is_switch = SWITCHES.contains(&option.text.as_str())
-                || option.text[1..].chars().all(|letter| "ditP".contains(letter));
-            let (name, value) = match (option.text.split_once('='), rest) {
-                (Some((name, value)), _) => (name, Word { text: value.into(), ..option.clone() }),
-                (None, [value, rest @ ..]) if !is_switch => {
-                    words = rest;
-                    (option.text.as_str(), value.clone())
-                }
-                _ => (option.text.as_str(), Word::default()),
-            };
-            match (name, value.text.split_once('=')) {
-                ("-v" | "--volume", _) => volumes.extend(volume(&value.text)),
-                ("--mount", _) => volumes.extend(mount(&value.text)),
-                ("-e" | "--env", Some((name, text))) => {
-                    variables.push((name.to_owned(), Word { text: text.into(), ..value.clone() }))
-                }
-                ("-e" | "--env", None) => {
-                    self.budget.spend(environment.len());
-                    let passed = environment
-                        .iter()
-                        .rfind(|(name, passed)| *name == value.text && self.budget.spend(passed.text.len()));
-                    variables.extend(passed.cloned());
-                }
-                _ => {
-                    self.ignore(format!("{name} {}", value.text).trim(), "It is an option of the container.")
-                }
-            }
+/// Takes Docker's own options, and gives what follows the image.
+fn read_docker_options<'w>(
+    draft: &mut Draft,
+    mut words: &'w [Word],
+    environment: &[(String, Word)],
+) -> &'w [Word] {
+    const SWITCHES: [&str; 7] =
+        ["--rm", "--detach", "--interactive", "--tty", "--privileged", "--init", "--read-only"];
+    let (mut volumes, mut variables) = (Vec::new(), Vec::new());
+    while let [option, rest @ ..] = words {
+        words = rest;
+        if !option.text.starts_with('-') {
+            break;
         }
-        self.volumes = Some(volumes);
-        variables.iter().for_each(|(name, value)| self.variable(name, value));
-        words
+        let is_switch = SWITCHES.contains(&option.text.as_str())
+            || option.text[1..].chars().all(|letter| "ditP".contains(letter));
+        let (name, value) = match (option.text.split_once('='), rest) {
+            (Some((name, value)), _) => (name, Word { text: value.into(), ..option.clone() }),
+            (None, [value, rest @ ..]) if !is_switch => {
+                words = rest;
+                (option.text.as_str(), value.clone())
+            }
+            _ => (option.text.as_str(), Word::default()),
+        };
+        match (name, value.text.split_once('=')) {
+            ("-v" | "--volume", _) => volumes.extend(volume(&value.text)),
+            ("--mount", _) => volumes.extend(mount(&value.text)),
+            ("-e" | "--env", Some((name, text))) => {
+                variables.push((name.to_owned(), Word { text: text.into(), ..value.clone() }))
+            }
+            ("-e" | "--env", None) => {
+                draft.budget.spend(environment.len());
+                let passed = environment
+                    .iter()
+                    .rfind(|(name, passed)| *name == value.text && draft.budget.spend(passed.text.len()));
+                variables.extend(passed.cloned());
+            }
+            _ => draft.ignore(format!("{name} {}", value.text).trim(), "It is an option of the container."),
+        }
     }
+    draft.volumes = Some(volumes);
+    variables.iter().for_each(|(name, value)| draft.variable(name, value));
+    words
 }
 
 /// `HOST:CONTAINER[:OPTIONS]`, as the container's folder and the host's. A named volume has no folder.

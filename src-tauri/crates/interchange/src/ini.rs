@@ -1,6 +1,6 @@
 //! llama-server's INI file: `[*]` holds for every model, and each other section is one.
 
-use plimsoll_core::Result;
+use plimsoll_core::{Result, keys};
 
 use crate::draft::Draft;
 use crate::limits::Budget;
@@ -29,10 +29,11 @@ pub fn read<'a>(text: &str, origin: &'a Origin, budget: &'a Budget) -> Result<Ve
         // A section replaces these, where a command line would add to them.
         let has_variables = lines.iter().any(|line| sets_template_variables(line));
         let inherited = shared.iter().filter(|line| !(has_variables && sets_template_variables(line)));
-        inherited.chain(&lines).take_while(|_| budget.spend(0)).for_each(|line| draft.ini_line(line));
+        inherited.chain(&lines).take_while(|_| budget.spend(0)).for_each(|line| read_line(&mut draft, line));
         // llama-server takes such a name for a model in its cache.
         if name.contains('/') && draft.preset.download.is_none() {
-            draft.preset.download = Some(name.to_owned()).filter(|_| draft.has_no_model());
+            draft.preset.download =
+                Some(name.to_owned()).filter(|_| draft.settings().get(&keys::MODEL).is_none());
         }
         Ok(draft)
     };
@@ -53,33 +54,25 @@ fn without_comment(line: &str) -> Option<&str> {
     line.split([';', '#']).next().map(str::trim).filter(|line| !line.is_empty())
 }
 
-impl Draft<'_> {
-    fn has_no_model(&self) -> bool {
-        self.settings().get(&plimsoll_core::keys::MODEL).is_none()
+fn read_line(draft: &mut Draft, line: &str) {
+    if let Some(remark) = remark::find(line) {
+        return remark::read(draft, remark);
     }
-
-    fn ini_line(&mut self, line: &str) {
-        if let Some(remark) = remark::find(line) {
-            return self.own_settings(remark);
-        }
-        let Some((key, value)) = line.split_once('=').map(|(key, value)| (key.trim(), value.trim())) else {
-            return self.note(line, Outcome::Invalid, "A line must be KEY = VALUE.");
-        };
-        match flags::find_undashed(key) {
-            None if key.eq_ignore_ascii_case("version") => {
-                self.ignore(line, "It is the version of the file.")
+    let Some((key, value)) = line.split_once('=').map(|(key, value)| (key.trim(), value.trim())) else {
+        return draft.note(line, Outcome::Invalid, "A line must be KEY = VALUE.");
+    };
+    match flags::find_undashed(key) {
+        None if key.eq_ignore_ascii_case("version") => draft.ignore(line, "It is the version of the file."),
+        None => draft.unknown(line, &format!("--{key}")),
+        Some(flag) => {
+            // A section replaces a list of `[*]`, where a command line would add to it.
+            if let flags::Meaning::Translated(
+                list @ ("spec-type" | "override-tensor" | "stop" | "dry-sequence-breaker"),
+            ) = flag.meaning
+            {
+                draft.preset.settings.unset(list);
             }
-            None => self.unknown(line, &format!("--{key}")),
-            Some(flag) => {
-                // A section replaces a list of `[*]`, where a command line would add to it.
-                if let flags::Meaning::Translated(
-                    list @ ("spec-type" | "override-tensor" | "stop" | "dry-sequence-breaker"),
-                ) = flag.meaning
-                {
-                    self.preset.settings.unset(list);
-                }
-                self.flag(if flag.is_secret { key } else { line }, flag, &value.into());
-            }
+            draft.flag(if flag.is_secret { key } else { line }, flag, &value.into());
         }
     }
 }

@@ -25,18 +25,16 @@ pub fn find(line: &str) -> Option<&str> {
     comment.trim_start().strip_prefix(MARK)
 }
 
-impl Draft<'_> {
-    pub fn own_settings(&mut self, remark: &str) {
-        let Ok(values) = serde_json::from_str::<Map<_, _>>(remark) else {
-            return self.note(remark, Outcome::Invalid, "Plimsoll's own comment is no longer a JSON object.");
-        };
-        for (key, value) in values {
-            let input = format!("{MARK} {key}");
-            match (find_spec(&key), serde_json::from_value::<Value>(value)) {
-                (Some(spec), Ok(value)) => _ = self.set(&input, spec.key, value),
-                (Some(_), Err(_)) => self.note(&input, Outcome::Invalid, "No setting takes such a value."),
-                (None, _) => self.note(&input, Outcome::Unknown, "This version has no such setting."),
-            }
+pub fn read(draft: &mut Draft, remark: &str) {
+    let Ok(values) = serde_json::from_str::<Map<_, _>>(remark) else {
+        return draft.note(remark, Outcome::Invalid, "Plimsoll's own comment is no longer a JSON object.");
+    };
+    for (key, value) in values {
+        let input = format!("{MARK} {key}");
+        match (find_spec(&key), serde_json::from_value::<Value>(value)) {
+            (Some(spec), Ok(value)) => _ = draft.set(&input, spec.key, value),
+            (Some(_), Err(_)) => draft.note(&input, Outcome::Invalid, "No setting takes such a value."),
+            (None, _) => draft.note(&input, Outcome::Unknown, "This version has no such setting."),
         }
     }
 }

@@ -3,7 +3,7 @@
 use plimsoll_core::Result;
 
 use crate::Origin;
-use crate::command::{is_image, runs_llama, unwrap, volume};
+use crate::command::{self, is_image, runs_llama, unwrap, volume};
 use crate::draft::Draft;
 use crate::limits::Budget;
 use crate::node::Node;
@@ -40,7 +40,7 @@ pub fn read<'a>(document: &Node, origin: &'a Origin, budget: &'a Budget) -> Resu
             volumes.extend(volume(&if entry.text().is_some() { fill(entry) } else { long() }?));
         }
         draft.volumes = Some(volumes);
-        draft.command(&command, &environment);
+        command::read_words(&mut draft, &command, &environment);
         for (key, _) in service.entries() {
             if !["args", "command", "entrypoint", "environment", "volumes"].contains(&key.as_str()) {
                 draft.ignore(

@@ -45,64 +45,59 @@ pub fn read<'a>(document: &Node, origin: &'a Origin, budget: &'a Budget) -> Resu
     // Its draft model is a path inside LM Studio's own folder, not beside this file.
     draft.folder = None;
     for field in ["load", "operation"].into_iter().flat_map(|part| document.get(part).get("fields").items()) {
-        draft.lm_studio_field(&field.get("key").to_string(), field.get("value"));
+        read_field(&mut draft, &field.get("key").to_string(), field.get("value"));
     }
     Ok(draft)
 }
 
-impl Draft<'_> {
-    fn lm_studio_field(&mut self, key: &str, value: &Node) {
-        let is_off = value.get("checked").text() == Some("false");
-        let value = if value.has("checked") { value.get("value") } else { value };
-        let text = if is_off { "false".into() } else { value.to_string() };
-        let (input, is_on) =
-            (&format!("{key}: {}", if is_off { "unchecked" } else { &text }), text == "true");
-        let key = key.trim_start_matches("llm.");
-        match key {
-            "load.llama.acceleration.offloadRatio" => self.share(input, "n-gpu-layers", &text),
-            "load.numCpuExpertLayersRatio" => self.share(input, "n-cpu-moe", &text),
-            "load.llama.tryMmap" => self.switch(input, "mmap", is_on),
-            "load.llama.keepModelInMemory" => self.switch(input, "mlock", is_on),
-            "load.llama.speculativeDecoding.draftMtp" if is_on => {
-                self.valued(input, "spec-type", "draft-mtp")
-            }
-            "load.llama.speculativeDecoding.draftSimple" if is_on => {
-                self.valued(input, "spec-type", "draft-simple")
-            }
-            "load.llama.speculativeDecoding.draftMtp" | "load.llama.speculativeDecoding.draftSimple" => {
-                self.ignore(input, "It is off. Plimsoll's auto speculates only while that is faster.");
-            }
-            "prediction.stopStrings" => {
-                _ = self.set(input, "stop", Value::List(value.items().iter().map(Node::to_string).collect()))
-            }
-            "prediction.promptTemplate" => {
-                self.ignore(input, "Save it as a file, and choose that as the chat template.")
-            }
-            _ => match FIELDS.iter().find(|(theirs, ..)| *theirs == key) {
-                Some((_, ours, off)) => self.valued(input, ours, if is_off { off } else { &text }),
-                None => self.note(input, Outcome::Unknown, "Plimsoll does not know this field of LM Studio."),
-            },
+fn read_field(draft: &mut Draft, key: &str, value: &Node) {
+    let is_off = value.get("checked").text() == Some("false");
+    let value = if value.has("checked") { value.get("value") } else { value };
+    let text = if is_off { "false".into() } else { value.to_string() };
+    let (input, is_on) = (&format!("{key}: {}", if is_off { "unchecked" } else { &text }), text == "true");
+    let key = key.trim_start_matches("llm.");
+    match key {
+        "load.llama.acceleration.offloadRatio" => read_share(draft, input, "n-gpu-layers", &text),
+        "load.numCpuExpertLayersRatio" => read_share(draft, input, "n-cpu-moe", &text),
+        "load.llama.tryMmap" => draft.switch(input, "mmap", is_on),
+        "load.llama.keepModelInMemory" => draft.switch(input, "mlock", is_on),
+        "load.llama.speculativeDecoding.draftMtp" if is_on => draft.valued(input, "spec-type", "draft-mtp"),
+        "load.llama.speculativeDecoding.draftSimple" if is_on => {
+            draft.valued(input, "spec-type", "draft-simple")
         }
+        "load.llama.speculativeDecoding.draftMtp" | "load.llama.speculativeDecoding.draftSimple" => {
+            draft.ignore(input, "It is off. Plimsoll's auto speculates only while that is faster.");
+        }
+        "prediction.stopStrings" => {
+            _ = draft.set(input, "stop", Value::List(value.items().iter().map(Node::to_string).collect()))
+        }
+        "prediction.promptTemplate" => {
+            draft.ignore(input, "Save it as a file, and choose that as the chat template.")
+        }
+        _ => match FIELDS.iter().find(|(theirs, ..)| *theirs == key) {
+            Some((_, ours, off)) => draft.valued(input, ours, if is_off { off } else { &text }),
+            None => draft.note(input, Outcome::Unknown, "Plimsoll does not know this field of LM Studio."),
+        },
     }
+}
 
-    fn share(&mut self, input: &str, key: &'static str, text: &str) {
-        let share = match text {
-            "max" => Some(1.0),
-            "off" | "false" => Some(0.0),
-            _ => text.parse().ok().filter(|share| (0.0..=1.0).contains(share)),
-        };
-        match share {
-            None => self.note(input, Outcome::Invalid, "It must be a share from 0 to 1, max or off."),
-            Some(0.0) => _ = self.set(input, key, 0),
-            Some(1.0) if key == "n-cpu-moe" => _ = self.set(input, "cpu-moe", true),
-            Some(1.0) => _ = self.set(input, key, "all"),
-            Some(share) => {
-                self.preset.shares.push((key, share, self.preset.notes.len()));
-                self.ignore(
-                    input,
-                    &format!("It is a share of the layers, and the model is not known. {key} stays auto."),
-                );
-            }
+fn read_share(draft: &mut Draft, input: &str, key: &'static str, text: &str) {
+    let share = match text {
+        "max" => Some(1.0),
+        "off" | "false" => Some(0.0),
+        _ => text.parse().ok().filter(|share| (0.0..=1.0).contains(share)),
+    };
+    match share {
+        None => draft.note(input, Outcome::Invalid, "It must be a share from 0 to 1, max or off."),
+        Some(0.0) => _ = draft.set(input, key, 0),
+        Some(1.0) if key == "n-cpu-moe" => _ = draft.set(input, "cpu-moe", true),
+        Some(1.0) => _ = draft.set(input, key, "all"),
+        Some(share) => {
+            draft.preset.shares.push((key, share, draft.preset.notes.len()));
+            draft.ignore(
+                input,
+                &format!("It is a share of the layers, and the model is not known. {key} stays auto."),
+            );
         }
     }
 }

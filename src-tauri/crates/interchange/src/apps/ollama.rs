@@ -25,7 +25,7 @@ pub fn read<'a>(mut text: &str, origin: &'a Origin, budget: &'a Budget) -> Resul
             .collect::<Vec<_>>()
             .join(" ");
         match (instruction.as_str(), name.unwrap_or_default().to_lowercase().as_str()) {
-            ("FROM", _) => draft.base_model(input, value),
+            ("FROM", _) => read_base_model(&mut draft, input, value),
             ("SYSTEM", _) => _ = draft.set(input, "system-prompt", value),
             ("PARAMETER", "stop") => draft.append(input, "stop", value.into()),
             ("PARAMETER", name) => match from_ollama(name, value) {
@@ -85,22 +85,20 @@ fn value<'a>(text: &mut &'a str) -> Result<&'a str> {
     Ok(&inside[..end])
 }
 
-impl Draft<'_> {
-    fn base_model(&mut self, input: &str, value: &str) {
-        let on_hub = ["hf.co/", "huggingface.co/"].iter().find_map(|host| value.strip_prefix(host));
-        let is_file = value.ends_with(".gguf")
-            || value.starts_with(['.', '~'])
-            || is_absolute(value) && value.contains(['/', '\\']);
-        if let Some(repository) = on_hub {
-            self.preset.model_name = Some(value.to_owned());
-            self.valued(input, "hf-repo", repository);
-        } else if is_file && self.settings().is_set(&plimsoll_core::keys::MODEL.spec) {
-            self.set(input, "mmproj", value);
-        } else if is_file {
-            self.set(input, "model", value);
-        } else {
-            self.preset.model_name = Some(value.to_owned());
-            self.note(input, Outcome::Translated, "The model is looked for in the library.");
-        }
+fn read_base_model(draft: &mut Draft, input: &str, value: &str) {
+    let on_hub = ["hf.co/", "huggingface.co/"].iter().find_map(|host| value.strip_prefix(host));
+    let is_file = value.ends_with(".gguf")
+        || value.starts_with(['.', '~'])
+        || is_absolute(value) && value.contains(['/', '\\']);
+    if let Some(repository) = on_hub {
+        draft.preset.model_name = Some(value.to_owned());
+        draft.valued(input, "hf-repo", repository);
+    } else if is_file && draft.settings().is_set(&plimsoll_core::keys::MODEL.spec) {
+        draft.set(input, "mmproj", value);
+    } else if is_file {
+        draft.set(input, "model", value);
+    } else {
+        draft.preset.model_name = Some(value.to_owned());
+        draft.note(input, Outcome::Translated, "The model is looked for in the library.");
     }
 }

@@ -6,7 +6,8 @@ use std::collections::HashMap;
 use plimsoll_core::Result;
 
 use super::compose::variables;
-use crate::command::runs_llama;
+use super::request;
+use crate::command::{self, runs_llama};
 use crate::draft::Draft;
 use crate::limits::Budget;
 use crate::node::Node;
@@ -50,13 +51,13 @@ pub fn read<'a>(document: &Node, origin: &'a Origin, budget: &'a Budget) -> Resu
                     "This macro is not in the text, so any flags in it are missing.",
                 );
             }
-            draft.command(&command, &environment);
+            command::read_words(&mut draft, &command, &environment);
             if !name.is_empty() && model.get("filters").has("setParamsByID") {
                 // One --alias cannot name them all.
                 draft.preset.name = name;
             }
-            parameters.iter().for_each(|(key, value)| draft.request_field(key, value));
-            draft.note_swap_options(model);
+            parameters.iter().for_each(|(key, value)| request::read_field(&mut draft, key, value));
+            note_own_options(&mut draft, model);
             drafts.push(draft);
         }
     }
@@ -108,17 +109,15 @@ fn filled(node: &Node, fill: &dyn Fn(&Node) -> Result<String>) -> Result<Node> {
     })
 }
 
-impl Draft<'_> {
-    fn note_swap_options(&mut self, model: &Node) {
-        let options = model.entries().iter().chain(model.get("filters").entries());
-        for (key, _) in options {
-            match key.as_str() {
-                "cmd" | "env" | "macros" | "filters" | "setParams" | "setParamsByID" => {}
-                "stripParams" | "strip_params" => {
-                    self.ignore(key, "A request to Plimsoll's API may still set these fields.")
-                }
-                _ => self.ignore(key, "It is an option of llama-swap itself."),
+fn note_own_options(draft: &mut Draft, model: &Node) {
+    let options = model.entries().iter().chain(model.get("filters").entries());
+    for (key, _) in options {
+        match key.as_str() {
+            "cmd" | "env" | "macros" | "filters" | "setParams" | "setParamsByID" => {}
+            "stripParams" | "strip_params" => {
+                draft.ignore(key, "A request to Plimsoll's API may still set these fields.")
             }
+            _ => draft.ignore(key, "It is an option of llama-swap itself."),
         }
     }
 }

@@ -1,6 +1,6 @@
 //! KoboldCpp's command line, as Python's argparse reads it.
 
-use super::is_its_own;
+use super::{is_its_own, read_argument};
 use crate::Outcome;
 use crate::command::is_program;
 use crate::draft::{Draft, excerpt};
@@ -114,71 +114,70 @@ pub fn arguments_in(words: &[Word]) -> Option<&[Word]> {
     }
 }
 
-impl Draft<'_> {
-    pub fn kobold_command(&mut self, mut words: &[Word]) {
-        let has_drafter = words
-            .iter()
-            .any(|word| is_flag(&word.text) && find(&word.text).is_some_and(|(key, _)| key == "draftmodel"));
-        while let Some(first) = words.first().filter(|_| self.budget.has_room()) {
-            let (key, takes) = match is_flag(&first.text) {
-                true => find(&first.text).unwrap_or((name_of(&first.text), Takes::One)),
-                false if is_config(first) => ("config", Takes::One),
-                false if first.text.parse::<u16>().is_ok() => ("port", Takes::One),
-                false if is_model(first) || first.unresolved.is_some() => ("model", Takes::One),
-                false => ("", Takes::One),
-            };
-            let attached = match is_flag(&first.text) {
-                true => {
-                    first.text.split_once('=').map(|(_, text)| Word { text: text.into(), ..first.clone() })
-                }
-                false => Some(first.clone()),
-            };
-            // The model may stand by itself after a flag whose value is optional.
-            let is_value = |word: &&Word| {
-                !is_flag(&word.text) && (takes == Takes::One || key == "lora" || !is_model(word))
-            };
-            let most = match takes {
-                _ if attached.is_some() => 0,
-                Takes::Nothing => 0,
-                Takes::Many => usize::MAX,
-                _ => 1,
-            };
-            let written;
-            (written, words) = words.split_at(1 + words[1..].iter().take(most).take_while(is_value).count());
-            let values: Vec<_> = attached.into_iter().chain(written[1..].iter().cloned()).collect();
-            self.kobold_flag(written, key, takes, &values, has_drafter);
-        }
-    }
-
-    fn kobold_flag(&mut self, written: &[Word], key: &str, takes: Takes, values: &[Word], has_drafter: bool) {
-        let input = &written.iter().map(|word| word.text.as_str()).collect::<Vec<_>>().join(" ");
-        let flag = &written[0].text;
-        let as_node = |word: &Word| Node::Text(word.text.clone());
-        let is_llamas =
-            find(flag).is_none() && find_spelled(flag.split('=').next().unwrap_or(flag)).is_some();
-        let missing = values.iter().find_map(|word| word.unresolved.as_deref());
-        let value = match (takes, values) {
-            _ if is_its_own(key) => Node::Null,
-            // KoboldCpp takes more of llama.cpp's spellings with each release.
-            _ if is_llamas => return self.arguments(written),
-            (_, [word]) if missing.is_some() && key == "model" => {
-                return self.arguments(&["--model".into(), word.clone()]);
-            }
-            _ if let Some(missing) = missing => {
-                let cause = format!(
-                    "{} has no value in this text, and nothing is run to find one.",
-                    excerpt(missing)
-                );
-                return self.note(input, Outcome::Invalid, cause);
-            }
-            (Takes::Many, _) => Node::List(values.iter().map(as_node).collect()),
-            (_, [word, ..]) => as_node(word),
-            (Takes::OneOr(text), []) => Node::Text(text.into()),
-            (Takes::One, []) if find(flag).is_some() => {
-                return self.note(input, Outcome::Invalid, "It needs a value, and none follows it.");
-            }
-            (_, []) => Node::Literal("true".into()),
+pub fn read_command(draft: &mut Draft, mut words: &[Word]) {
+    let has_drafter = words
+        .iter()
+        .any(|word| is_flag(&word.text) && find(&word.text).is_some_and(|(key, _)| key == "draftmodel"));
+    while let Some(first) = words.first().filter(|_| draft.budget.has_room()) {
+        let (key, takes) = match is_flag(&first.text) {
+            true => find(&first.text).unwrap_or((name_of(&first.text), Takes::One)),
+            false if is_config(first) => ("config", Takes::One),
+            false if first.text.parse::<u16>().is_ok() => ("port", Takes::One),
+            false if is_model(first) || first.unresolved.is_some() => ("model", Takes::One),
+            false => ("", Takes::One),
         };
-        self.kobold_argument(input, key, &value, has_drafter);
+        let attached = match is_flag(&first.text) {
+            true => first.text.split_once('=').map(|(_, text)| Word { text: text.into(), ..first.clone() }),
+            false => Some(first.clone()),
+        };
+        // The model may stand by itself after a flag whose value is optional.
+        let is_value =
+            |word: &&Word| !is_flag(&word.text) && (takes == Takes::One || key == "lora" || !is_model(word));
+        let most = match takes {
+            _ if attached.is_some() => 0,
+            Takes::Nothing => 0,
+            Takes::Many => usize::MAX,
+            _ => 1,
+        };
+        let written;
+        (written, words) = words.split_at(1 + words[1..].iter().take(most).take_while(is_value).count());
+        let values: Vec<_> = attached.into_iter().chain(written[1..].iter().cloned()).collect();
+        read_flag(draft, written, key, takes, &values, has_drafter);
     }
+}
+
+fn read_flag(
+    draft: &mut Draft,
+    written: &[Word],
+    key: &str,
+    takes: Takes,
+    values: &[Word],
+    has_drafter: bool,
+) {
+    let input = &written.iter().map(|word| word.text.as_str()).collect::<Vec<_>>().join(" ");
+    let flag = &written[0].text;
+    let as_node = |word: &Word| Node::Text(word.text.clone());
+    let is_llamas = find(flag).is_none() && find_spelled(flag.split('=').next().unwrap_or(flag)).is_some();
+    let missing = values.iter().find_map(|word| word.unresolved.as_deref());
+    let value = match (takes, values) {
+        _ if is_its_own(key) => Node::Null,
+        // KoboldCpp takes more of llama.cpp's spellings with each release.
+        _ if is_llamas => return draft.arguments(written),
+        (_, [word]) if missing.is_some() && key == "model" => {
+            return draft.arguments(&["--model".into(), word.clone()]);
+        }
+        _ if let Some(missing) = missing => {
+            let cause =
+                format!("{} has no value in this text, and nothing is run to find one.", excerpt(missing));
+            return draft.note(input, Outcome::Invalid, cause);
+        }
+        (Takes::Many, _) => Node::List(values.iter().map(as_node).collect()),
+        (_, [word, ..]) => as_node(word),
+        (Takes::OneOr(text), []) => Node::Text(text.into()),
+        (Takes::One, []) if find(flag).is_some() => {
+            return draft.note(input, Outcome::Invalid, "It needs a value, and none follows it.");
+        }
+        (_, []) => Node::Literal("true".into()),
+    };
+    read_argument(draft, input, key, &value, has_drafter);
 }

@@ -9,7 +9,7 @@ use crate::limits::Budget;
 use crate::node::Node;
 use crate::{Origin, Outcome};
 
-pub use command::arguments_in;
+pub use command::{arguments_in, read_command};
 
 /// No other program's file has these.
 pub const TELLING_KEYS: [&str; 3] = ["model_param", "contextsize", "gpulayers"];
@@ -68,7 +68,7 @@ pub fn read<'a>(document: &Node, origin: &'a Origin, budget: &'a Budget) -> Resu
     let mut draft = Draft::new(origin.stem().unwrap_or_default(), origin, budget)?;
     let has_drafter = !document.get("draftmodel").to_string().is_empty();
     for (key, value) in document.entries() {
-        draft.kobold_argument(&format!("{key}: {value}"), key, value, has_drafter);
+        read_argument(&mut draft, &format!("{key}: {value}"), key, value, has_drafter);
     }
     Ok(draft)
 }
@@ -77,79 +77,73 @@ fn is_its_own(key: &str) -> bool {
     ITS_OWN.iter().any(|start| key.starts_with(start))
 }
 
-impl Draft<'_> {
-    fn kobold_argument(&mut self, input: &str, key: &str, value: &Node, has_drafter: bool) {
-        let text = value.to_string();
-        let is_on = text == "true";
-        match (key, text.as_str()) {
-            // Its value may be a password.
-            _ if is_its_own(key) => {
-                self.ignore(input.split([' ', ':', '=']).next().unwrap_or(key), "It is for KoboldCpp itself.")
-            }
-            ("usecuda" | "usecublas", _) if text.split(',').any(|option| option == "lowvram") => {
-                self.set(input, "kv-offload", false);
-                self.remark("Choose the device in the form, under Devices.");
-            }
-            ("usecuda" | "usecublas" | "usevulkan" | "useclblast", _) if *value != Node::Null => {
-                self.ignore(input, "Choose the device in the form, under Devices.")
-            }
-            (_, "") => self.ignore(input.trim_end_matches([':', ' ']), "It is not set."),
-            ("onready", _) => self.ignore(input, "It is a shell command. Nothing that is imported is run."),
-            ("config", _) => self.ignore(input, "Import that file by itself."),
-            ("lora", _) => self.ignore(
-                input,
-                "Plimsoll loads no adapters, so the model will answer as it does without this one.",
-            ),
-            ("noshift" | "smartcontext", "true") => {
-                self.ignore(input, "Choose what happens to a full context in the setting context-overflow.")
-            }
-            ("draftamount" | "draftgpulayers", _) if !has_drafter => {
-                self.ignore(input, "There is no draft model.")
-            }
-            ("moecpu" | "blasthreads" | "genlimit", "0")
-            | ("maingpu" | "blasbatchsize" | "batchsize", "-1") => self.ignore(input, "It is not set."),
-            ("model" | "model_param", _) if text.starts_with("https://") => {
-                self.valued(input, "model-url", &value.items().first().unwrap_or(value).to_string())
-            }
-            ("gpulayers", "-1") => self.valued(input, "n-gpu-layers", "auto"),
-            ("genlimit", _) => self.valued(input, "n-predict", &text),
-            ("maingpu", _) => self.valued(input, "main-gpu", &text),
-            ("blasbatchsize" | "batchsize", _) => self.valued(input, "ubatch-size", &text),
-            ("noflashattention", _) => _ = self.set(input, "flash-attn", !is_on),
-            ("lowvram", "false") if !self.settings().get(&keys::KV_OFFLOAD) => {
-                self.ignore(input, "It is on among the options for CUDA.")
-            }
-            ("lowvram", _) => _ = self.set(input, "kv-offload", !is_on),
-            ("mmprojcpu", "true") => _ = self.set(input, "mmproj-offload", false),
-            ("useswa", "true") => _ = self.set(input, "swa-full", false),
-            ("usemmap", _) => self.switch(input, "mmap", is_on),
-            ("nommap", "true") => self.switch(input, "mmap", false),
-            ("usemlock", "true") => self.switch(input, "mlock", true),
-            ("usecpu", "true") => self.valued(input, "device", "none"),
-            ("quantkv", _) => {
-                let numbered =
-                    text.parse().ok().and_then(|number: usize| ["f16", "q8_0", "q4_0"].get(number));
-                for key in ["cache-type-k", "cache-type-v"] {
-                    self.valued(input, key, numbered.copied().unwrap_or(&text));
-                }
-            }
-            ("ropeconfig", _) => match value.items() {
-                [scale, rest @ ..] if scale.to_string().parse() != Ok(0.0) => {
-                    self.valued(input, "rope-freq-scale", &scale.to_string());
-                    // With a scale alone, KoboldCpp takes this base and not the model's.
-                    self.valued(
-                        input,
-                        "rope-freq-base",
-                        rest.first().and_then(Node::text).unwrap_or("10000"),
-                    );
-                }
-                _ => self.ignore(input, "The model's own values are used."),
-            },
-            _ => match ARGUMENTS.iter().find(|(theirs, _)| *theirs == key) {
-                Some((_, ours)) => self.valued(input, ours, &text),
-                None if text == "false" => self.ignore(input, "It is off."),
-                None => self.note(input, Outcome::Unknown, "Plimsoll has no setting for this argument."),
-            },
+fn read_argument(draft: &mut Draft, input: &str, key: &str, value: &Node, has_drafter: bool) {
+    let text = value.to_string();
+    let is_on = text == "true";
+    match (key, text.as_str()) {
+        // Its value may be a password.
+        _ if is_its_own(key) => {
+            draft.ignore(input.split([' ', ':', '=']).next().unwrap_or(key), "It is for KoboldCpp itself.")
         }
+        ("usecuda" | "usecublas", _) if text.split(',').any(|option| option == "lowvram") => {
+            draft.set(input, "kv-offload", false);
+            draft.remark("Choose the device in the form, under Devices.");
+        }
+        ("usecuda" | "usecublas" | "usevulkan" | "useclblast", _) if *value != Node::Null => {
+            draft.ignore(input, "Choose the device in the form, under Devices.")
+        }
+        (_, "") => draft.ignore(input.trim_end_matches([':', ' ']), "It is not set."),
+        ("onready", _) => draft.ignore(input, "It is a shell command. Nothing that is imported is run."),
+        ("config", _) => draft.ignore(input, "Import that file by itself."),
+        ("lora", _) => draft.ignore(
+            input,
+            "Plimsoll loads no adapters, so the model will answer as it does without this one.",
+        ),
+        ("noshift" | "smartcontext", "true") => {
+            draft.ignore(input, "Choose what happens to a full context in the setting context-overflow.")
+        }
+        ("draftamount" | "draftgpulayers", _) if !has_drafter => {
+            draft.ignore(input, "There is no draft model.")
+        }
+        ("moecpu" | "blasthreads" | "genlimit", "0") | ("maingpu" | "blasbatchsize" | "batchsize", "-1") => {
+            draft.ignore(input, "It is not set.")
+        }
+        ("model" | "model_param", _) if text.starts_with("https://") => {
+            draft.valued(input, "model-url", &value.items().first().unwrap_or(value).to_string())
+        }
+        ("gpulayers", "-1") => draft.valued(input, "n-gpu-layers", "auto"),
+        ("genlimit", _) => draft.valued(input, "n-predict", &text),
+        ("maingpu", _) => draft.valued(input, "main-gpu", &text),
+        ("blasbatchsize" | "batchsize", _) => draft.valued(input, "ubatch-size", &text),
+        ("noflashattention", _) => _ = draft.set(input, "flash-attn", !is_on),
+        ("lowvram", "false") if !draft.settings().get(&keys::KV_OFFLOAD) => {
+            draft.ignore(input, "It is on among the options for CUDA.")
+        }
+        ("lowvram", _) => _ = draft.set(input, "kv-offload", !is_on),
+        ("mmprojcpu", "true") => _ = draft.set(input, "mmproj-offload", false),
+        ("useswa", "true") => _ = draft.set(input, "swa-full", false),
+        ("usemmap", _) => draft.switch(input, "mmap", is_on),
+        ("nommap", "true") => draft.switch(input, "mmap", false),
+        ("usemlock", "true") => draft.switch(input, "mlock", true),
+        ("usecpu", "true") => draft.valued(input, "device", "none"),
+        ("quantkv", _) => {
+            let numbered = text.parse().ok().and_then(|number: usize| ["f16", "q8_0", "q4_0"].get(number));
+            for key in ["cache-type-k", "cache-type-v"] {
+                draft.valued(input, key, numbered.copied().unwrap_or(&text));
+            }
+        }
+        ("ropeconfig", _) => match value.items() {
+            [scale, rest @ ..] if scale.to_string().parse() != Ok(0.0) => {
+                draft.valued(input, "rope-freq-scale", &scale.to_string());
+                // With a scale alone, KoboldCpp takes this base and not the model's.
+                draft.valued(input, "rope-freq-base", rest.first().and_then(Node::text).unwrap_or("10000"));
+            }
+            _ => draft.ignore(input, "The model's own values are used."),
+        },
+        _ => match ARGUMENTS.iter().find(|(theirs, _)| *theirs == key) {
+            Some((_, ours)) => draft.valued(input, ours, &text),
+            None if text == "false" => draft.ignore(input, "It is off."),
+            None => draft.note(input, Outcome::Unknown, "Plimsoll has no setting for this argument."),
+        },
     }
 }
