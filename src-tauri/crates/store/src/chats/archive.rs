@@ -9,8 +9,8 @@ use serde::{Deserialize, Serialize};
 
 use super::abort::Outcome;
 use super::attachments::{self, AttachedFile};
-use super::database::Survives;
-use super::{Call, Chats, MAX_TITLE_CHARS, json, message, no_chat, refusal};
+use super::database::{Database, Survives};
+use super::{Call, MAX_TITLE_CHARS, json, message, no_chat, refusal};
 
 const FORMAT: u64 = 1;
 
@@ -55,30 +55,25 @@ struct ArchivedMessage {
     attachments: Vec<AttachedFile>,
 }
 
-impl Chats {
-    pub fn export(&self, chats: &[i64]) -> Result<String> {
-        let chats =
-            self.0.read(|db| chats.iter().map(|chat| read(db, *chat)).collect::<Outcome<Vec<_>>>())?;
-        serde_json::to_string_pretty(&Archive { plimsoll_chats: FORMAT, chats })
-            .map_err(|error| Failure::new(Code::Unknown, error.to_string()))
-    }
+pub fn export(database: &Database, chats: &[i64]) -> Result<String> {
+    let chats = database.read(|db| chats.iter().map(|chat| read(db, *chat)).collect::<Outcome<Vec<_>>>())?;
+    serde_json::to_string_pretty(&Archive { plimsoll_chats: FORMAT, chats })
+        .map_err(|error| Failure::new(Code::Unknown, error.to_string()))
+}
 
-    /// Adds all of them as new chats, or none. Returns their ids.
-    pub fn import(&self, text: &str) -> Result<Vec<i64>> {
-        let refuse = |reason: String| {
-            Failure::invalid(format!("This is not an export of Plimsoll's chats: {reason}."))
-        };
-        let outline: Archive<serde::de::IgnoredAny> =
-            serde_json::from_str(text).map_err(|error| refuse(error.to_string()))?;
-        if outline.plimsoll_chats > FORMAT {
-            return Err(Failure::invalid("These chats are from a newer Plimsoll. Update it to import them."));
-        }
-        let archive: Archive<Vec<ArchivedChat>> =
-            serde_json::from_str(text).map_err(|error| refuse(error.to_string()))?;
-        self.0.write(Survives::PowerLoss, |db| {
-            (1..).zip(&archive.chats).map(|(number, chat)| write(db, chat, number)).collect()
-        })
+pub fn import(database: &Database, text: &str) -> Result<Vec<i64>> {
+    let refuse =
+        |reason: String| Failure::invalid(format!("This is not an export of Plimsoll's chats: {reason}."));
+    let outline: Archive<serde::de::IgnoredAny> =
+        serde_json::from_str(text).map_err(|error| refuse(error.to_string()))?;
+    if outline.plimsoll_chats > FORMAT {
+        return Err(Failure::invalid("These chats are from a newer Plimsoll. Update it to import them."));
     }
+    let archive: Archive<Vec<ArchivedChat>> =
+        serde_json::from_str(text).map_err(|error| refuse(error.to_string()))?;
+    database.write(Survives::PowerLoss, |db| {
+        (1..).zip(&archive.chats).map(|(number, chat)| write(db, chat, number)).collect()
+    })
 }
 
 fn read(db: &Connection, chat: i64) -> Outcome<ArchivedChat> {

@@ -4,8 +4,8 @@ use plimsoll_core::Result;
 use rusqlite::{Connection, OptionalExtension};
 use serde::{Deserialize, Serialize};
 
-use super::database::Survives;
-use super::{Chats, message, refusal, title_and_leaf};
+use super::database::{Database, Survives};
+use super::{message, refusal, title_and_leaf};
 
 #[derive(Debug, Clone, PartialEq, Serialize, ts_rs::TS)]
 pub struct Attachment {
@@ -24,31 +24,25 @@ pub struct AttachedFile {
     pub content: String,
 }
 
-impl Chats {
-    /// To the draft of `chat`.
-    pub fn attach(&self, chat: Option<i64>, file: &AttachedFile) -> Result<()> {
-        self.0.write(Survives::AppCrash, |db| {
-            chat.map(|chat| title_and_leaf(db, chat)).transpose()?;
-            Ok(insert(db, chat, None, file)?)
-        })
-    }
+pub fn attach(database: &Database, chat: Option<i64>, file: &AttachedFile) -> Result<()> {
+    database.write(Survives::AppCrash, |db| {
+        chat.map(|chat| title_and_leaf(db, chat)).transpose()?;
+        Ok(insert(db, chat, None, file)?)
+    })
+}
 
-    /// From a draft.
-    pub fn detach(&self, attachment: i64) -> Result<()> {
-        self.0.write(Survives::AppCrash, |db| {
-            Ok(db
-                .execute("DELETE FROM attachments WHERE id = ? AND message IS NULL", [attachment])
-                .map(drop)?)
-        })
-    }
+pub fn detach(database: &Database, attachment: i64) -> Result<()> {
+    database.write(Survives::AppCrash, |db| {
+        Ok(db.execute("DELETE FROM attachments WHERE id = ? AND message IS NULL", [attachment]).map(drop)?)
+    })
+}
 
-    pub fn attached_file(&self, attachment: i64) -> Result<AttachedFile> {
-        self.0.read(|db| {
-            file(db, attachment)
-                .optional()?
-                .ok_or_else(|| refusal(format!("There is no attachment {attachment}.")))
-        })
-    }
+pub fn attached_file(database: &Database, attachment: i64) -> Result<AttachedFile> {
+    database.read(|db| {
+        file(db, attachment)
+            .optional()?
+            .ok_or_else(|| refusal(format!("There is no attachment {attachment}.")))
+    })
 }
 
 pub fn insert(

@@ -194,7 +194,7 @@ impl Chats {
     }
 
     pub fn save_calls(&self, reply: i64, calls: &[Call]) -> Result<()> {
-        self.update(reply, "UPDATE messages SET calls = ?2 WHERE id = ?1", json(&Some(calls)))
+        update(&self.0, reply, "UPDATE messages SET calls = ?2 WHERE id = ?1", json(&Some(calls)))
     }
 
     /// Adds an empty, unfinished reply as the leaf, in place of earlier attempts that said nothing.
@@ -229,7 +229,7 @@ impl Chats {
                 json(&reply.finish_reason),
                 json(&reply.usage),
                 json(&reply.failure),
-json(&Some(&reply.calls)),
+                json(&Some(&reply.calls)),
                 message
             ])?;
             if changed == 0 { Err(refusal(format!("There is no reply {message}."))) } else { Ok(()) }
@@ -257,20 +257,20 @@ json(&Some(&reply.calls)),
             let message = format!("A chat's title must have 1 to {MAX_TITLE_CHARS} characters.");
             return Err(Failure::invalid(message));
         }
-        self.update(chat, "UPDATE chats SET title = ?2 WHERE id = ?1 AND deleted_at IS NULL", title)
+        update(&self.0, chat, "UPDATE chats SET title = ?2 WHERE id = ?1 AND deleted_at IS NULL", title)
     }
 
     pub fn pin(&self, chat: i64, is_pinned: bool) -> Result<()> {
-        self.update(chat, "UPDATE chats SET is_pinned = ?2 WHERE id = ?1", is_pinned)
+        update(&self.0, chat, "UPDATE chats SET is_pinned = ?2 WHERE id = ?1", is_pinned)
     }
 
     /// Hides the chat. It can be restored until it is purged.
     pub fn delete(&self, chat: i64) -> Result<()> {
-        self.update(chat, "UPDATE chats SET deleted_at = ?2 WHERE id = ?1 AND deleted_at IS NULL", now())
+        update(&self.0, chat, "UPDATE chats SET deleted_at = ?2 WHERE id = ?1 AND deleted_at IS NULL", now())
     }
 
     pub fn restore(&self, chat: i64) -> Result<()> {
-        self.update(chat, "UPDATE chats SET deleted_at = ?2 WHERE id = ?1", None::<i64>)
+        update(&self.0, chat, "UPDATE chats SET deleted_at = ?2 WHERE id = ?1", None::<i64>)
     }
 
     /// Erases the chats that were deleted at least this long ago, from every backup too.
@@ -283,12 +283,52 @@ json(&Some(&reply.calls)),
         if due.is_empty() { Ok(()) } else { self.0.erase(&due) }
     }
 
-    fn update(&self, chat: i64, statement: &str, value: impl rusqlite::ToSql) -> Result<()> {
-        self.0.write(Survives::PowerLoss, |db| match db.execute(statement, (chat, &value))? {
-            0 => Err(no_chat(chat)),
-            _ => Ok(()),
-        })
+    /// One hit a chat: titles first, and then the newest messages. The last word may be the start of one.
+    pub fn search(&self, query: &str) -> Result<Vec<ChatHit>> {
+        search::search(&self.0, query)
     }
+
+    pub fn draft(&self, chat: Option<i64>) -> Result<Draft> {
+        drafts::read(&self.0, chat)
+    }
+
+    pub fn save_draft(&self, chat: Option<i64>, text: &str) -> Result<()> {
+        drafts::save(&self.0, chat, text)
+    }
+
+    pub fn set_system_prompt(&self, chat: Option<i64>, text: Option<&str>) -> Result<()> {
+        drafts::set_system_prompt(&self.0, chat, text)
+    }
+
+    /// Adds the file to the draft of `chat`.
+    pub fn attach(&self, chat: Option<i64>, file: &AttachedFile) -> Result<()> {
+        attachments::attach(&self.0, chat, file)
+    }
+
+    /// Takes a file out of a draft. One that was sent stays.
+    pub fn detach(&self, attachment: i64) -> Result<()> {
+        attachments::detach(&self.0, attachment)
+    }
+
+    pub fn attached_file(&self, attachment: i64) -> Result<AttachedFile> {
+        attachments::attached_file(&self.0, attachment)
+    }
+
+    pub fn export(&self, chats: &[i64]) -> Result<String> {
+        archive::export(&self.0, chats)
+    }
+
+    /// Adds all the chats of an export as new chats, or none. Returns their ids.
+    pub fn import(&self, text: &str) -> Result<Vec<i64>> {
+        archive::import(&self.0, text)
+    }
+}
+
+fn update(database: &Database, chat: i64, statement: &str, value: impl rusqlite::ToSql) -> Result<()> {
+    database.write(Survives::PowerLoss, |db| match db.execute(statement, (chat, &value))? {
+        0 => Err(no_chat(chat)),
+        _ => Ok(()),
+    })
 }
 
 fn title_and_leaf(db: &Connection, chat: i64) -> Outcome<(String, Option<i64>)> {

@@ -4,7 +4,8 @@ use plimsoll_core::{Failure, Result};
 use rusqlite::{Connection, Row, params_from_iter};
 use serde::Serialize;
 
-use super::{Chats, message};
+use super::database::Database;
+use super::message;
 
 pub const MOST_CHAT_HITS: usize = 50;
 const MOST_WORDS: usize = 32;
@@ -22,48 +23,38 @@ pub struct ChatHit {
     pub excerpt: String,
 }
 
-impl Chats {
-    /// One hit a chat: titles first, and then the newest messages. The last word may be the start of one.
-    pub fn search(&self, query: &str) -> Result<Vec<ChatHit>> {
-        let words: Vec<_> = query
-            .split(|letter: char| letter.is_whitespace() || letter == '\0')
-            .filter(|word| !word.is_empty())
-            .collect();
-        if words.len() > MOST_WORDS || query.len() > 1000 {
-            return Err(Failure::invalid(format!("A search may have {MOST_WORDS} words, and 1,000 bytes.")));
-        }
-        let Some(first) = words.first() else { return Ok(Vec::new()) };
-        let patterns: Vec<_> = words
-            .iter()
-            .map(|word| format!("%{}%", word.replace('\\', "\\\\").replace('%', "\\%").replace('_', "\\_")))
-            .collect();
-        let has_all = |column: &str| format!(" AND {column} LIKE ? ESCAPE '\\'").repeat(words.len());
-        self.0.read(|db| {
-            let mut hits = Vec::new();
-            let mut find = |query: &str, values: &[String]| collect(db, query, values, first, &mut hits);
-            let titles = "SELECT id, title, NULL, '' FROM chats WHERE deleted_at IS NULL";
-            find(&format!("{titles}{} ORDER BY +updated_at DESC", has_all("title")), &patterns)?;
-            let scan = |only: &str| {
-                format!(
-                    "{MESSAGE} FROM messages {IN_CHAT} {only}{} ORDER BY messages.id DESC",
-                    has_all("text")
-                )
-            };
-            if words.iter().all(|word| is_indexed(word)) {
-                let indexed = format!(
-                    "{MESSAGE} FROM words CROSS JOIN messages ON messages.id = words.rowid {IN_CHAT}"
-                );
-                find(
-                    &format!("{indexed} AND words MATCH ? ORDER BY words.rowid DESC"),
-                    &[expression(&words)],
-                )?;
-                find(&scan("AND NOT has_ended"), &patterns)?;
-            } else {
-                find(&scan(""), &patterns)?;
-            }
-            Ok(hits)
-        })
+pub fn search(database: &Database, query: &str) -> Result<Vec<ChatHit>> {
+    let words: Vec<_> = query
+        .split(|letter: char| letter.is_whitespace() || letter == '\0')
+        .filter(|word| !word.is_empty())
+        .collect();
+    if words.len() > MOST_WORDS || query.len() > 1000 {
+        return Err(Failure::invalid(format!("A search may have {MOST_WORDS} words, and 1,000 bytes.")));
     }
+    let Some(first) = words.first() else { return Ok(Vec::new()) };
+    let patterns: Vec<_> = words
+        .iter()
+        .map(|word| format!("%{}%", word.replace('\\', "\\\\").replace('%', "\\%").replace('_', "\\_")))
+        .collect();
+    let has_all = |column: &str| format!(" AND {column} LIKE ? ESCAPE '\\'").repeat(words.len());
+    database.read(|db| {
+        let mut hits = Vec::new();
+        let mut find = |query: &str, values: &[String]| collect(db, query, values, first, &mut hits);
+        let titles = "SELECT id, title, NULL, '' FROM chats WHERE deleted_at IS NULL";
+        find(&format!("{titles}{} ORDER BY +updated_at DESC", has_all("title")), &patterns)?;
+        let scan = |only: &str| {
+            format!("{MESSAGE} FROM messages {IN_CHAT} {only}{} ORDER BY messages.id DESC", has_all("text"))
+        };
+        if words.iter().all(|word| is_indexed(word)) {
+            let indexed =
+                format!("{MESSAGE} FROM words CROSS JOIN messages ON messages.id = words.rowid {IN_CHAT}");
+            find(&format!("{indexed} AND words MATCH ? ORDER BY words.rowid DESC"), &[expression(&words)])?;
+            find(&scan("AND NOT has_ended"), &patterns)?;
+        } else {
+            find(&scan(""), &patterns)?;
+        }
+        Ok(hits)
+    })
 }
 
 /// The index has no signs, and finds no word inside a script that is written without spaces.
