@@ -31,7 +31,7 @@ test('a foreign host or origin is refused, and an allowed page is answered witho
     headers: { origin: PAGE, 'access-control-request-headers': 'x-api-key' },
   });
   const allowed = ['origin', 'headers'].map((name) => asked.headers.get(`access-control-allow-${name}`));
-  assert.deepEqual([asked.status, ...allowed], [204, PAGE, 'x-api-key']);
+  assert.deepEqual([asked.status, ...allowed], [200, PAGE, 'x-api-key']);
   assert.doesNotMatch(log(), /secret/);
 });
 

@@ -3,21 +3,16 @@
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use plimsoll_app::window::{App, Command, Event};
+use plimsoll_app::window::{self, App, Command, Event};
 use plimsoll_core::{Code, Failure, Result};
+use plimsoll_tasks::blocking;
 use tauri::ipc::Channel;
 use tauri::{State, Url, WebviewWindow};
 use tauri_plugin_dialog::DialogExt;
 
-async fn off_thread<T: Send + 'static>(work: impl FnOnce() -> Result<T> + Send + 'static) -> Result<T> {
-    let outcome = tauri::async_runtime::spawn_blocking(work).await;
-    outcome.map_err(|error| Failure::new(Code::Unknown, error.to_string()))?
-}
-
 #[tauri::command]
 pub async fn call(app: State<'_, Arc<App>>, command: Command) -> Result<serde_json::Value> {
-    let app = Arc::clone(&app);
-    off_thread(move || app.run(command)).await
+    window::run(&app, command).await
 }
 
 #[tauri::command]
@@ -26,15 +21,11 @@ pub async fn subscribe(
     window: WebviewWindow,
     events: Channel<Event>,
 ) -> Result<()> {
-    let app = Arc::clone(&app);
-    off_thread(move || {
-        let mut follow = crate::window::follower(window);
-        app.subscribe(move |event| {
-            follow(&event);
-            // A send fails only when the page is gone.
-            let _ = events.send(event);
-        });
-        Ok(())
+    let mut follow = crate::window::follower(window);
+    app.subscribe(move |event| {
+        follow(&event);
+        // A send fails only when the page is gone.
+        let _ = events.send(event);
     })
     .await
 }
@@ -45,7 +36,7 @@ pub async fn pick_file(
     title: String,
     extensions: Vec<String>,
 ) -> Result<Option<PathBuf>> {
-    off_thread(move || {
+    blocking(move || {
         let extensions: Vec<_> = extensions.iter().map(String::as_str).collect();
         let dialog = window.dialog().file().set_parent(&window).set_title(title);
         let dialog = if extensions.is_empty() {
@@ -61,7 +52,7 @@ pub async fn pick_file(
 
 #[tauri::command]
 pub async fn pick_folder(window: WebviewWindow, title: String) -> Result<Option<PathBuf>> {
-    off_thread(move || {
+    blocking(move || {
         let dialog = window.dialog().file().set_parent(&window).set_title(title);
         Ok(dialog.blocking_pick_folder().and_then(|folder| folder.into_path().ok()))
     })
@@ -71,7 +62,7 @@ pub async fn pick_folder(window: WebviewWindow, title: String) -> Result<Option<
 /// Only the user chooses where. False when they cancel.
 #[tauri::command]
 pub async fn save_text(window: WebviewWindow, name: String, text: String) -> Result<bool> {
-    off_thread(move || {
+    blocking(move || {
         let dialog = window.dialog().file().set_parent(&window).set_file_name(name);
         let Some(path) = dialog.blocking_save_file().and_then(|file| file.into_path().ok()) else {
             return Ok(false);
@@ -87,7 +78,7 @@ pub async fn save_text(window: WebviewWindow, name: String, text: String) -> Res
 /// A link is model output, so it may reach the browser or the mail program, and never a file or a command.
 #[tauri::command]
 pub async fn open_link(url: String) -> Result<()> {
-    off_thread(move || {
+    blocking(move || {
         let refuse = |reason: String| Failure::invalid(format!("The link was not opened: {reason}."));
         let url = Url::parse(&url).map_err(|error| refuse(error.to_string()))?;
         if !matches!(url.scheme(), "http" | "https" | "mailto") {

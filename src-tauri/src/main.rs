@@ -16,9 +16,10 @@ use tauri::{Manager, RunEvent};
 use tauri_plugin_window_state::StateFlags;
 
 fn main() {
-    plimsoll_app::attachments::pdf::serve_if_asked();
+    plimsoll_attachments::pdf::serve_if_asked();
     plimsoll_app::bug_report::keep_chats_out_of_panics();
     configure_webkit();
+    tauri::async_runtime::set(plimsoll_tasks::handle().clone());
     let (mut shell, mut context) = (tauri::Builder::default(), tauri::generate_context!());
     // With no data folder, `start` says why.
     if let Ok(home) = Home::locate() {

@@ -4,7 +4,7 @@ use std::hash::{DefaultHasher, Hash, Hasher};
 use std::path::Path;
 use std::sync::Arc;
 
-use plimsoll_app::window::App;
+use plimsoll_app::window::{App, open_model};
 use plimsoll_store::Home;
 use tauri::plugin::TauriPlugin;
 use tauri::{AppHandle, Context, Manager, Wry};
@@ -24,6 +24,6 @@ fn take_over(shell: &AppHandle, arguments: Vec<String>, folder: String) {
     crate::window::raise(shell);
     if let (Some(file), Some(app)) = (arguments.get(1), shell.try_state::<Arc<App>>()) {
         let (app, file) = (Arc::clone(&app), Path::new(&folder).join(file));
-        std::thread::spawn(move || app.open_model(file));
+        plimsoll_tasks::spawn(async move { open_model(&app, file).await });
     }
 }

@@ -4,7 +4,8 @@ use std::error::Error;
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use plimsoll_app::window::{App, Event};
+use plimsoll_app::window::{Event, open_dropped};
+use plimsoll_runtime::Installation;
 use plimsoll_store::Home;
 use tauri::{
     AppHandle, DragDropEvent, Manager, Url, WebviewUrl, WebviewWindow, WebviewWindowBuilder, WindowEvent,
@@ -16,7 +17,7 @@ const LABEL: &str = "main";
 
 pub fn open(shell: &AppHandle, home: Home, title: &str) -> Result<(), Box<dyn Error>> {
     let model = std::env::args_os().nth(1).map(PathBuf::from);
-    let app = App::open(home.clone(), plimsoll_supervisor::installed_engine(), model, plimsoll_api::start)?;
+    let app = plimsoll_app::window::open(Installation::at(home.clone()), model)?;
     shell.manage(Arc::clone(&app));
 
     let window = WebviewWindowBuilder::new(shell, LABEL, WebviewUrl::default())
@@ -30,7 +31,11 @@ pub fn open(shell: &AppHandle, home: Home, title: &str) -> Result<(), Box<dyn Er
     window.clone().on_window_event(move |event| match event {
         WindowEvent::DragDrop(DragDropEvent::Drop { paths, .. }) => {
             let (app, paths) = (Arc::clone(&app), paths.clone());
-            std::thread::spawn(move || paths.into_iter().for_each(|path| app.open_dropped(path)));
+            plimsoll_tasks::spawn(async move {
+                for path in paths {
+                    open_dropped(&app, path).await;
+                }
+            });
         }
         WindowEvent::CloseRequested { api, .. } if tray::is_in_sight(&window) && window.hide().is_ok() => {
             api.prevent_close();
@@ -51,7 +56,7 @@ pub fn raise(shell: &AppHandle) {
     }
 }
 
-/// Keeps the zoom and the tray icon in step with the events. It waits for nothing, as the state is locked meanwhile.
+/// Keeps the zoom and the tray icon in step with the events. It waits for nothing, as every later event waits for it.
 pub fn follower(window: WebviewWindow) -> impl FnMut(&Event) {
     let (mut zoom_percent, mut api_url) = (100, None);
     move |event| match event {

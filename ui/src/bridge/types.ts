@@ -35,7 +35,7 @@ projector_bytes: number,
  */
 reserved_bytes: number,
 /**
- * What the embedding model takes, in a process of its own. It is no buffer of this engine.
+ * The room that is kept for an embedding model that is not loaded yet. It is no buffer of this engine.
  */
 embedding_bytes: number,
 /**
@@ -46,7 +46,7 @@ image_token_cap: number | null, };
 /**
  * What each command answers.
  */
-export type Answers = { open_model: null, forget_model: null, get_starter: null, cancel_download: null, load: null, load_anyway: null, unload: null, apply_fix: null, dismiss_problem: null, start_check: null, skip_check: null, scan_library: null, add_folder: null, remove_folder: null, set_models_folder: null, delete_model: null, model_fit: Plan, preview_plan: Plan, suggested_models: Array<Suggestion>, search_hub: SearchPage, hub_offer: Offer, download_fit: Plan, set_hub_token: TokenKept, start_download: string, pause_download: null, remove_download: null, download_pack: null, install_pack: null, remove_pack: null, race_backends: null, dismiss_race: null, check_for_update: Update | null, set_update_checks: null, dismiss_update: null, import_text: Import, import_file: Import, save_imported: string, export_preset: Exported, set_setting: null, revert_settings: null, restore_replaced: null, forget_replaced: null, refresh_presets: null, apply_preset: null, save_preset: PresetSaved, rename_preset: null, duplicate_preset: null, delete_preset: null, open_chat: null, rename_chat: null, pin_chat: null, list_more_chats: null, search_chats: Array<ChatHit>, open_message: null, chat_as_markdown: string, chats_as_json: string, import_chats: number, delete_chat: null, restore_chat: null, show_version: null, send: null, edit_question: null, edit_reply: null, regenerate: null, continue_reply: null, leave_out_oldest: null, stop: null, compare: null, end_comparison: null, save_draft: null, set_system_prompt: null, attach_file: null, attach_pasted: null, detach: null, attachment_cost: Count, add_tool_servers: null, remove_tool_server: null, reveal_tool_server: string, switch_tool_server: null, allow_tool: null, set_must_call: null, tools_cost: Count, answer_call: null, set_api: null, override_wrong_output: null, set_idle_unload: null, set_zoom: null, restore_own_form: null, keep_form: null, read_ahead: null, set_read_ahead: null, saved_contexts: SavedContexts, clear_contexts: null, explain_log: Failure, engine_log: LogLines, bug_report: string, charts: Array<Chart>, watch_context_chart: null, replan: null, start_tune: null, cancel_tune: null, use_tuned: null, save_tuned: null, tune_chart: Chart | null, };
+export type Answers = { open_model: null, forget_model: null, get_starter: null, load: null, load_anyway: null, unload: null, apply_fix: null, dismiss_problem: null, start_check: null, skip_check: null, unload_model: null, pin_model: null, chat_with: null, scan_library: null, add_folder: null, remove_folder: null, set_models_folder: null, delete_model: null, model_fit: Plan, preview_plan: Plan, suggested_models: Array<Suggestion>, search_hub: SearchPage, hub_offer: Offer, download_fit: Plan, set_hub_token: TokenKept, start_download: string, pause_download: null, remove_download: null, download_pack: null, install_pack: null, remove_pack: null, race_backends: null, dismiss_race: null, check_for_update: Update | null, set_update_checks: null, dismiss_update: null, import_text: Import, import_file: Import, save_imported: string, export_preset: Exported, set_setting: null, revert_settings: null, restore_replaced: null, forget_replaced: null, refresh_presets: null, apply_preset: null, save_preset: PresetSaved, rename_preset: null, duplicate_preset: null, delete_preset: null, open_chat: null, rename_chat: null, pin_chat: null, list_more_chats: null, search_chats: Array<ChatHit>, open_message: null, chat_as_markdown: string, chats_as_json: string, import_chats: number, delete_chat: null, restore_chat: null, show_version: null, send: null, edit_question: null, edit_reply: null, regenerate: null, continue_reply: null, leave_out_oldest: null, stop: null, compare: null, end_comparison: null, save_draft: null, set_system_prompt: null, attach_file: null, attach_pasted: null, detach: null, attachment_cost: Count, add_tool_servers: null, remove_tool_server: null, reveal_tool_server: string, switch_tool_server: null, allow_tool: null, set_must_call: null, tools_cost: Count, answer_call: null, set_api: null, override_wrong_output: null, set_idle_unload: null, set_zoom: null, read_ahead: null, set_read_ahead: null, saved_contexts: SavedContexts, clear_contexts: null, explain_log: Failure, engine_log: LogLines, bug_report: string, charts: Array<Chart>, watch_context_chart: null, replan: null, start_tune: null, cancel_tune: null, use_tuned: null, save_tuned: null, tune_chart: Chart | null, };
 
 export type ApiSettings = { is_on: boolean, host: string,
 /**
@@ -123,7 +123,11 @@ used_bytes: number | null,
 /**
  * How far the device can safely be loaded.
  */
-load_line_bytes: number | null, weights_bytes: number, cache_bytes: number,
+load_line_bytes: number | null,
+/**
+ * This and the next six are the chat's model's.
+ */
+weights_bytes: number, cache_bytes: number,
 /**
  * The part of `cache_bytes` that holds tokens.
  */
@@ -137,9 +141,17 @@ overhead_bytes: number | null,
  */
 measured_bytes: number | null,
 /**
- * What the engine would hold in place of all that, once the form is applied or loaded.
+ * Every other loaded model that has anything here.
+ */
+models: Array<BarModel>,
+/**
+ * What the form's model would hold, once it is applied or loaded.
  */
 planned_bytes: number | null,
+/**
+ * What the models that would stay loaded beside it hold now.
+ */
+staying_bytes: number,
 /**
  * Memory has spilled into RAM, or the margin is gone.
  */
@@ -148,6 +160,12 @@ warning: string | null,
  * Other programs, the system and Plimsoll's own window.
  */
 others_bytes: number | null, load_percent: number | null, temperature_celsius: number | null, };
+
+export type BarModel = { id: number, name: string,
+/**
+ * Its buffers, and what the system says that it holds beyond them.
+ */
+bytes: number, };
 
 /**
  * A reply's call of a tool.
@@ -182,6 +200,21 @@ export type Chat = { id: number, title: string,
  */
 messages: Array<Message>, };
 
+/**
+ * Of the open chat.
+ */
+export type ChatChange = { title: string,
+/**
+ * How many messages it has now. Any beyond that are gone.
+ */
+length: number,
+/**
+ * Those that are new or different, each with its place.
+ */
+rows: Array<[number, Message]>, };
+
+export type ChatEvent = { "type": "chats", "data": Array<ChatSummary> } | { "type": "more-chats", "data": boolean } | { "type": "draft", "data": Draft } | { "type": "chat", "data": Chat | null } | { "type": "chat-changed", "data": ChatChange } | { "type": "reply", "data": LiveReply } | { "type": "reply-grew", "data": LiveReply } | { "type": "reply-ended", "data": number } | { "type": "comparison", "data": Comparison | null } | { "type": "tools", "data": ToolsView };
+
 export type ChatHit = { chat: number, title: string,
 /**
  * The newest that has every word. None if the title has them.
@@ -189,6 +222,18 @@ export type ChatHit = { chat: number, title: string,
 message: number | null, excerpt: string, };
 
 export type ChatSummary = { id: number, title: string, updated_at: number, is_pinned: boolean, };
+
+export type CheckReport = {
+/**
+ * None until a step has failed or all have run.
+ */
+verdict: Verdict | null, steps: Array<CheckStep>, error?: Failure,
+/**
+ * The long prompt fills the whole context.
+ */
+is_full: boolean, };
+
+export type CheckStage = "running" | "waiting" | "searching" | "skipped" | "done";
 
 export type CheckStatus = { stage: CheckStage,
 /**
@@ -208,14 +253,18 @@ is_remembered: boolean,
  */
 trying: string | null, };
 
-export type CheckStage = "running" | "waiting" | "searching" | "skipped" | "done";
+export type CheckStep = { name: StepName, title: string, outcome: StepOutcome,
+/**
+ * What was measured, in a sentence or two. Empty until it has run.
+ */
+detail: string, };
 
 /**
  * Scripts match on these names, so a code is never renamed or removed.
  */
 export type Code = "model-missing" | "model-not-gguf" | "model-truncated" | "model-shard-missing" | "model-unsupported" | "model-is-companion" | "invalid-setting" | "mtp-missing" | "draft-mismatch" | "cache-type-unsupported" | "out-of-memory" | "context-full" | "template-error" | "wrong-output" | "engine-crashed" | "engine-stalled" | "device-lost" | "backend-unavailable" | "cpu-unsupported" | "download-failed" | "pack-refused" | "token-needed" | "storage-failed" | "tool-failed" | "wrong-key" | "forbidden" | "busy" | "invalid-request" | "invalid-reply" | "cancelled" | "unknown";
 
-export type Command = { "name": "open_model", "args": { path: string, } } | { "name": "forget_model", "args": { path: string, } } | { "name": "get_starter", "args": Record<symbol, never> } | { "name": "cancel_download", "args": Record<symbol, never> } | { "name": "load", "args": Record<symbol, never> } | { "name": "load_anyway", "args": Record<symbol, never> } | { "name": "unload", "args": Record<symbol, never> } | { "name": "apply_fix", "args": { set: Settings, retry: number | null, } } | { "name": "dismiss_problem", "args": Record<symbol, never> } | { "name": "start_check", "args": { full: boolean, } } | { "name": "skip_check", "args": Record<symbol, never> } | { "name": "scan_library", "args": Record<symbol, never> } | { "name": "add_folder", "args": { path: string, } } | { "name": "remove_folder", "args": { path: string, } } | { "name": "set_models_folder", "args": { path: string | null, } } | { "name": "delete_model", "args": { path: string, } } | { "name": "model_fit", "args": { path: string, } } | { "name": "preview_plan", "args": { settings: Settings, } } | { "name": "suggested_models", "args": Record<symbol, never> } | { "name": "search_hub", "args": { words: string, cursor: string | null, } } | { "name": "hub_offer", "args": { address: string, } } | { "name": "download_fit", "args": { order: Order, } } | { "name": "set_hub_token", "args": { token: string, } } | { "name": "start_download", "args": { order: Order, } } | { "name": "pause_download", "args": { path: string, is_paused: boolean, } } | { "name": "remove_download", "args": { path: string, } } | { "name": "download_pack", "args": { name: string, } } | { "name": "install_pack", "args": { path: string, } } | { "name": "remove_pack", "args": { name: string, } } | { "name": "race_backends", "args": Record<symbol, never> } | { "name": "dismiss_race", "args": Record<symbol, never> } | { "name": "check_for_update", "args": Record<symbol, never> } | { "name": "set_update_checks", "args": { is_on: boolean, } } | { "name": "dismiss_update", "args": Record<symbol, never> } | { "name": "import_text", "args": { text: string, } } | { "name": "import_file", "args": { path: string, } } | { "name": "save_imported", "args": { name: string, settings: Settings, replace: boolean, } } | { "name": "export_preset", "args": { name: string | null, format: ExportFormat, } } | { "name": "set_setting", "args": { key: string, value: Value | null, } } | { "name": "revert_settings", "args": Record<symbol, never> } | { "name": "restore_replaced", "args": Record<symbol, never> } | { "name": "forget_replaced", "args": Record<symbol, never> } | { "name": "refresh_presets", "args": Record<symbol, never> } | { "name": "apply_preset", "args": { name: string | null, } } | { "name": "save_preset", "args": { name: string, replace: boolean, overwrite_changes: boolean, } } | { "name": "rename_preset", "args": { name: string, new_name: string, } } | { "name": "duplicate_preset", "args": { name: string, } } | { "name": "delete_preset", "args": { name: string, } } | { "name": "open_chat", "args": { id: number | null, } } | { "name": "rename_chat", "args": { id: number, title: string, } } | { "name": "pin_chat", "args": { id: number, is_pinned: boolean, } } | { "name": "list_more_chats", "args": Record<symbol, never> } | { "name": "search_chats", "args": { words: string, } } | { "name": "open_message", "args": { chat: number, message: number, } } | { "name": "chat_as_markdown", "args": { id: number, } } | { "name": "chats_as_json", "args": { id: number | null, } } | { "name": "import_chats", "args": { path: string, } } | { "name": "delete_chat", "args": { id: number, } } | { "name": "restore_chat", "args": { id: number, } } | { "name": "show_version", "args": { message: number, } } | { "name": "send", "args": { text: string, } } | { "name": "edit_question", "args": { message: number, text: string, } } | { "name": "edit_reply", "args": { message: number, text: string, } } | { "name": "regenerate", "args": { message: number, } } | { "name": "continue_reply", "args": { message: number, } } | { "name": "leave_out_oldest", "args": { message: number, } } | { "name": "stop", "args": Record<symbol, never> } | { "name": "compare", "args": { message: number, presets: [string, string], } } | { "name": "end_comparison", "args": { keep: number | null, } } | { "name": "save_draft", "args": { chat: number | null, text: string, } } | { "name": "set_system_prompt", "args": { text: string | null, } } | { "name": "attach_file", "args": { path: string, } } | { "name": "attach_pasted", "args": { name: string, data: string, } } | { "name": "detach", "args": { id: number, } } | { "name": "attachment_cost", "args": { id: number, } } | { "name": "add_tool_servers", "args": { json: string, } } | { "name": "remove_tool_server", "args": { name: string, } } | { "name": "reveal_tool_server", "args": { name: string, } } | { "name": "switch_tool_server", "args": { name: string, is_on: boolean, } } | { "name": "allow_tool", "args": { name: string, is_allowed: boolean, } } | { "name": "set_must_call", "args": { must_call: boolean, } } | { "name": "tools_cost", "args": Record<symbol, never> } | { "name": "answer_call", "args": { message: number, index: number, approval: Approval, } } | { "name": "set_api", "args": { settings: ApiSettings, } } | { "name": "override_wrong_output", "args": Record<symbol, never> } | { "name": "set_idle_unload", "args": { seconds: number | null, } } | { "name": "set_zoom", "args": { percent: number, } } | { "name": "restore_own_form", "args": Record<symbol, never> } | { "name": "keep_form", "args": Record<symbol, never> } | { "name": "read_ahead", "args": { typed: string, } } | { "name": "set_read_ahead", "args": { is_on: boolean, } } | { "name": "saved_contexts", "args": Record<symbol, never> } | { "name": "clear_contexts", "args": Record<symbol, never> } | { "name": "explain_log", "args": { text: string, } } | { "name": "engine_log", "args": { search: string, } } | { "name": "bug_report", "args": { failure: Failure | null, } } | { "name": "charts", "args": { width: number, height: number, } } | { "name": "watch_context_chart", "args": { size: [number, number] | null, } } | { "name": "replan", "args": Record<symbol, never> } | { "name": "start_tune", "args": { workloads: Array<Workload>, budget_seconds: number, } } | { "name": "cancel_tune", "args": Record<symbol, never> } | { "name": "use_tuned", "args": { number: number, } } | { "name": "save_tuned", "args": { number: number, name: string, replace: boolean, } } | { "name": "tune_chart", "args": { width: number, height: number, } };
+export type Command = { "name": "open_model", "args": { path: string, } } | { "name": "forget_model", "args": { path: string, } } | { "name": "get_starter", "args": Record<symbol, never> } | { "name": "load", "args": Record<symbol, never> } | { "name": "load_anyway", "args": Record<symbol, never> } | { "name": "unload", "args": Record<symbol, never> } | { "name": "apply_fix", "args": { set: Settings, retry: number | null, } } | { "name": "dismiss_problem", "args": Record<symbol, never> } | { "name": "start_check", "args": { full: boolean, } } | { "name": "skip_check", "args": Record<symbol, never> } | { "name": "unload_model", "args": { id: number, } } | { "name": "pin_model", "args": { id: number, is_pinned: boolean, } } | { "name": "chat_with", "args": { id: number, } } | { "name": "scan_library", "args": Record<symbol, never> } | { "name": "add_folder", "args": { path: string, } } | { "name": "remove_folder", "args": { path: string, } } | { "name": "set_models_folder", "args": { path: string | null, } } | { "name": "delete_model", "args": { path: string, } } | { "name": "model_fit", "args": { path: string, } } | { "name": "preview_plan", "args": { settings: Settings, } } | { "name": "suggested_models", "args": Record<symbol, never> } | { "name": "search_hub", "args": { words: string, cursor: string | null, } } | { "name": "hub_offer", "args": { address: string, } } | { "name": "download_fit", "args": { order: Order, } } | { "name": "set_hub_token", "args": { token: string, } } | { "name": "start_download", "args": { order: Order, } } | { "name": "pause_download", "args": { path: string, is_paused: boolean, } } | { "name": "remove_download", "args": { path: string, } } | { "name": "download_pack", "args": { name: string, } } | { "name": "install_pack", "args": { path: string, } } | { "name": "remove_pack", "args": { name: string, } } | { "name": "race_backends", "args": Record<symbol, never> } | { "name": "dismiss_race", "args": Record<symbol, never> } | { "name": "check_for_update", "args": Record<symbol, never> } | { "name": "set_update_checks", "args": { is_on: boolean, } } | { "name": "dismiss_update", "args": Record<symbol, never> } | { "name": "import_text", "args": { text: string, } } | { "name": "import_file", "args": { path: string, } } | { "name": "save_imported", "args": { name: string, settings: Settings, replace: boolean, } } | { "name": "export_preset", "args": { name: string | null, format: ExportFormat, } } | { "name": "set_setting", "args": { key: string, value: Value | null, } } | { "name": "revert_settings", "args": Record<symbol, never> } | { "name": "restore_replaced", "args": Record<symbol, never> } | { "name": "forget_replaced", "args": Record<symbol, never> } | { "name": "refresh_presets", "args": Record<symbol, never> } | { "name": "apply_preset", "args": { name: string | null, } } | { "name": "save_preset", "args": { name: string, replace: boolean, overwrite_changes: boolean, } } | { "name": "rename_preset", "args": { name: string, new_name: string, } } | { "name": "duplicate_preset", "args": { name: string, } } | { "name": "delete_preset", "args": { name: string, } } | { "name": "open_chat", "args": { id: number | null, } } | { "name": "rename_chat", "args": { id: number, title: string, } } | { "name": "pin_chat", "args": { id: number, is_pinned: boolean, } } | { "name": "list_more_chats", "args": Record<symbol, never> } | { "name": "search_chats", "args": { words: string, } } | { "name": "open_message", "args": { chat: number, message: number, } } | { "name": "chat_as_markdown", "args": { id: number, } } | { "name": "chats_as_json", "args": { id: number | null, } } | { "name": "import_chats", "args": { path: string, } } | { "name": "delete_chat", "args": { id: number, } } | { "name": "restore_chat", "args": { id: number, } } | { "name": "show_version", "args": { message: number, } } | { "name": "send", "args": { text: string, } } | { "name": "edit_question", "args": { message: number, text: string, } } | { "name": "edit_reply", "args": { message: number, text: string, } } | { "name": "regenerate", "args": { message: number, } } | { "name": "continue_reply", "args": { message: number, } } | { "name": "leave_out_oldest", "args": { message: number, } } | { "name": "stop", "args": Record<symbol, never> } | { "name": "compare", "args": { message: number, presets: [string, string], } } | { "name": "end_comparison", "args": { keep: number | null, } } | { "name": "save_draft", "args": { chat: number | null, text: string, } } | { "name": "set_system_prompt", "args": { text: string | null, } } | { "name": "attach_file", "args": { path: string, } } | { "name": "attach_pasted", "args": { name: string, data: string, } } | { "name": "detach", "args": { id: number, } } | { "name": "attachment_cost", "args": { id: number, } } | { "name": "add_tool_servers", "args": { json: string, } } | { "name": "remove_tool_server", "args": { name: string, } } | { "name": "reveal_tool_server", "args": { name: string, } } | { "name": "switch_tool_server", "args": { name: string, is_on: boolean, } } | { "name": "allow_tool", "args": { name: string, is_allowed: boolean, } } | { "name": "set_must_call", "args": { must_call: boolean, } } | { "name": "tools_cost", "args": Record<symbol, never> } | { "name": "answer_call", "args": { message: number, index: number, approval: Approval, } } | { "name": "set_api", "args": { settings: ApiSettings, } } | { "name": "override_wrong_output", "args": Record<symbol, never> } | { "name": "set_idle_unload", "args": { seconds: number | null, } } | { "name": "set_zoom", "args": { percent: number, } } | { "name": "read_ahead", "args": { typed: string, } } | { "name": "set_read_ahead", "args": { is_on: boolean, } } | { "name": "saved_contexts", "args": Record<symbol, never> } | { "name": "clear_contexts", "args": Record<symbol, never> } | { "name": "explain_log", "args": { text: string, } } | { "name": "engine_log", "args": { search: string, } } | { "name": "bug_report", "args": { failure: Failure | null, } } | { "name": "charts", "args": { width: number, height: number, } } | { "name": "watch_context_chart", "args": { size: [number, number] | null, } } | { "name": "replan", "args": Record<symbol, never> } | { "name": "start_tune", "args": { workloads: Array<Workload>, budget_seconds: number, } } | { "name": "cancel_tune", "args": Record<symbol, never> } | { "name": "use_tuned", "args": { number: number, } } | { "name": "save_tuned", "args": { number: number, name: string, replace: boolean, } } | { "name": "tune_chart", "args": { width: number, height: number, } };
 
 export type Comparison = { chat: number,
 /**
@@ -223,7 +272,7 @@ export type Comparison = { chat: number,
  */
 question: number, presets: [string, string],
 /**
- * Those that have begun, in the presets' order.
+ * In the presets' order.
  */
 replies: Array<Message>, };
 
@@ -271,9 +320,13 @@ export type DeviceKind = "cpu" | "discrete" | "integrated" | "software" | "remot
 
 export type DevicePlan = { description: string, free_bytes: number | null,
 /**
- * The lesser of free memory and `memory-budget`, less `fit-target`.
+ * The lesser of free memory and `memory-budget`, less `fit-target` and `other_models_bytes`.
  */
 budget_bytes: number | null,
+/**
+ * What the models that stay loaded beside this one take.
+ */
+other_models_bytes: number,
 /**
  * What the driver or the process takes beyond the buffers.
  */
@@ -319,7 +372,7 @@ projector_bytes: number,
  */
 reserved_bytes: number,
 /**
- * What the embedding model takes, in a process of its own. It is no buffer of this engine.
+ * The room that is kept for an embedding model that is not loaded yet. It is no buffer of this engine.
  */
 embedding_bytes: number,
 /**
@@ -327,7 +380,11 @@ embedding_bytes: number,
  */
 image_token_cap: number | null, };
 
-export type Download = { converting: boolean, retry: Retry | null, done_bytes: number, total_bytes: number, };
+export type DeviceShare = {
+/**
+ * "RAM", or the card's name.
+ */
+label: string, is_gpu: boolean, bytes: number, };
 
 export type DownloadStatus = "waiting" | "running" | "paused" | "failed" | "done";
 
@@ -377,9 +434,9 @@ warnings: Array<string>,
 problem: Failure | null, };
 
 /**
- * Each event replaces the last of its kind. A new subscriber gets the current one of each.
+ * Each event but those of the chats replaces the last of its kind. A new subscriber gets the current one of each.
  */
-export type Event = { "type": "constants", "data": Constants } | { "type": "state", "data": State } | { "type": "plan", "data": Planning } | { "type": "presets", "data": Array<Preset> } | { "type": "chats", "data": Array<ChatSummary> } | { "type": "more-chats", "data": boolean } | { "type": "draft", "data": Draft } | { "type": "comparison", "data": Comparison | null } | { "type": "tools", "data": ToolsView } | { "type": "api", "data": ApiView } | { "type": "chat", "data": Chat | null } | { "type": "reply", "data": LiveReply | null } | { "type": "live", "data": Live } | { "type": "tune", "data": Tuning } | { "type": "library", "data": LibraryView } | { "type": "downloads", "data": Array<QueuedDownload> } | { "type": "hub-retry", "data": Retry | null } | { "type": "dropped", "data": string | null };
+export type Event = { "type": "constants", "data": Constants } | { "type": "state", "data": State } | { "type": "plan", "data": Planning } | { "type": "presets", "data": Array<Preset> } | { "type": "api", "data": ApiView } | { "type": "models", "data": Array<LoadedModel> } | { "type": "live", "data": Live } | { "type": "tune", "data": Tuning } | { "type": "library", "data": LibraryView } | { "type": "downloads", "data": Array<QueuedDownload> } | { "type": "hub-retry", "data": Retry | null } | { "type": "dropped", "data": string | null } | ChatEvent;
 
 export type ExportFormat = "toml" | "bash" | "cmd" | "powershell" | "ini";
 
@@ -491,15 +548,15 @@ export type Live = {
  */
 bars: Array<Bar>, cached_tokens: number | null, context_tokens: number | null, reading_ahead: Reading | null,
 /**
- * Of the reply being written, or else of the last one.
+ * Of the reply that the chat's model is writing, or else of its last one.
  */
 tokens_per_second: number | null, };
 
 export type LiveReply = { chat: number, message: number,
 /**
- * The whole text so far, so that a missed event loses nothing.
+ * Its model is being loaded, or is busy with another request.
  */
-text: string, reasoning: string,
+is_waiting: boolean, text: string, reasoning: string,
 /**
  * Prompt tokens read so far. Reading is over when this reaches `usage.prompt_tokens`.
  */
@@ -514,6 +571,39 @@ seconds_left: number | null, usage: Usage, };
  */
 export type Loaded = { backend: string, context_tokens: number, allocations: Array<Allocation>, takes_images: boolean, };
 
+/**
+ * A model that the runtime holds, is loading, or has lost.
+ */
+export type LoadedModel = { id: number, name: string, path: string,
+/**
+ * A preset that loads just this.
+ */
+preset: string | null,
+/**
+ * Whether `chat_with` takes it.
+ */
+can_chat: boolean, is_embedder: boolean,
+/**
+ * It is the one that the window chats with.
+ */
+is_chat_model: boolean, state: ModelState,
+/**
+ * As in the load bars. It is empty while nothing is known.
+ */
+memory: Array<DeviceShare>, context_tokens: number | null, check: CheckStatus | null,
+/**
+ * It is unloaded neither to make room nor for being idle.
+ */
+is_pinned: boolean,
+/**
+ * Who it is working for now: the window, or an API client by the name that it gives.
+ */
+users: Array<string>, waiting_requests: number, last_user: string | null,
+/**
+ * In milliseconds since 1970.
+ */
+last_used_at: number | null, };
+
 export type LogLines = {
 /**
  * The newest 2,000 matches, oldest first.
@@ -524,9 +614,6 @@ lines: Array<string>, matches: number,
  */
 file: string, };
 
-/**
- * It holds no word of a prompt or a reply.
- */
 export type LoggedRequest = { number: number, ended_at: number, route: string, status: number, seconds: number,
 /**
  * The one that answered.
@@ -596,6 +683,8 @@ has_latent_attention: boolean,
  * The keys and values that one token takes in a layer that sees the whole context.
  */
 attention_width: number, key_head_sizes: Array<number>, value_head_sizes: Array<number>, ollama: OllamaModel | null, };
+
+export type ModelState = { "status": "planning" } | { "status": "waiting" } | { "status": "loading", fraction: number, } | { "status": "ready" } | { "status": "stopping" } | { "status": "failed", failure: Failure, };
 
 export type Offer = { repository: string,
 /**
@@ -690,6 +779,10 @@ fixes: Array<Fix>, };
  */
 export type Planning = { plan: Plan | null, stage: Stage,
 /**
+ * The names of the loaded models that would be unloaded to make room for it.
+ */
+unloads: Array<string>,
+/**
  * Why there is no plan.
  */
 failure: Failure | null,
@@ -715,7 +808,15 @@ path: string, name: string,
 /**
  * The backend pack that it is, if it is no model.
  */
-pack: string | null, status: DownloadStatus, done_bytes: number, total_bytes: number, bytes_per_second: number | null,
+pack: string | null,
+/**
+ * It is opened once it has arrived.
+ */
+is_starter: boolean, status: DownloadStatus,
+/**
+ * The starter has come as a checkpoint, and the bytes now count its conversion.
+ */
+is_converting: boolean, done_bytes: number, total_bytes: number, bytes_per_second: number | null,
 /**
  * What cancelling it would delete.
  */
@@ -827,7 +928,7 @@ unapplied: Array<string>, unavailable: Array<Unavailable>, preset: string | null
 /**
  * The keys whose unsaved values a switch of model or preset has replaced. `restore_replaced` undoes it.
  */
-replaced: Array<string>, recent_models: Array<string>, download: Download | null,
+replaced: Array<string>, recent_models: Array<string>,
 /**
  * Something that the user asked for failed, and whatever was loaded still is.
  */
@@ -837,7 +938,7 @@ problem: Failure | null,
  */
 can_load_anyway: boolean,
 /**
- * A load was asked for and is being planned. Until that is done, `engine` is the old one.
+ * A load was asked for and has not begun: it is being planned, or waits for room. Until then, `engine` is the old one.
  */
 preparing: boolean,
 /**
@@ -869,13 +970,9 @@ new_pack: string | null,
  */
 update: Update | null, checks_for_updates: boolean,
 /**
- * The model was unloaded for being idle, and the next message loads it again.
+ * The model was unloaded for being idle or to make room, and the next message loads it again.
  */
-is_dozing: boolean,
-/**
- * The API or a comparison has changed the form, and `restore_own_form` brings back the user's.
- */
-is_form_borrowed: boolean, };
+is_dozing: boolean, };
 
 /**
  * In the order in which they run.
@@ -891,7 +988,7 @@ export type Suggestion = { name: string, address: string,
 size_bytes: number, summary: string, };
 
 /**
- * The devices, with the memory that will be free for a new load.
+ * What this process's own engines hold counts as free.
  */
 export type Survey = { devices: Array<Device>,
 /**
@@ -918,22 +1015,6 @@ calling: number | null,
  * The next reply must call a tool.
  */
 must_call: boolean, };
-
-export type CheckReport = {
-/**
- * None until a step has failed or all have run.
- */
-verdict: Verdict | null, steps: Array<CheckStep>, error?: Failure,
-/**
- * The long prompt fills the whole context.
- */
-is_full: boolean, };
-
-export type CheckStep = { name: StepName, title: string, outcome: StepOutcome,
-/**
- * What was measured, in a sentence or two. Empty until it has run.
- */
-detail: string, };
 
 export type TuneReport = {
 /**

@@ -1,78 +1,87 @@
-//! One request, from its body to its line in the log. The work runs on a thread of its own, and is cancelled
-//! when the client goes.
+//! One request, from its body to its line in the log. The work is a task of its own, and is cancelled when the
+//! client goes.
 
 use std::convert::Infallible;
 use std::net::{IpAddr, SocketAddr};
 use std::sync::Arc;
-use std::thread;
 use std::time::{Duration, Instant};
 
 use axum::Json;
-use axum::body::{Body, to_bytes};
+use axum::body::{Body, Bytes, to_bytes};
 use axum::extract::{ConnectInfo, FromRequestParts};
 use axum::http::request::Parts;
 use axum::http::{HeaderMap, Method, StatusCode, Uri, header};
+use axum::response::sse::{Event, KeepAlive, Sse};
 use axum::response::{IntoResponse, Response};
 use futures_util::stream::{self, StreamExt};
-use plimsoll_app::window::{App, LoggedRequest, Ticket};
 use plimsoll_core::report::public_message;
 use plimsoll_core::units::{MIB, bytes};
 use plimsoll_core::{Code, Failure, Result};
-use plimsoll_tasks::CancellationToken;
+use plimsoll_runtime::Client;
+use plimsoll_tasks::{CancellationToken, DropGuard};
 use serde_json::Value;
 use tokio::sync::mpsc::{UnboundedReceiver, UnboundedSender, unbounded_channel};
 use tokio::time::timeout;
 
 use crate::errors::{Dialect, status_of};
+use crate::log::LoggedRequest;
 use crate::reading::excerpt;
+use crate::service::Api;
 
 const MAX_BODY_BYTES: u64 = 32 * MIB;
 /// Also how long a stream's status is held back, so that an early failure can be one.
 const KEEP_ALIVE: Duration = Duration::from_secs(3);
+const MOST_CLIENT_CHARS: usize = 32;
+
+/// What each route of one server is given.
+#[derive(Clone)]
+pub struct Served {
+    pub api: Arc<Api>,
+    /// Cancelled when the server stops.
+    pub closed: CancellationToken,
+}
 
 #[derive(Clone)]
 pub struct Call {
-    pub app: Arc<App>,
+    pub served: Served,
     dialect: Dialect,
     route: String,
     started: Instant,
+    client: Client,
     is_remote: bool,
 }
 
 /// What the work has to hand.
 pub struct Job {
-    pub ticket: Ticket,
+    pub api: Arc<Api>,
+    pub client: Client,
+    /// Cancelled when the client goes.
+    pub cancel: CancellationToken,
     pub log: LoggedRequest,
     pub outlet: Outlet,
     /// The client is on another machine, so its prompt is not this user's to keep.
     pub is_remote: bool,
 }
 
+/// A request that has been read. A stream has no value.
+pub trait Work: Send + 'static {
+    fn run(self, job: &mut Job) -> impl Future<Output = Result<Option<Value>>> + Send;
+}
+
 pub struct Outlet(UnboundedSender<Output>);
 
 enum Output {
     Streams,
-    Frames(String),
-    /// A stream has no value.
+    Event(Event),
     End(Result<Option<Value>>),
 }
 
-struct Listener {
-    outputs: UnboundedReceiver<Output>,
-    cancel: CancellationToken,
-}
-
 impl Call {
-    pub fn new(app: Arc<App>, method: &Method, uri: &Uri, headers: &HeaderMap) -> Self {
+    pub fn new(served: Served, method: &Method, uri: &Uri, headers: &HeaderMap) -> Self {
         let is_anthropic = uri.path().contains("/v1/messages") || headers.contains_key("anthropic-version");
         let dialect = if is_anthropic { Dialect::Anthropic } else { Dialect::OpenAi };
-        Self {
-            app,
-            dialect,
-            route: excerpt(&format!("{method} {}", uri.path())),
-            started: Instant::now(),
-            is_remote: true,
-        }
+        let route = excerpt(&format!("{method} {}", uri.path()));
+        Self { served, dialect, route, started: Instant::now(), client: client_of(headers), is_remote: true }
     }
 
     pub fn refuse(&self, failure: &Failure) -> Response {
@@ -89,10 +98,11 @@ impl Call {
         Json(value).into_response()
     }
 
-    pub async fn serve(
+    /// `read` may block, as it decodes images and PDF files.
+    pub async fn serve<W: Work>(
         self,
         body: Body,
-        work: impl FnOnce(&[u8], &mut Job) -> Result<Option<Value>> + Send + 'static,
+        read: impl FnOnce(&[u8]) -> Result<W> + Send + 'static,
     ) -> Response {
         let Ok(body) = to_bytes(body, MAX_BODY_BYTES as usize).await else {
             let failure = Failure::invalid(format!(
@@ -101,57 +111,75 @@ impl Call {
             ));
             return self.refuse_with(StatusCode::PAYLOAD_TOO_LARGE, &failure);
         };
-        let ticket = match self.app.admit() {
-            Ok(ticket) => ticket,
-            Err(failure) => return self.refuse(&failure),
+        let ((sender, outputs), cancel) = (unbounded_channel(), self.served.closed.child_token());
+        let Self { served, client, is_remote, .. } = self.clone();
+        let job = Job {
+            api: served.api,
+            client,
+            cancel: cancel.clone(),
+            log: LoggedRequest::default(),
+            outlet: Outlet(sender),
+            is_remote,
         };
-        let (sender, outputs) = unbounded_channel();
-        let (listener, call) = (Listener { outputs, cancel: ticket.cancel.clone() }, self.clone());
-        thread::spawn(move || {
-            let mut job = Job {
-                ticket,
-                log: LoggedRequest::default(),
-                outlet: Outlet(sender),
-                is_remote: call.is_remote,
-            };
-            let outcome = work(&body, &mut job);
-            let Job { ticket, log, outlet, .. } = job;
-            // First, so that a client that has its answer finds its place free.
-            drop(ticket);
-            call.log(
-                log,
-                outcome.as_ref().map_or_else(status_of, |_| StatusCode::OK),
-                outcome.as_ref().err(),
-            );
-            outlet.send(Output::End(outcome));
-        });
-        self.respond(listener).await
+        plimsoll_tasks::spawn(self.clone().work(job, body, read));
+        self.respond(outputs, cancel.drop_guard()).await
     }
 
-    async fn respond(self, mut listener: Listener) -> Response {
-        let mut first = listener.outputs.recv().await;
+    async fn work<W: Work>(
+        self,
+        mut job: Job,
+        body: Bytes,
+        read: impl FnOnce(&[u8]) -> Result<W> + Send + 'static,
+    ) {
+        // Its place is free again before the client has its answer.
+        let outcome = async {
+            let _place = job.api.admit()?;
+            plimsoll_tasks::blocking(move || read(&body)).await?.run(&mut job).await
+        };
+        let outcome = outcome.await.map_err(|failure| match failure.code {
+            Code::Cancelled if self.served.closed.is_cancelled() => {
+                Failure::new(Code::Busy, "The API was turned off or changed.")
+            }
+            Code::Cancelled if job.cancel.is_cancelled() => {
+                Failure::new(Code::Cancelled, "The client went away. What was read is kept for its retry.")
+            }
+            Code::Cancelled => Failure::new(Code::Busy, "The model was unloaded in the window. Try again."),
+            _ => failure,
+        });
+        self.log(
+            job.log,
+            outcome.as_ref().map_or_else(status_of, |_| StatusCode::OK),
+            outcome.as_ref().err(),
+        );
+        job.outlet.send(Output::End(outcome));
+    }
+
+    async fn respond(self, mut outputs: UnboundedReceiver<Output>, cancels: DropGuard) -> Response {
+        let mut first = outputs.recv().await;
         if let Some(Output::Streams) = first {
-            first = listener.next_or_keep_alive(self.dialect).await;
+            let silence = |_| Some(Output::Event(self.dialect.keep_alive()));
+            first = timeout(KEEP_ALIVE, outputs.recv()).await.unwrap_or_else(silence);
         }
         match first {
-            Some(Output::Frames(frames)) => self.stream(frames, listener),
+            Some(Output::Event(first)) => self.stream(first, outputs, cancels),
             Some(Output::End(Ok(value))) => Json(value).into_response(),
             Some(Output::End(Err(failure))) => self.error(status_of(&failure), &failure),
             _ => self.refuse(&Failure::new(Code::Unknown, "The request ended without an answer.")),
         }
     }
 
-    fn stream(self, first: String, listener: Listener) -> Response {
+    fn stream(self, first: Event, outputs: UnboundedReceiver<Output>, cancels: DropGuard) -> Response {
         let dialect = self.dialect;
-        let rest = stream::unfold(listener, move |mut listener| async move {
-            match listener.next_or_keep_alive(dialect).await? {
-                Output::Frames(frames) => Some((frames, listener)),
-                Output::End(Err(failure)) => Some((dialect.error_frame(&failure), listener)),
+        let rest = stream::unfold((outputs, cancels), move |mut state| async move {
+            match state.0.recv().await? {
+                Output::Event(event) => Some((event, state)),
+                Output::End(Err(failure)) => Some((dialect.error_event(&failure), state)),
                 Output::End(Ok(_)) | Output::Streams => None,
             }
         });
-        let body = Body::from_stream(stream::iter([first]).chain(rest).map(Ok::<_, Infallible>));
-        ([(header::CONTENT_TYPE, "text/event-stream"), (header::CACHE_CONTROL, "no-cache")], body)
+        let events = stream::iter([first]).chain(rest).map(Ok::<_, Infallible>);
+        Sse::new(events)
+            .keep_alive(KeepAlive::new().interval(KEEP_ALIVE).event(dialect.keep_alive()))
             .into_response()
     }
 
@@ -161,25 +189,39 @@ impl Call {
     }
 
     fn log(&self, entry: LoggedRequest, status: StatusCode, failure: Option<&Failure>) {
-        self.app.log_request(LoggedRequest {
+        let entry = LoggedRequest {
             route: self.route.clone(),
             status: status.as_u16(),
             seconds: self.started.elapsed().as_secs_f64(),
             code: failure.map(|failure| failure.code),
             remark: failure.map(public_message).or(entry.remark),
             ..entry
-        });
+        };
+        self.served.api.log.send_modify(|log| log.add(entry));
     }
 }
 
-impl FromRequestParts<Arc<App>> for Call {
+impl FromRequestParts<Served> for Call {
     type Rejection = Infallible;
 
-    async fn from_request_parts(parts: &mut Parts, app: &Arc<App>) -> std::result::Result<Self, Infallible> {
+    async fn from_request_parts(parts: &mut Parts, served: &Served) -> std::result::Result<Self, Infallible> {
         let peer = parts.extensions.get().map(|ConnectInfo::<SocketAddr>(peer)| peer.ip());
         let is_remote = is_remote(peer, &parts.headers);
-        Ok(Self { is_remote, ..Self::new(Arc::clone(app), &parts.method, &parts.uri, &parts.headers) })
+        Ok(Self { is_remote, ..Self::new(served.clone(), &parts.method, &parts.uri, &parts.headers) })
     }
+}
+
+/// By the first product in its `User-Agent`, such as `claude-cli`.
+fn client_of(headers: &HeaderMap) -> Client {
+    let agent = headers.get(header::USER_AGENT).and_then(|agent| agent.to_str().ok()).unwrap_or_default();
+    let product: String =
+        agent.chars().take_while(|letter| !"/ ".contains(*letter)).take(MOST_CLIENT_CHARS).collect();
+    Client::program(&match product.as_str() {
+        "" => "An API client".into(),
+        // Every browser calls itself so.
+        "Mozilla" => "A web page (API)".into(),
+        product => format!("{product} (API)"),
+    })
 }
 
 /// A proxy on this machine, as for TLS, connects over loopback and names its own client in a header.
@@ -194,29 +236,13 @@ impl Outlet {
         self.send(Output::Streams);
     }
 
-    pub fn stream(&self, frames: String) {
-        if !frames.is_empty() {
-            self.send(Output::Frames(frames));
-        }
+    pub fn stream(&self, events: Vec<Event>) {
+        events.into_iter().for_each(|event| self.send(Output::Event(event)));
     }
 
     fn send(&self, output: Output) {
         // A client that has gone has cancelled the work.
         let _ = self.0.send(output);
-    }
-}
-
-impl Listener {
-    async fn next_or_keep_alive(&mut self, dialect: Dialect) -> Option<Output> {
-        timeout(KEEP_ALIVE, self.outputs.recv())
-            .await
-            .unwrap_or_else(|_| Some(Output::Frames(dialect.keep_alive())))
-    }
-}
-
-impl Drop for Listener {
-    fn drop(&mut self) {
-        self.cancel.cancel();
     }
 }
 

@@ -5,10 +5,11 @@ use axum::response::Response;
 use base64::Engine;
 use base64::prelude::BASE64_STANDARD;
 use plimsoll_core::{Failure, Result};
+use plimsoll_tasks::unless_cancelled;
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use crate::call::{Call, Job};
+use crate::call::{Call, Job, Work};
 use crate::reading::parse;
 use crate::unsupported;
 
@@ -29,11 +30,16 @@ enum Encoding {
     Base64,
 }
 
-pub async fn create(call: Call, body: Body) -> Response {
-    call.serve(body, answer).await
+struct Embedding {
+    request: Request,
+    texts: Vec<String>,
 }
 
-fn answer(body: &[u8], job: &mut Job) -> Result<Option<Value>> {
+pub async fn create(call: Call, body: Body) -> Response {
+    call.serve(body, read).await
+}
+
+fn read(body: &[u8]) -> Result<Embedding> {
     let (request, fields): (Request, _) = parse(body)?;
     // llama-server's choice of a norm. Ours is always its default, the Euclidean one.
     if !(fields["embd_normalize"].is_null() || fields["embd_normalize"] == 2) {
@@ -44,22 +50,37 @@ fn answer(body: &[u8], job: &mut Job) -> Result<Option<Value>> {
     let texts = texts.filter(|texts| (1..=MOST_INPUTS).contains(&texts.len())).ok_or_else(|| {
         Failure::invalid(format!("input must be a text, or a list of 1 to {MOST_INPUTS} texts. OpenAI's token numbers mean nothing to this model."))
     })?;
-    let (model, embeddings) = job.ticket.embed(&request.model.unwrap_or_default(), texts)?;
-    (job.log.model, job.log.prompt_tokens) = (Some(model.clone()), Some(embeddings.tokens));
-    let width = embeddings.vectors.first().map_or(0, Vec::len);
-    // Only a model that was trained for it keeps its meaning when it is cut short, and its file does not say.
-    if request.dimensions.is_some_and(|wanted| wanted != width) {
-        return Err(Failure::invalid(format!("{model} gives {width} dimensions, and no other number.")));
+    Ok(Embedding { request, texts })
+}
+
+impl Work for Embedding {
+    async fn run(self, job: &mut Job) -> Result<Option<Value>> {
+        let Self { request, texts } = self;
+        let (name, wanted) = (request.model.clone().unwrap_or_default(), request.model.unwrap_or_default());
+        let named = job.api.with_names(Some(&name), move |names, _| {
+            names.embedder(&wanted).map(|spec| (names.name_of(&spec), spec))
+        });
+        let (model, spec) = unless_cancelled(&job.cancel, named).await?;
+        let lease = unless_cancelled(&job.cancel, job.api.runtime.acquire(&spec, &job.client)).await?;
+        let embeddings = lease.embed(texts, &job.cancel).await?;
+        drop(lease);
+        (job.log.model, job.log.prompt_tokens) = (Some(model.clone()), Some(embeddings.tokens));
+        let width = embeddings.vectors.first().map_or(0, Vec::len);
+        // Only a model that was trained for it keeps its meaning when it is cut short, and its file does not say.
+        if request.dimensions.is_some_and(|wanted| wanted != width) {
+            return Err(Failure::invalid(format!("{model} gives {width} dimensions, and no other number.")));
+        }
+        let encode = |vector: &Vec<f32>| match request.encoding_format {
+            Some(Encoding::Base64) => json!(
+                BASE64_STANDARD
+                    .encode(vector.iter().flat_map(|value| value.to_le_bytes()).collect::<Vec<_>>())
+            ),
+            Some(Encoding::Float) | None => json!(vector),
+        };
+        let entry =
+            |(index, vector)| json!({ "object": "embedding", "index": index, "embedding": encode(vector) });
+        let data: Value = embeddings.vectors.iter().enumerate().map(entry).collect();
+        let usage = json!({ "prompt_tokens": embeddings.tokens, "total_tokens": embeddings.tokens });
+        Ok(Some(json!({ "object": "list", "data": data, "model": model, "usage": usage })))
     }
-    let encode = |vector: &Vec<f32>| match request.encoding_format {
-        Some(Encoding::Base64) => json!(
-            BASE64_STANDARD.encode(vector.iter().flat_map(|value| value.to_le_bytes()).collect::<Vec<_>>())
-        ),
-        Some(Encoding::Float) | None => json!(vector),
-    };
-    let entry =
-        |(index, vector)| json!({ "object": "embedding", "index": index, "embedding": encode(vector) });
-    let data: Value = embeddings.vectors.iter().enumerate().map(entry).collect();
-    let usage = json!({ "prompt_tokens": embeddings.tokens, "total_tokens": embeddings.tokens });
-    Ok(Some(json!({ "object": "list", "data": data, "model": model, "usage": usage })))
 }

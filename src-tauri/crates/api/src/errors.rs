@@ -1,6 +1,7 @@
 //! A failure in each API's own shape, with our code, evidence and fixes beside its fields.
 
 use axum::http::StatusCode;
+use axum::response::sse::Event;
 use plimsoll_core::{Code, Failure};
 use serde_json::{Value, json};
 
@@ -52,22 +53,19 @@ impl Dialect {
         json!({ "type": "error", "error": error, "request_id": null })
     }
 
-    pub fn error_frame(self, failure: &Failure) -> String {
-        self.frame(&self.error(status_of(failure), failure))
+    pub fn error_event(self, failure: &Failure) -> Event {
+        self.event(&self.error(status_of(failure), failure))
     }
 
-    /// One server-sent event.
-    pub fn frame(self, data: &Value) -> String {
-        match data["type"].as_str().filter(|_| self == Self::Anthropic) {
-            Some(name) => format!("event: {name}\ndata: {data}\n\n"),
-            None => format!("data: {data}\n\n"),
-        }
+    pub fn event(self, data: &Value) -> Event {
+        let name = data["type"].as_str().filter(|_| self == Self::Anthropic);
+        name.map_or_else(Event::default, |name| Event::default().event(name)).data(data.to_string())
     }
 
-    pub fn keep_alive(self) -> String {
+    pub fn keep_alive(self) -> Event {
         match self {
-            Self::OpenAi => ": keep-alive\n\n".into(),
-            Self::Anthropic => self.frame(&json!({ "type": "ping" })),
+            Self::OpenAi => Event::default().comment("keep-alive"),
+            Self::Anthropic => self.event(&json!({ "type": "ping" })),
         }
     }
 }

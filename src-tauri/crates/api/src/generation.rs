@@ -2,12 +2,16 @@
 
 use std::time::{SystemTime, UNIX_EPOCH};
 
+use axum::response::sse::Event;
 use plimsoll_core::chat::{Conversation, FinishReason, Reading, Reply};
-use plimsoll_core::{Code, Failure, Result, Settings};
+use plimsoll_core::{Code, Failure, Result, Settings, keys};
+use plimsoll_runtime::{Lease, ModelSpec};
 use plimsoll_supervisor::Progress;
+use plimsoll_tasks::unless_cancelled;
 use serde_json::{Value, json};
 
-use crate::call::Job;
+use crate::call::{Job, Work};
+use crate::service::Api;
 
 pub struct Asked {
     pub model: String,
@@ -16,66 +20,89 @@ pub struct Asked {
     pub is_stream: bool,
 }
 
-/// Gives a reply an API's shape: whole, or as the frames of a stream.
-pub trait Writer {
+/// Gives a reply an API's shape: whole, or as the events of a stream.
+pub trait Writer: Send + 'static {
     fn whole(&self, model: &str, reply: &Reply) -> Value;
-    fn begin(&mut self, model: &str, reading: Reading) -> String;
-    fn add(&mut self, reasoning: &str, text: &str) -> String;
-    fn end(&mut self, reply: &Reply) -> String;
+    fn begin(&mut self, model: &str, reading: Reading) -> Vec<Event>;
+    fn add(&mut self, reasoning: &str, text: &str) -> Vec<Event>;
+    fn end(&mut self, reply: &Reply) -> Vec<Event>;
 }
 
-pub fn run(
-    asked: Asked,
-    mut writer: impl Writer,
-    Job { ticket, log, outlet, is_remote }: &mut Job,
-) -> Result<Option<Value>> {
-    let Asked { model, conversation, sampling, is_stream } = asked;
-    let conversation = Conversation { is_confidential: *is_remote, ..conversation };
-    // The engine repeats the start that it was given, but for a grammar, which holds only what follows.
-    let unfinished =
-        conversation.turns.last().filter(|turn| turn.is_unfinished && conversation.grammar.is_none());
-    let given = unfinished.map(|turn| turn.content.clone());
-    if is_stream {
-        outlet.begin_stream();
-    }
-    let (mut sent_reasoning, mut sent_text) = (String::new(), String::new());
-    let mut reply = ticket.reply(&model, conversation, &sampling, &mut |model, progress| {
-        let is_first = log.model.replace(model.to_owned()).is_none();
-        match progress {
-            Progress::Reading(reading) if is_stream && is_first => {
-                outlet.stream(writer.begin(model, reading))
-            }
-            Progress::Writing(delta) if is_stream => {
-                outlet.stream(writer.add(&delta.reasoning, &delta.text));
-                sent_reasoning += &delta.reasoning;
-                sent_text += &delta.text;
-            }
-            _ => {}
+pub struct Generation<W> {
+    pub asked: Asked,
+    pub writer: W,
+}
+
+impl<W: Writer> Work for Generation<W> {
+    async fn run(
+        self,
+        Job { api, client, cancel, log, outlet, is_remote }: &mut Job,
+    ) -> Result<Option<Value>> {
+        let Self { asked, mut writer } = self;
+        let Asked { model, conversation, sampling, is_stream } = asked;
+        let conversation = Conversation { is_confidential: *is_remote, ..conversation };
+        // The engine repeats the start that it was given, but for a grammar, which holds only what follows.
+        let unfinished =
+            conversation.turns.last().filter(|turn| turn.is_unfinished && conversation.grammar.is_none());
+        let given = unfinished.map(|turn| turn.content.clone());
+        if is_stream {
+            outlet.begin_stream();
         }
-    })?;
-    let usage = &reply.usage;
-    (log.prompt_tokens, log.reused_tokens) = (Some(usage.prompt_tokens), Some(usage.reused_tokens));
-    (log.generated_tokens, log.tokens_per_second) = (Some(usage.generated_tokens), usage.tokens_per_second());
-    log.remark = Some(reply.notes().join(" ")).filter(|notes| !notes.is_empty());
-    if reply.finish_reason == FinishReason::Cancelled {
-        return Err(match ticket.cancel.is_cancelled() {
-            true => {
-                Failure::new(Code::Cancelled, "The client went away. What was read is kept for its retry.")
+        let (name, target) = unless_cancelled(cancel, api.chat_target(&model)).await?;
+        // A client cannot be told that turns were left out.
+        let sampling =
+            target.sampling.clone().without(&[&keys::CONTEXT_OVERFLOW.spec]).for_request(&sampling)?;
+        let lease = unless_cancelled(cancel, api.runtime.acquire(&target.spec, client)).await?;
+        api.note_use(&target);
+        log.model = Some(name.clone());
+        let (mut sent_reasoning, mut sent_text, mut has_begun) = (String::new(), String::new(), false);
+        let on_progress = |progress| {
+            let is_first = !std::mem::replace(&mut has_begun, true);
+            match progress {
+                Progress::Reading(reading) if is_stream && is_first => {
+                    outlet.stream(writer.begin(&name, reading))
+                }
+                Progress::Writing(delta) if is_stream => {
+                    outlet.stream(writer.add(&delta.reasoning, &delta.text));
+                    sent_reasoning += &delta.reasoning;
+                    sent_text += &delta.text;
+                }
+                _ => {}
             }
-            false => Failure::new(Code::Busy, "The model was unloaded in the window. Try again."),
-        });
+        };
+        let mut reply = match lease.reply(conversation, &sampling, cancel, on_progress).await {
+            Ok(reply) => reply,
+            Err(failure) => return Err(explained(api, lease, &target.spec, failure).await),
+        };
+        drop(lease);
+        let usage = &reply.usage;
+        (log.prompt_tokens, log.reused_tokens) = (Some(usage.prompt_tokens), Some(usage.reused_tokens));
+        (log.generated_tokens, log.tokens_per_second) =
+            (Some(usage.generated_tokens), usage.tokens_per_second());
+        log.remark = Some(reply.notes().join(" ")).filter(|notes| !notes.is_empty());
+        if reply.finish_reason == FinishReason::Cancelled {
+            return Err(Failure::cancelled());
+        }
+        if let Some(given) = given {
+            reply.text = beyond(&reply.text, &given).to_owned();
+        }
+        if !is_stream {
+            return Ok(Some(writer.whole(&name, &reply)));
+        }
+        outlet.stream(writer.add(beyond(&reply.reasoning, &sent_reasoning), beyond(&reply.text, &sent_text)));
+        outlet.stream(writer.end(&reply));
+        Ok(None)
     }
-    if let Some(given) = given {
-        reply.text = beyond(&reply.text, &given).to_owned();
+}
+
+async fn explained(api: &Api, lease: Lease, spec: &ModelSpec, failure: Failure) -> Failure {
+    if !matches!(failure.code, Code::ContextFull | Code::TemplateError | Code::InvalidSetting) {
+        return failure;
     }
-    if !is_stream {
-        return Ok(Some(writer.whole(log.model.as_deref().unwrap_or_default(), &reply)));
-    }
-    outlet.stream(
-        writer.add(beyond(&reply.reasoning, &sent_reasoning), beyond(&reply.text, &sent_text))
-            + &writer.end(&reply),
-    );
-    Ok(None)
+    let mut failure = lease.explain(failure).await;
+    failure.fixes.retain(|fix| !fix.set.is_set(&keys::CONTEXT_OVERFLOW.spec));
+    api.owner.note_refusal(spec, &failure);
+    failure
 }
 
 /// The parser may trim a whole reply otherwise than it did a part.

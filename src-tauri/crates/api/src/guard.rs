@@ -5,15 +5,15 @@ use std::sync::Arc;
 
 use axum::extract::{Request, State};
 use axum::http::uri::Authority;
-use axum::http::{HeaderMap, HeaderValue, Method, StatusCode, Uri, header};
+use axum::http::{HeaderMap, Method, Uri, header};
 use axum::middleware::Next;
-use axum::response::{IntoResponse, Response};
-use plimsoll_app::window::App;
+use axum::response::Response;
 use plimsoll_core::{Code, Failure, Result};
 use plimsoll_store::ApiSettings;
 use subtle::ConstantTimeEq;
+use tower_http::cors::{AllowHeaders, AllowOrigin, CorsLayer};
 
-use crate::call::Call;
+use crate::call::{Call, Served};
 use crate::reading::excerpt;
 
 pub struct Rules {
@@ -88,36 +88,36 @@ fn text(headers: &HeaderMap, name: impl header::AsHeaderName) -> Option<String> 
     headers.get(name).map(|value| String::from_utf8_lossy(value.as_bytes()).into_owned())
 }
 
-pub async fn check(
-    State((app, rules)): State<(Arc<App>, Arc<Rules>)>,
-    request: Request,
-    next: Next,
-) -> Response {
-    let (call, headers) =
-        (Call::new(app, request.method(), request.uri(), request.headers()), request.headers());
-    if let Err(failure) = rules.check_place(headers) {
-        return call.refuse(&failure);
-    }
-    let cors = cors_headers(headers);
-    let response = match rules.check_key(headers) {
-        // A browser asks first, and without the key.
-        _ if request.method() == Method::OPTIONS => StatusCode::NO_CONTENT.into_response(),
-        Err(failure) if request.uri().path() != "/health" => call.refuse(&failure),
-        _ => next.run(request).await,
-    };
-    (cors, response).into_response()
+type Guard = State<(Served, Arc<Rules>)>;
+
+pub async fn check_place(State((served, rules)): Guard, request: Request, next: Next) -> Response {
+    pass(rules.check_place(request.headers()), served, request, next).await
 }
 
-/// For a page that is allowed.
-fn cors_headers(request: &HeaderMap) -> HeaderMap {
-    let Some(origin) = request.get(header::ORIGIN) else { return HeaderMap::new() };
-    let asked = request
-        .get(header::ACCESS_CONTROL_REQUEST_HEADERS)
-        .map(|names| (header::ACCESS_CONTROL_ALLOW_HEADERS, names.clone()));
-    let always = [
-        (header::ACCESS_CONTROL_ALLOW_ORIGIN, origin.clone()),
-        (header::ACCESS_CONTROL_ALLOW_METHODS, HeaderValue::from_static("GET, POST")),
-        (header::VARY, HeaderValue::from_static("Origin")),
-    ];
-    always.into_iter().chain(asked).collect()
+/// It comes after [`check_place`], which has refused every page that is not allowed. It answers a browser's first
+/// question itself, as that comes without the key.
+pub fn cors() -> CorsLayer {
+    let layer = CorsLayer::new().allow_origin(AllowOrigin::mirror_request());
+    layer.allow_headers(AllowHeaders::mirror_request()).allow_methods([Method::GET, Method::POST])
+}
+
+pub async fn check_key(State((served, rules)): Guard, request: Request, next: Next) -> Response {
+    let checked = match request.uri().path() {
+        // A connection may outlast its server by a moment, and the key with it.
+        _ if served.closed.is_cancelled() => {
+            Err(Failure::new(Code::Busy, "The API was turned off or changed."))
+        }
+        "/health" => Ok(()),
+        _ => rules.check_key(request.headers()),
+    };
+    pass(checked, served, request, next).await
+}
+
+async fn pass(checked: Result<()>, served: Served, request: Request, next: Next) -> Response {
+    match checked {
+        Ok(()) => next.run(request).await,
+        Err(failure) => {
+            Call::new(served, request.method(), request.uri(), request.headers()).refuse(&failure)
+        }
+    }
 }

@@ -1,5 +1,5 @@
-//! An HTTP API in OpenAI's and Anthropic's shapes. Sockets are served on one async thread, and each request
-//! that has a place in the queue gets a plain thread, on which it calls the use cases.
+//! An HTTP API in OpenAI's and Anthropic's shapes, over the runtime. It knows nothing of a window: whoever starts
+//! it says in a [`Setup`] which models are the user's own.
 
 mod anthropic;
 mod call;
@@ -8,12 +8,18 @@ mod embeddings;
 mod errors;
 mod generation;
 mod guard;
+mod log;
 mod models;
+mod names;
 mod openai;
 mod reading;
 mod sampling;
 mod server;
+mod service;
 mod unsupported;
 
+pub use log::{LoggedRequest, RequestLog};
+pub use names::{Setup, Target, served_name};
 pub use openai::request_from_json;
-pub use server::start;
+pub use server::Server;
+pub use service::{Api, Owner};

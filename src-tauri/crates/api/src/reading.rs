@@ -2,7 +2,7 @@
 
 use base64::Engine;
 use base64::prelude::BASE64_STANDARD;
-use plimsoll_app::attachments::{self, images};
+use plimsoll_attachments::{self as attachments, images};
 use plimsoll_core::chat::{Conversation, Role, Turn};
 use plimsoll_core::tools::{Tool, ToolChoice};
 use plimsoll_core::{Failure, Result};

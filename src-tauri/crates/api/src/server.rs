@@ -1,71 +1,81 @@
 //! The port, and the routes behind it.
 
 use std::io::ErrorKind;
-use std::net::{IpAddr, Ipv4Addr, SocketAddr, TcpListener};
+use std::net::{IpAddr, Ipv4Addr, SocketAddr};
 use std::sync::Arc;
-use std::thread::{self, JoinHandle};
 
 use axum::http::StatusCode;
 use axum::routing::{get, post};
 use axum::serve::ListenerExt;
 use axum::{Json, Router, middleware};
-use plimsoll_app::window::{App, Listening};
 use plimsoll_core::{Code, Failure, Result};
 use plimsoll_store::ApiSettings;
+use plimsoll_tasks::{CancellationToken, DropGuard};
 use serde_json::json;
+use tokio::net::TcpListener;
 use tokio::sync::oneshot;
 
-use crate::call::Call;
+use crate::call::{Call, Served};
 use crate::guard::{self, Rules};
+use crate::service::Api;
 use crate::{anthropic, embeddings, models, openai};
 
-struct Server {
+/// Dropping it closes the port, and ends the requests that came through it.
+pub struct Server {
     address: SocketAddr,
-    running: Option<(oneshot::Sender<()>, JoinHandle<()>)>,
+    stops: DropGuard,
+    port_closes: oneshot::Receiver<()>,
 }
 
-pub fn start(app: Arc<App>, settings: &ApiSettings) -> Result<Box<dyn Listening>> {
-    let host = settings.host.trim().trim_matches(['[', ']']);
-    let ip: IpAddr = if host == "localhost" { Ok(Ipv4Addr::LOCALHOST.into()) } else { host.parse() }
-        .map_err(|_| {
-            Failure::invalid(format!(
-                "{host} is not an IP address. 127.0.0.1 is this machine alone, and 0.0.0.0 every network."
-            ))
+impl Server {
+    pub async fn start(api: Arc<Api>, settings: &ApiSettings) -> Result<Self> {
+        let host = settings.host.trim().trim_matches(['[', ']']);
+        let ip: IpAddr = if host == "localhost" { Ok(Ipv4Addr::LOCALHOST.into()) } else { host.parse() }
+            .map_err(|_| {
+                Failure::invalid(format!(
+                    "{host} is not an IP address. 127.0.0.1 is this machine alone, and 0.0.0.0 every network."
+                ))
+            })?;
+        let closed = CancellationToken::new();
+        let routes = routes(Served { api, closed: closed.clone() }, Rules::new(settings, ip.is_loopback())?);
+        let bound = TcpListener::bind((ip, settings.port))
+            .await
+            .and_then(|listener| Ok((listener.local_addr()?, listener)));
+        let (address, listener) = bound.map_err(|error| {
+            let cause = match error.kind() {
+                ErrorKind::AddrInUse => "another program has that port. Choose another".into(),
+                _ => error.to_string(),
+            };
+            Failure::new(
+                Code::InvalidSetting,
+                format!("The API cannot listen on {}: {cause}.", SocketAddr::new(ip, settings.port)),
+            )
         })?;
-    let routes = routes(app, Rules::new(settings, ip.is_loopback())?);
-    let (stop, stopped) = oneshot::channel();
-    let listen = || {
-        let listener = TcpListener::bind((ip, settings.port))?;
-        listener.set_nonblocking(true)?;
-        let (address, runtime) =
-            (listener.local_addr()?, tokio::runtime::Builder::new_current_thread().enable_all().build()?);
-        let listener = runtime.block_on(async { tokio::net::TcpListener::from_std(listener) })?;
-        // Dropping the runtime closes every connection, which cancels its request.
-        let thread = thread::spawn(move || {
-            runtime.block_on(async {
-                let listener = listener.tap_io(|stream| drop(stream.set_nodelay(true)));
-                tokio::select! {
-                    _ = axum::serve(listener, routes.into_make_service_with_connect_info::<SocketAddr>()) => {}
-                    _ = stopped => {}
-                }
-            })
+        let (holds_port, port_closes) = oneshot::channel();
+        let listener = listener.tap_io(move |stream| {
+            let _dropped_with_the_listener = &holds_port;
+            drop(stream.set_nodelay(true));
         });
-        Ok(Server { address, running: Some((stop, thread)) })
-    };
-    let server = listen().map_err(|error: std::io::Error| {
-        let cause = match error.kind() {
-            ErrorKind::AddrInUse => "another program has that port. Choose another".into(),
-            _ => error.to_string(),
-        };
-        Failure::new(
-            Code::InvalidSetting,
-            format!("The API cannot listen on {}: {cause}.", SocketAddr::new(ip, settings.port)),
-        )
-    })?;
-    Ok(Box::new(server))
+        let serving = axum::serve(listener, routes.into_make_service_with_connect_info::<SocketAddr>());
+        plimsoll_tasks::spawn(serving.with_graceful_shutdown(closed.clone().cancelled_owned()).into_future());
+        Ok(Self { address, stops: closed.drop_guard(), port_closes })
+    }
+
+    pub fn url(&self) -> String {
+        let ip =
+            if self.address.ip().is_unspecified() { Ipv4Addr::LOCALHOST.into() } else { self.address.ip() };
+        format!("http://{}", SocketAddr::new(ip, self.address.port()))
+    }
+
+    /// Waits until the port is free.
+    pub async fn stop(self) {
+        drop(self.stops);
+        let _ = self.port_closes.await;
+    }
 }
 
-fn routes(app: Arc<App>, rules: Rules) -> Router {
+fn routes(served: Served, rules: Rules) -> Router {
+    let guard = (served.clone(), Arc::new(rules));
     let absent = |status: StatusCode, what: &'static str| {
         move |call: Call| async move { call.refuse_with(status, &Failure::invalid(what)) }
     };
@@ -80,23 +90,8 @@ fn routes(app: Arc<App>, rules: Rules) -> Router {
         .route("/v1/messages/count_tokens", post(anthropic::count_tokens))
         .fallback(absent(StatusCode::NOT_FOUND, "There is no such route. OpenAI's clients need /v1 at the end of the base URL, and Anthropic's do not."))
         .method_not_allowed_fallback(absent(StatusCode::METHOD_NOT_ALLOWED, "This route takes another method."))
-        .layer(middleware::from_fn_with_state((Arc::clone(&app), Arc::new(rules)), guard::check))
-        .with_state(app)
-}
-
-impl Listening for Server {
-    fn url(&self) -> String {
-        let ip =
-            if self.address.ip().is_unspecified() { Ipv4Addr::LOCALHOST.into() } else { self.address.ip() };
-        format!("http://{}", SocketAddr::new(ip, self.address.port()))
-    }
-}
-
-impl Drop for Server {
-    fn drop(&mut self) {
-        if let Some((stop, thread)) = self.running.take() {
-            drop(stop);
-            let _ = thread.join();
-        }
-    }
+        .layer(middleware::from_fn_with_state(guard.clone(), guard::check_key))
+        .layer(guard::cors())
+        .layer(middleware::from_fn_with_state(guard, guard::check_place))
+        .with_state(served)
 }

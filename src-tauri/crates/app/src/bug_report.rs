@@ -5,9 +5,8 @@ use std::io::{self, Write};
 
 use plimsoll_core::report::{Report, public_line};
 use plimsoll_core::units::bytes;
+use plimsoll_runtime::Survey;
 use plimsoll_telemetry::Hardware;
-
-use crate::Survey;
 
 /// A desktop writes a program's standard error to the system's log, and a panic's text can quote a chat.
 pub fn keep_chats_out_of_panics() {

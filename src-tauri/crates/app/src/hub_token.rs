@@ -3,11 +3,9 @@
 use parking_lot::Mutex;
 use plimsoll_core::{Code, Failure, Result};
 use plimsoll_library::Hub;
-use plimsoll_store::{Home, LibraryRecord, Record};
+use plimsoll_store::{Home, LibraryRecord, Record, keyring};
 use serde::Serialize;
 use ts_rs::TS;
-
-use crate::keyring;
 
 static GIVEN: Mutex<Option<String>> = Mutex::new(None);
 

@@ -8,9 +8,7 @@ use plimsoll_interchange::{Import, Imported, MAX_INPUT_BYTES, Origin, Outcome, u
 use plimsoll_library::Hub;
 use plimsoll_library::catalogue::Entry;
 use plimsoll_library::hub::{Address, has_tag};
-use plimsoll_store::Preset;
-
-use crate::text_file;
+use plimsoll_store::{Preset, text_file};
 
 pub fn import_file(file: &Path, library: &[Entry]) -> Result<Import> {
     let file = std::path::absolute(file).unwrap_or_else(|_| file.to_owned());

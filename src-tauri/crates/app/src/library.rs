@@ -4,6 +4,7 @@ use std::collections::HashSet;
 use std::fs;
 use std::path::{Path, PathBuf};
 
+use plimsoll_core::model::ModelInfo;
 use plimsoll_core::{Code, Failure, Result, Settings, keys};
 use plimsoll_library::catalogue::{self, Entry, Listing, Place, Source};
 use plimsoll_library::hub::Order;
@@ -87,15 +88,43 @@ impl<'a> Library<'a> {
         cancel: &CancellationToken,
         progress: &mut dyn FnMut(Progress),
     ) -> Result<PathBuf> {
+        self.check_is_there(folder)?;
+        order.fetch(&crate::hub_token::hub(self.home)?, folder, cancel, progress, &mut |file| {
+            LibraryRecord::update(self.home, |record| record.downloaded.insert(file.to_owned())).map(drop)
+        })
+    }
+
+    /// The models folder, unless the starter is in the data folder's already.
+    pub fn starter_folder(&self) -> PathBuf {
+        Some(self.home.models_dir())
+            .filter(|own| own.join(STARTER.file_name).exists())
+            .unwrap_or_else(|| self.models_folder())
+    }
+
+    pub fn get_starter(
+        &self,
+        folder: &Path,
+        cancel: &CancellationToken,
+        progress: &mut dyn FnMut(Progress),
+    ) -> Result<ModelInfo> {
+        self.check_is_there(folder)?;
+        // A file of that name that the user put there is used, and is not ours to delete.
+        let is_new = !folder.join(STARTER.file_name).exists();
+        let model = plimsoll_library::get_starter(&STARTER, folder, cancel, progress)?;
+        if is_new {
+            LibraryRecord::update(self.home, |record| record.downloaded.insert(model.path.clone()))?;
+        }
+        Ok(model)
+    }
+
+    fn check_is_there(&self, folder: &Path) -> Result<()> {
         // Making the folder of an unplugged drive would fill the disk that it is mounted on.
         if folder != self.home.models_dir() && !folder.is_dir() {
             let message =
                 format!("The models folder {} is not there. Its drive may be unplugged.", folder.display());
             return Err(Failure::new(Code::StorageFailed, message));
         }
-        order.fetch(&crate::hub(self.home)?, folder, cancel, progress, &mut |file| {
-            LibraryRecord::update(self.home, |record| record.downloaded.insert(file.to_owned())).map(drop)
-        })
+        Ok(())
     }
 
     pub fn is_own(&self, file: &Path) -> bool {

@@ -3,15 +3,14 @@
 use std::path::Path;
 
 use clap::Subcommand;
-use plimsoll_app::Prober;
 use plimsoll_core::units::bytes;
 use plimsoll_core::{Result, Settings};
 use plimsoll_releases::{Pack, PackKind, PackState};
-use plimsoll_store::Home;
-use plimsoll_supervisor::installed_engine;
+use plimsoll_runtime::Survey;
 use serde_json::json;
 
 use crate::interrupt::cancellable;
+use crate::loading::host;
 use crate::output::{Output, note, status};
 use crate::progress::show;
 
@@ -27,8 +26,8 @@ pub enum Action {
 }
 
 pub fn run(action: Option<Action>, output: Output) -> Result<()> {
-    let mut prober = Prober::new(Home::locate()?, installed_engine());
-    let packs = prober.packs();
+    let host = host()?;
+    let packs = host.installation.packs();
     let installed = match action {
         Some(Action::Install { pack }) => Some(cancellable(|cancel| match PackKind::named(&pack) {
             Ok(kind) => packs.download(kind, cancel, &mut show).map(|()| kind),
@@ -41,7 +40,7 @@ pub fn run(action: Option<Action>, output: Output) -> Result<()> {
         None => None,
     };
     status("");
-    let list = prober.survey(&Settings::default(), None)?.packs;
+    let list = Survey::take(&host, &Settings::default())?.packs;
     output.result(&json!({ "backends": list, "engine_build": packs.release.engine_build }), || {
         let lines = list.iter().map(|pack| format!("{}: {}", pack.name, describe(pack)));
         ["The CPU and Vulkan are built in.".to_owned()]

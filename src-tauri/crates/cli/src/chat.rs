@@ -2,28 +2,27 @@
 
 use std::io::{self, IsTerminal};
 use std::path::{Path, PathBuf};
-use std::time::Duration;
 
 use clap::Args;
 use plimsoll_api::request_from_json;
-use plimsoll_app::{Awake, Running, attachments, text_file};
+use plimsoll_attachments as attachments;
 use plimsoll_core::chat::{Conversation, Reading, Reply, Role, Turn};
 use plimsoll_core::memory::Allocation;
 use plimsoll_core::plan::DevicePlan;
 use plimsoll_core::speculation::{Slowdown, slowdown};
 use plimsoll_core::units::MIB;
 use plimsoll_core::{Code, Failure, Result, Settings};
-
+use plimsoll_runtime::{Awake, Lease, remembered_check};
+use plimsoll_store::text_file;
 use plimsoll_supervisor::Progress;
-use plimsoll_telemetry::Sensors;
+use plimsoll_tasks::block_on;
 use serde::Serialize;
 
 use crate::interrupt;
-use crate::loading::LoadArgs;
+use crate::loading::{LoadArgs, runtime};
 use crate::output::{Output, describe_fix, note, print, status};
 
 const MAX_INPUT_BYTES: u64 = 16 * MIB;
-const SAVING_TIME: Duration = Duration::from_secs(60);
 
 #[derive(Args)]
 pub struct Arguments {
@@ -59,17 +58,20 @@ struct Held<'a> {
 pub fn run(arguments: Arguments, output: Output) -> Result<()> {
     let settings = arguments.loading.settings.settings_with_model()?;
     let request = arguments.request()?;
-    let running = arguments.loading.load(&settings)?;
-    if let Some(failure) = running.remembered_check().and_then(|report| report.error) {
+    let runtime = runtime()?;
+    let lease = arguments.loading.load(&runtime, &settings)?;
+    if let Some(failure) = remembered_check(&lease.running).and_then(|report| report.error) {
         note(&format!("Warning: these settings failed their check. {}", failure.message));
         failure.fixes.iter().for_each(|fix| note(&describe_fix(fix)));
     }
-    running.keep_contexts()?;
     let outcome = match request {
-        Some((conversation, sampling)) => answer(&running, conversation, &sampling, output).map(drop),
-        None => converse(&running, output),
+        Some((conversation, sampling)) => settings
+            .for_request(&sampling)
+            .and_then(|settings| answer(&lease, conversation, &settings, output))
+            .map(drop),
+        None => converse(&lease, &settings, output),
     };
-    running.launch.engine.save_and_stop(SAVING_TIME);
+    block_on(runtime.close());
     outcome
 }
 
@@ -102,7 +104,7 @@ impl Arguments {
     }
 }
 
-fn converse(running: &Running, output: Output) -> Result<()> {
+fn converse(lease: &Lease, settings: &Settings, output: Output) -> Result<()> {
     let is_person = io::stdin().is_terminal();
     let invite = || {
         if is_person {
@@ -134,7 +136,7 @@ fn converse(running: &Running, output: Output) -> Result<()> {
             ))),
         };
         let answered = |(asked, sampling): (Conversation, Settings)| {
-            Ok((answer(running, asked.clone(), &sampling, output)?, asked))
+            Ok((answer(lease, asked.clone(), &settings.for_request(&sampling)?, output)?, asked))
         };
         match asked.map(|asked| asked.and_then(answered)) {
             None => {}
@@ -154,17 +156,11 @@ fn converse(running: &Running, output: Output) -> Result<()> {
     Ok(())
 }
 
-fn answer(
-    running: &Running,
-    conversation: Conversation,
-    sampling: &Settings,
-    output: Output,
-) -> Result<Reply> {
-    let settings = running.launch.asked.for_request(sampling)?;
+fn answer(lease: &Lease, conversation: Conversation, settings: &Settings, output: Output) -> Result<Reply> {
     let _awake = Awake::new("Writing a reply");
     let mut printed = String::new();
     let reply = interrupt::cancellable(|cancel| {
-        running.reply(conversation, &settings, &|| cancel.is_cancelled(), &mut |progress| match progress {
+        block_on(lease.reply(conversation, settings, cancel, |progress| match progress {
             Progress::Reading(reading) if reading.is_done() => status(""),
             Progress::Reading(Reading { read_tokens, prompt_tokens, seconds_left }) => {
                 let left = seconds_left.map(|seconds| format!(", {seconds:.0} s left")).unwrap_or_default();
@@ -185,25 +181,24 @@ fn answer(
                     cancel.cancel();
                 }
             }
-        })
+        }))
     });
     let reply = reply.map_err(|failure| {
         if !printed.is_empty() {
             print("\n");
         }
-        running.with_remedies(failure)
+        block_on(lease.running.explain(failure))
     })?;
-    let Running { launch, loaded, .. } = running;
-    let readings = Sensors::new().read(Some(launch.engine.process_id()));
-    running.learn_overheads(&readings, reply.usage.prompt_tokens);
+    let (running, loaded) = (&lease.running, &lease.running.loaded);
+    let readings = block_on(running.measure(reply.usage.prompt_tokens))?;
     let allocated = loaded.allocations.iter().map(|allocation| Held {
         allocation,
-        measured_bytes: launch.measured_bytes(&allocation.name, &readings),
+        measured_bytes: running.measured_bytes(&allocation.name, &readings),
     });
     let report = Report {
         reply: &reply,
         backend: &loaded.backend,
-        planned: &launch.plan.devices,
+        planned: &running.planned.plan.devices,
         allocated: allocated.collect(),
     };
     output.result(&report, || reply.text.strip_prefix(&printed).unwrap_or_default().to_owned());
@@ -218,7 +213,7 @@ fn answer(
             reply.usage.left_out_messages
         ));
     }
-    if let Some(Slowdown { message, fix }) = slowdown(&launch.asked, std::slice::from_ref(&reply.usage)) {
+    if let Some(Slowdown { message, fix }) = slowdown(settings, std::slice::from_ref(&reply.usage)) {
         note(&format!("Warning: {message}\n{}", describe_fix(&fix)));
     }
     Ok(reply)

@@ -3,12 +3,13 @@
 use std::process::ExitCode;
 
 use clap::Args;
-use plimsoll_app::Check;
 use plimsoll_core::check::{CheckReport, StepOutcome, Verdict};
 use plimsoll_core::{Code, Failure, Result};
+use plimsoll_runtime::{CheckStage, Instance, InstanceId, Runtime, Stage};
+use plimsoll_tasks::{block_on, unless_cancelled};
 
 use crate::interrupt;
-use crate::loading::LoadArgs;
+use crate::loading::{LoadArgs, runtime};
 use crate::output::{Output, note, status};
 
 #[derive(Args)]
@@ -41,27 +42,44 @@ pub fn run(arguments: &Arguments, output: Output) -> Result<ExitCode> {
 }
 
 fn check(Arguments { full, loading }: &Arguments) -> Result<CheckReport> {
-    let running = loading.load(&loading.settings.settings_with_model()?)?;
-    let report = interrupt::cancellable(|cancel| {
-        let mut check = Check::new(*full);
-        let mut show = |_: &CheckReport, fraction: f32| status(&format!("Checking {:.0}%", fraction * 100.0));
-        check.run(&running, &|| cancel.is_cancelled(), &mut show)?;
-        let mut report = check.report;
-        report.error = report.error.map(|failure| running.with_remedies(failure));
-        if Check::found_wrong_output(&report) {
-            let mut trying = String::new();
-            Check::search(&running, &mut report, cancel, &mut |fix, fraction| {
-                if std::mem::replace(&mut trying, fix.label.clone()) != fix.label {
-                    status("");
-                    note(&format!("The output is wrong. Trying: {}.", fix.label.to_lowercase()));
-                }
-                status(&format!("Checking {:.0}%", fraction * 100.0));
-            });
-        }
-        Ok::<_, Failure>(report)
-    });
+    let runtime = runtime()?;
+    let lease = loading.load(&runtime, &loading.settings.settings_with_model()?)?;
+    block_on(runtime.start_check(lease.instance, *full))?;
+    let report =
+        interrupt::cancellable(|cancel| block_on(unless_cancelled(cancel, follow(&runtime, lease.instance))));
     status("");
-    report
+    // A search that is interrupted still has the failure that it began with.
+    let searching =
+        runtime.instances().borrow().iter().find(|it| it.is_searching()).and_then(|it| it.check.clone());
+    block_on(runtime.close());
+    searching.map_or(report, |check| Ok(check.report))
+}
+
+async fn follow(runtime: &Runtime, id: InstanceId) -> Result<CheckReport> {
+    let (mut instances, mut trying) = (runtime.instances(), None);
+    loop {
+        let instance = instances.borrow_and_update().iter().find(|instance| instance.id == id).cloned();
+        let Instance { stage, check, running, .. } = instance.ok_or_else(Failure::cancelled)?;
+        // The death of an engine is told once it has its fixes.
+        let is_dying = running.is_some_and(|running| running.engine.has_ended());
+        match (stage, check) {
+            (Stage::Failed(death), None) => return Err(death.failure),
+            (Stage::Failed(death), Some(check)) if check.stage == CheckStage::Done => {
+                return Ok(CheckReport { error: Some(death.failure), ..check.report });
+            }
+            (_, Some(check)) if check.stage == CheckStage::Done && !is_dying => return Ok(check.report),
+            (_, Some(check)) => {
+                if let Some(label) = check.trying.filter(|label| trying.as_ref() != Some(label)) {
+                    status("");
+                    note(&format!("The output is wrong. Trying: {}.", label.to_lowercase()));
+                    trying = Some(label);
+                }
+                status(&format!("Checking {:.0}%", check.fraction * 100.0));
+            }
+            (_, None) => {}
+        }
+        instances.changed().await.map_err(|_| Failure::cancelled())?;
+    }
 }
 
 fn describe(report: &CheckReport) -> String {

@@ -1,8 +1,8 @@
 //! `plimsoll contexts`.
 
-use plimsoll_app::SavedContexts;
 use plimsoll_core::Result;
 use plimsoll_core::units::bytes;
+use plimsoll_runtime::contexts::SavedContexts;
 use plimsoll_store::Home;
 
 use crate::output::Output;

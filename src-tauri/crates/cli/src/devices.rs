@@ -1,20 +1,19 @@
 //! `plimsoll devices`.
 
-use plimsoll_app::Prober;
 use plimsoll_core::memory::Device;
 use plimsoll_core::{Result, units};
 use plimsoll_releases::PackState;
-use plimsoll_store::Home;
-use plimsoll_supervisor::installed_engine;
+use plimsoll_runtime::Survey;
 use plimsoll_telemetry::Sensors;
 use serde_json::json;
 
 use crate::backends;
+use crate::loading::host;
 use crate::output::Output;
 use crate::setting_args::SettingArgs;
 
 pub fn run(arguments: &SettingArgs, output: Output) -> Result<()> {
-    let survey = Prober::new(Home::locate()?, installed_engine()).survey(&arguments.settings()?, None)?;
+    let survey = Survey::take(&host()?, &arguments.settings()?)?;
     let gpus = Sensors::new().read(None).gpus;
     let offered = survey.packs.iter().find(|pack| pack.state == PackState::Absent && pack.suits.is_some());
     let advice = offered.map(backends::advice);

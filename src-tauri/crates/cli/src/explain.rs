@@ -4,10 +4,10 @@ use std::io;
 use std::path::{Path, PathBuf};
 
 use clap::Args;
-use plimsoll_app::text_file;
 use plimsoll_core::diagnosis::{MAX_LOG_BYTES, explain};
 use plimsoll_core::report::on_foreign_log;
 use plimsoll_core::{Code, Failure, Result};
+use plimsoll_store::text_file;
 use serde_json::json;
 
 use crate::output::{Output, describe_fix};

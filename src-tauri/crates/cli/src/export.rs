@@ -1,11 +1,13 @@
 //! `plimsoll export`.
 
 use clap::{Args, ValueEnum};
-use plimsoll_app::{ExportFormat, Prober, Proposal};
+use plimsoll_app::ExportFormat;
 use plimsoll_core::Result;
+use plimsoll_runtime::Proposal;
 use plimsoll_store::{Home, Presets};
-use plimsoll_supervisor::installed_engine;
+use plimsoll_tasks::CancellationToken;
 
+use crate::loading::host;
 use crate::output::{Output, note};
 
 #[derive(Args)]
@@ -44,9 +46,7 @@ pub fn run(Arguments { name, format, shell }: &Arguments, output: Output) -> Res
         (Format::Command, Shell::Cmd) => ExportFormat::Cmd,
         (Format::Command, Shell::Powershell) => ExportFormat::PowerShell,
     };
-    let plan = || {
-        Proposal::open(&mut Prober::new(home, installed_engine()), &preset.settings, None, &|| false)?.plan()
-    };
+    let plan = || Proposal::alone(&host()?, &preset.settings, &CancellationToken::new());
     let exported = plimsoll_app::export(&preset.name, &preset.settings, format, plan);
     preset.problems.iter().map(|problem| &problem.message).chain(&exported.notes).for_each(|line| note(line));
     output.result(&exported, || exported.text.trim_end().to_owned());

@@ -3,10 +3,10 @@
 use std::path::PathBuf;
 
 use clap::Args;
-use plimsoll_app::{Library, text_file};
+use plimsoll_app::Library;
 use plimsoll_core::{Code, Failure, Result};
 use plimsoll_interchange::{Imported, MAX_INPUT_BYTES};
-use plimsoll_store::{Home, Presets};
+use plimsoll_store::{Home, Presets, text_file};
 use plimsoll_tasks::CancellationToken;
 use serde_json::json;
 

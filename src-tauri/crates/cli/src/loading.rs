@@ -1,16 +1,19 @@
 //! From the arguments to a loaded model, for the commands that need one.
 
-use std::sync::Arc;
+use std::time::Duration;
 
 use clap::Args;
-use plimsoll_app::{Prober, Proposal, Running};
-use plimsoll_core::{Code, Result, Settings};
+use plimsoll_core::{Code, Phase, Result, Settings};
+use plimsoll_runtime::{Client, Host, Installation, Lease, ModelSpec, Options, Runtime, Stage};
 use plimsoll_store::Home;
-use plimsoll_supervisor::installed_engine;
+use plimsoll_tasks::block_on;
 
 use crate::output::{note, status};
 use crate::plan::tell_choices;
 use crate::setting_args::SettingArgs;
+
+/// Nobody is waiting for the memory, and the next command is the quicker for what is saved.
+const SAVING_TIME: Duration = Duration::from_secs(60);
 
 #[derive(Args)]
 pub struct LoadArgs {
@@ -21,24 +24,48 @@ pub struct LoadArgs {
     pub settings: SettingArgs,
 }
 
+pub fn host() -> Result<Host> {
+    Ok(Host::new(Installation::at(Home::locate()?)))
+}
+
+/// For a command that is its only client, and checks a model only when it is asked to.
+pub fn runtime() -> Result<Runtime> {
+    Ok(Runtime::start(host()?, Options { checks: false, saving_time: SAVING_TIME }))
+}
+
 impl LoadArgs {
-    pub fn load(&self, settings: &Settings) -> Result<Running> {
-        let mut prober = Prober::new(Home::locate()?, installed_engine());
-        let mut proposal = Proposal::open(&mut prober, settings, None, &|| false)?;
-        let plan = proposal.plan_for_load(self.load_anyway)?;
-        tell_choices(&plan);
-        let plan_fits = plan.fits;
-        let launch = Arc::new(proposal.launch(plan, self.load_anyway).map_err(|mut failure| {
-            if !plan_fits && failure.code == Code::OutOfMemory {
+    pub fn load(&self, runtime: &Runtime, settings: &Settings) -> Result<Lease> {
+        let mut spec = ModelSpec::chat(settings);
+        spec.anyway = self.load_anyway;
+        let (mut instances, mut has_told) = (runtime.instances(), false);
+        let mut tell = |runtime: &Runtime| {
+            let Some(instance) = runtime.instance_of(&spec) else { return };
+            if let Some(planned) = instance.planned.filter(|_| !has_told) {
+                tell_choices(&planned.plan);
+                has_told = true;
+            }
+            if let Stage::Loading { fraction } = instance.stage {
+                status(&format!("Loading {:.0}%", fraction * 100.0));
+            }
+        };
+        let loaded = block_on(async {
+            let mut loading = std::pin::pin!(runtime.load(&spec, &Client::person("The command line"), None));
+            loop {
+                tokio::select! {
+                    loaded = &mut loading => return loaded,
+                    Ok(()) = instances.changed() => tell(runtime),
+                }
+            }
+        });
+        tell(runtime);
+        status("");
+        let lease = loaded.map_err(|mut failure| {
+            if failure.code == Code::OutOfMemory && failure.phase == Some(Phase::Planning) {
                 failure.message += " --load-anyway tries it all the same.";
             }
             failure
-        })?);
-        let loaded =
-            Arc::clone(&launch).load(&mut |fraction| status(&format!("Loading {:.0}%", fraction * 100.0)));
-        status("");
-        let running = loaded.map_err(|failure| launch.with_remedies(failure))?;
-        note(&format!("Loaded {} on {}.", launch.model.name, running.loaded.backend));
-        Ok(running)
+        })?;
+        note(&format!("Loaded {} on {}.", lease.running.planned.model.name, lease.running.loaded.backend));
+        Ok(lease)
     }
 }

@@ -24,8 +24,8 @@ mod update;
 use std::process::ExitCode;
 
 use clap::{Parser, Subcommand};
-use plimsoll_app::Awake;
 use plimsoll_core::{Code, Failure};
+use plimsoll_runtime::Awake;
 
 use output::Output;
 use setting_args::SettingArgs;
@@ -89,11 +89,10 @@ enum Command {
 }
 
 impl Command {
-    /// A chat and the server mostly wait, so they keep the machine awake for each reply alone.
+    /// A chat and the server mostly wait, so they keep the machine awake for each reply alone. Tune does so itself.
     fn long_work(&self) -> Option<&'static str> {
         match self {
             Self::Check(_) => Some("Checking a model"),
-            Self::Tune(_) => Some("Tuning"),
             Self::Models(models::Action::Get(_) | models::Action::Starter) => Some("Downloading a model"),
             Self::Backends { action: Some(backends::Action::Install { .. }) } => Some("Installing a backend"),
             _ => None,
@@ -102,7 +101,7 @@ impl Command {
 }
 
 fn main() -> ExitCode {
-    plimsoll_app::attachments::pdf::serve_if_asked();
+    plimsoll_attachments::pdf::serve_if_asked();
     plimsoll_app::bug_report::keep_chats_out_of_panics();
     let Arguments { json, command } = match Arguments::try_parse() {
         Ok(arguments) => arguments,

@@ -1,18 +1,18 @@
 //! `plimsoll plan`.
 
-use plimsoll_app::{Prober, Proposal};
 use plimsoll_core::Result;
 use plimsoll_core::plan::{DevicePlan, Plan};
 use plimsoll_core::units::bytes;
-use plimsoll_store::Home;
-use plimsoll_supervisor::installed_engine;
+use plimsoll_runtime::{Proposal, Purpose};
+use plimsoll_tasks::CancellationToken;
 
+use crate::loading::host;
 use crate::output::{Output, describe_fix, note};
 use crate::setting_args::SettingArgs;
 
 pub fn run(arguments: &SettingArgs, output: Output) -> Result<()> {
-    let mut prober = Prober::new(Home::locate()?, installed_engine());
-    let mut proposal = Proposal::open(&mut prober, &arguments.settings_with_model()?, None, &|| false)?;
+    let (host, cancel) = (host()?, CancellationToken::new());
+    let proposal = Proposal::open(&host, Purpose::Chat, &arguments.settings_with_model()?, &cancel)?;
     let plan = proposal.plan()?;
     let plan = proposal.with_fixes(plan)?;
     tell_choices(&plan);

@@ -1,14 +1,14 @@
 //! `plimsoll presets`.
 
 use clap::Subcommand;
-use plimsoll_app::Prober;
 use plimsoll_core::plan::pin_devices;
 use plimsoll_core::settings::Kind;
 use plimsoll_core::{Result, Settings};
+use plimsoll_runtime::Survey;
 use plimsoll_store::{Home, Preset, Presets};
-use plimsoll_supervisor::installed_engine;
 use serde_json::json;
 
+use crate::loading::host;
 use crate::output::Output;
 use crate::setting_args::SettingArgs;
 
@@ -78,7 +78,7 @@ fn made_lasting(arguments: &SettingArgs) -> Result<Settings> {
     if !given.iter().any(|(spec, _)| matches!(spec.kind, Kind::Devices)) {
         return Ok(settings);
     }
-    let survey = Prober::new(Home::locate()?, installed_engine()).survey(&Settings::default(), None)?;
+    let survey = Survey::take(&host()?, &Settings::default())?;
     Ok(pin_devices(&settings, &survey.devices))
 }
 

@@ -1,25 +1,24 @@
 //! `plimsoll report`.
 
 use plimsoll_app::bug_report::about_machine;
-use plimsoll_app::{Prober, Proposal};
 use plimsoll_core::report::Report;
 use plimsoll_core::{Result, keys};
-use plimsoll_store::Home;
-use plimsoll_supervisor::installed_engine;
+use plimsoll_runtime::{Proposal, Survey};
+use plimsoll_tasks::CancellationToken;
 use plimsoll_telemetry::Sensors;
 use serde_json::json;
 
+use crate::loading::host;
 use crate::output::Output;
 use crate::setting_args::SettingArgs;
 
 /// A probe or a plan that fails is what the report is for, so it goes into the report.
 pub fn run(arguments: &SettingArgs, output: Output) -> Result<()> {
     let settings = arguments.settings()?;
-    let mut prober = Prober::new(Home::locate()?, installed_engine());
-    let survey = prober.survey(&settings, None);
-    let plan = settings.get(&keys::MODEL).map(|_| {
-        Proposal::open(&mut prober, &settings, None, &|| false).and_then(|mut proposal| proposal.plan())
-    });
+    let host = host()?;
+    let survey = Survey::take(&host, &settings);
+    let plan =
+        settings.get(&keys::MODEL).map(|_| Proposal::alone(&host, &settings, &CancellationToken::new()));
     let plan = plan.transpose();
     let report = Report {
         settings,

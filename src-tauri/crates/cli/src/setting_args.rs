@@ -11,12 +11,18 @@ use crate::output::note;
 
 #[derive(Args)]
 pub struct SettingArgs {
-    /// The GGUF file; replaces the preset's, and the settings that belong to that one
-    #[arg(long, short, value_name = "FILE")]
-    model: Option<PathBuf>,
     /// Start from this preset's settings
     #[arg(long, value_name = "NAME")]
     preset: Option<String>,
+    #[command(flatten)]
+    overrides: Overrides,
+}
+
+#[derive(Args)]
+pub struct Overrides {
+    /// The GGUF file; replaces the preset's, and the settings that belong to that one
+    #[arg(long, short, value_name = "FILE")]
+    model: Option<PathBuf>,
     /// Change one setting, such as ctx-size=4096; may be repeated
     #[arg(long, value_name = "KEY=VALUE", value_parser = key_and_value, allow_hyphen_values = true)]
     set: Vec<(String, String)>,
@@ -26,19 +32,14 @@ fn key_and_value(text: &str) -> std::result::Result<(String, String), &'static s
     text.split_once('=').map(|(key, value)| (key.into(), value.into())).ok_or("write it as KEY=VALUE")
 }
 
-impl SettingArgs {
-    /// As it is stored.
-    pub fn preset_name(&self) -> Result<Option<String>> {
-        self.preset.as_ref().map(|name| Ok(Presets::new(&Home::locate()?).get(name)?.name)).transpose()
-    }
-
-    pub fn settings(&self) -> Result<Settings> {
+impl Overrides {
+    pub fn over(&self, preset: Option<&str>) -> Result<Settings> {
         let mut given = Settings::default();
         if let Some(model) = &self.model {
             given.set(keys::MODEL.spec.key, (&*model.to_string_lossy()).into())?;
         }
         self.set.iter().try_for_each(|(key, value)| given.set(key, value.as_str().into()))?;
-        let Some(name) = &self.preset else { return Ok(given) };
+        let Some(name) = preset else { return Ok(given) };
         let Preset { name, settings, problems, .. } = Presets::new(&Home::locate()?).get(name)?;
         problems.iter().for_each(|problem| note(&format!("Preset {name}: {}", problem.message)));
         let settings = match given.get(&keys::MODEL).zip(settings.get(&keys::MODEL)) {
@@ -58,6 +59,12 @@ impl SettingArgs {
             None => following_moves(&settings),
         };
         Ok(settings.merged(&given))
+    }
+}
+
+impl SettingArgs {
+    pub fn settings(&self) -> Result<Settings> {
+        self.overrides.over(self.preset.as_deref())
     }
 
     pub fn settings_with_model(&self) -> Result<Settings> {

@@ -6,17 +6,18 @@ use std::process::ExitCode;
 
 use clap::Args;
 use clap::builder::{PossibleValuesParser, TypedValueParser};
-use plimsoll_app::{DEFAULT_TUNE_SECONDS, Tune, TuneProgress, text_file};
 use plimsoll_core::chat::Turn;
 use plimsoll_core::settings::Kind;
 use plimsoll_core::tune::{Aspect, TuneReport, TuneRow, TuneStatus, TuneVerdict, Workload};
 use plimsoll_core::units::{MIB, bytes};
 use plimsoll_core::{Code, Failure, Result, Settings};
-use plimsoll_store::{Home, Presets};
-use plimsoll_supervisor::installed_engine;
+use plimsoll_runtime::{DEFAULT_TUNE_SECONDS, Tune, TuneProgress};
+use plimsoll_store::{Home, Presets, text_file};
+use plimsoll_tasks::block_on;
 use serde::Serialize;
 
 use crate::interrupt;
+use crate::loading::runtime;
 use crate::output::{Output, note};
 use crate::setting_args::SettingArgs;
 
@@ -73,8 +74,6 @@ pub fn run(arguments: Arguments, output: Output) -> Result<ExitCode> {
         return Err(Failure::invalid(message));
     }
     let tune = Tune {
-        home,
-        engine_program: installed_engine(),
         present: with_absolute_paths(&arguments.settings.settings_with_model()?)?,
         workloads: arguments.workloads(),
         chat: arguments.chat()?,
@@ -83,7 +82,8 @@ pub fn run(arguments: Arguments, output: Output) -> Result<ExitCode> {
     };
     tune.check()?;
     note(&format!("Tuning for up to {} s. Ctrl+C stops and keeps the results so far.", arguments.budget));
-    let report = interrupt::cancellable(|cancel| tune.run(cancel, &mut tell))?;
+    let runtime = runtime()?;
+    let report = interrupt::cancellable(|cancel| block_on(runtime.tune(&tune, None, cancel, tell)))?;
 
     let saved = arguments.save.as_ref().map(|name| {
         let best =

@@ -42,7 +42,7 @@ pub enum Code {
     WrongKey,
     /// The API does not answer to this host or origin.
     Forbidden,
-    /// The API's queue is full, or the model is held by Tune.
+    /// The API's queue is full, Tune has the machine, or the user has unloaded the model.
     Busy,
     InvalidRequest,
     /// A finished reply breaks the schema that it was held to.

@@ -51,6 +51,16 @@ pub struct Device {
     pub unsupported_cache_types: Vec<[String; 2]>,
     /// Its backend's pack was not built for this card.
     pub lacks_kernels: bool,
+    #[serde(skip)]
+    pub other_models: OtherModels,
+}
+
+/// What the models that stay loaded ask of a device. `free_bytes` counts their memory as free.
+#[derive(Debug, Clone, Copy, Default, PartialEq)]
+pub struct OtherModels {
+    pub bytes: u64,
+    /// The least that their own `memory-budget` allows all models together.
+    pub limit_bytes: Option<u64>,
 }
 
 /// The GPU backends, in order of preference, each with the prefix of its devices' names.
@@ -60,6 +70,16 @@ impl Device {
     /// The same from one start to the next, unlike `name`.
     pub fn identity(&self) -> String {
         format!("{} {}", self.backend, self.pci_address.as_ref().unwrap_or(&self.description))
+    }
+
+    /// How much of `bytes` more on this device would come out of RAM.
+    pub fn borrowed_bytes(&self, bytes: u64) -> u64 {
+        let own = self.free_carve_out_bytes.unwrap_or(0).saturating_sub(self.other_models.bytes);
+        if matches!(self.kind, DeviceKind::Integrated | DeviceKind::Software) {
+            bytes.saturating_sub(own)
+        } else {
+            0
+        }
     }
 
     pub fn supports_cache_types(&self, keys: &str, values: &str) -> bool {
@@ -92,7 +112,7 @@ pub struct Allocation {
     pub projector_bytes: u64,
     /// The part of `projector_bytes` that is only taken once a large image is read.
     pub reserved_bytes: u64,
-    /// What the embedding model takes, in a process of its own. It is no buffer of this engine.
+    /// The room that is kept for an embedding model that is not loaded yet. It is no buffer of this engine.
     pub embedding_bytes: u64,
     /// The most tokens that the projector on it makes of one image, if that is less than it could.
     pub image_token_cap: Option<u32>,

@@ -6,7 +6,7 @@ use std::sync::atomic::{AtomicBool, AtomicU32, AtomicU64, Ordering::Relaxed};
 use std::thread;
 use std::time::Duration;
 
-use plimsoll_protocol::Event;
+use plimsoll_protocol::{Event, NO_REQUEST};
 
 use crate::link::Output;
 use crate::os;
@@ -95,7 +95,7 @@ pub fn report_to(output: Arc<Output>) {
                     || now.1.from_disk > before.1.from_disk
                     || now.1.new_pages >= before.1.new_pages + LEAST_NEW_PAGES
                     || std::mem::replace(&mut heap, os::heap_bytes()).abs_diff(heap) >= LEAST_HEAP_CHANGE;
-                output.send(&if has_worked { Event::Worked } else { quiet() });
+                output.send(NO_REQUEST, &if has_worked { Event::Worked } else { quiet() });
             }
             (before, sent) = (now, output.sent());
         }

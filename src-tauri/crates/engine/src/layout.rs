@@ -12,7 +12,7 @@ use plimsoll_protocol::Outline;
 
 use crate::error::{Error, Result};
 use crate::llama::{
-    Context, ContextOptions, Contexts, Devices, Loading, Model, Placement, ProjectorSetup, Role,
+    Context, ContextOptions, Contexts, Devices, Embedder, Loading, Model, Placement, ProjectorSetup, Role,
 };
 
 /// llama-server's pattern for a layer's expert tensors.
@@ -76,6 +76,22 @@ pub fn build(devices: &Devices, settings: &Settings, mut run: Run) -> Result<Con
         contexts.start_drafter(kind.word(), lengths.drafter, settings.get(&keys::SPEC_DRAFT_P_MIN))?;
     }
     Ok(contexts)
+}
+
+/// With what it holds on each device.
+pub fn build_embedder(
+    devices: &Devices,
+    settings: &Settings,
+    loading: Loading,
+) -> Result<(Embedder, Vec<Allocation>)> {
+    let embedder =
+        Embedder::new(Model::load(&place_target(devices, settings)?, settings, loading)?, settings)?;
+    let mut all = embedder.context.allocations(devices);
+    let mut on_cpu = Allocation::on(&all, CPU);
+    on_cpu.compute_bytes += embedder.output_bytes();
+    all.retain(|held| held.name != CPU);
+    all.push(on_cpu);
+    Ok((embedder, all))
 }
 
 fn place_target<'a>(devices: &'a Devices, settings: &Settings) -> Result<Placement<'a>> {
@@ -171,4 +187,11 @@ pub fn checkpoint_bytes(Contexts { target, drafter, .. }: &Contexts, kind: Optio
     let drafter =
         drafter.as_ref().filter(|_| target.forgets() || kind.is_some_and(Drafter::reads_hidden_states));
     target.checkpoint_bytes() + drafter.map_or(0, Context::checkpoint_bytes)
+}
+
+/// That of the GPU with the most weights, or else the CPU's.
+pub fn main_backend(devices: &Devices, allocations: &[Allocation]) -> Result<String> {
+    let on_gpus = allocations.iter().filter(|held| held.name != CPU && held.weights_bytes > 0);
+    let name = on_gpus.max_by_key(|held| held.weights_bytes).map_or(CPU, |held| &held.name);
+    Ok(devices.find(name)?.backend().to_owned())
 }

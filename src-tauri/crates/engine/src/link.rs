@@ -1,14 +1,15 @@
 //! The engine's end of the pipes.
 
 use std::cell::RefCell;
+use std::collections::{HashMap, VecDeque};
 use std::fs::File;
 use std::io;
-use std::sync::atomic::{AtomicBool, AtomicU64, AtomicUsize, Ordering};
-use std::sync::mpsc::{self, Receiver};
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
+use std::sync::mpsc::{self, Receiver, Sender};
+use std::sync::{Arc, Mutex, PoisonError, Weak};
 use std::thread;
 
-use plimsoll_protocol::{self as protocol, Event, Query, Request};
+use plimsoll_protocol::{self as protocol, Event, Greeting, Id, Message, NO_REQUEST, Query, Request};
 
 use crate::{activity, os};
 
@@ -18,9 +19,10 @@ pub struct Output {
 }
 
 impl Output {
-    pub fn send(&self, event: &Event) {
+    pub fn send(&self, id: Id, body: &Event) {
         self.sent.fetch_add(1, Ordering::Relaxed);
-        if protocol::write(&mut *self.file.lock().unwrap_or_else(PoisonError::into_inner), event).is_err() {
+        let mut file = self.file.lock().unwrap_or_else(PoisonError::into_inner);
+        if protocol::write(&mut *file, &Message { id, body }).is_err() {
             os::exit_now(0);
         }
     }
@@ -30,84 +32,101 @@ impl Output {
     }
 }
 
+/// A request's id, and the flag that is set when the app cancels it.
+#[derive(Default)]
+struct Ticket {
+    id: Id,
+    is_cancelled: Arc<AtomicBool>,
+}
+
 pub struct Link {
     output: Arc<Output>,
-    /// Each request comes with its own flag, so that a late cancel cannot hit the next one.
-    requests: Receiver<(Request, Arc<AtomicBool>)>,
-    cancel: RefCell<Arc<AtomicBool>>,
-    /// How many are in `requests`.
-    waiting: Arc<AtomicUsize>,
+    arriving: Receiver<(Request, Ticket)>,
+    /// Those that have arrived while another was being served.
+    waiting: RefCell<VecDeque<(Request, Ticket)>>,
+    present: RefCell<Ticket>,
 }
 
 impl Link {
-    pub fn open() -> io::Result<Self> {
+    pub fn open(greeting: &Greeting) -> io::Result<Self> {
         os::die_with_parent();
         os::survive_file_size_limit();
-        let file = os::take_standard_output()?;
-        let mut last_words = Vec::new();
-        protocol::write(&mut last_words, &Event::Quiet { is_drafting: true, expected_seconds: 0.0 })?;
+        let mut file = os::take_standard_output()?;
+        let (mut last_words, body) = (Vec::new(), Event::Quiet { is_drafting: true, expected_seconds: 0.0 });
+        protocol::write(&mut last_words, &Message { id: NO_REQUEST, body })?;
         os::on_crash_while_drafting(file.try_clone()?, last_words);
+        protocol::write(&mut file, greeting)?;
         let output = Arc::new(Output { file: Mutex::new(file), sent: AtomicU64::new(0) });
         activity::report_to(Arc::clone(&output));
-        let (sender, requests) = mpsc::channel();
-        let waiting = Arc::<AtomicUsize>::default();
-        let arrived = Arc::clone(&waiting);
-        thread::spawn(move || {
-            let mut latest = Arc::<AtomicBool>::default();
-            let mut input = io::stdin().lock();
-            loop {
-                match protocol::read(&mut input) {
-                    Ok(Some(Request::Cancel)) => latest.store(true, Ordering::Relaxed),
-                    Ok(Some(request)) => {
-                        if !matches!(request, Request::Query(_)) {
-                            latest = Arc::default();
-                        }
-                        arrived.fetch_add(1, Ordering::Relaxed);
-                        let _ = sender.send((request, Arc::clone(&latest)));
-                    }
-                    Ok(None) => os::exit_now(0),
-                    Err(error) => {
-                        eprintln!(
-                            "plimsoll-engine is started by Plimsoll, and cannot read this request: {error}"
-                        );
-                        os::exit_now(2);
-                    }
-                }
-            }
-        });
-        let link = Self { output, requests, cancel: RefCell::default(), waiting };
-        link.send(&Event::Hello { protocol: protocol::VERSION });
-        Ok(link)
+        let (sender, arriving) = mpsc::channel();
+        thread::spawn(move || read_requests(&sender));
+        Ok(Self { output, arriving, waiting: RefCell::default(), present: RefCell::default() })
     }
 
+    /// It becomes the present request.
     pub fn next_request(&self) -> Request {
-        let Ok((request, cancel)) = self.requests.recv() else { os::exit_now(1) };
-        self.waiting.fetch_sub(1, Ordering::Relaxed);
-        self.cancel.replace(cancel);
+        let next = self.waiting.borrow_mut().pop_front().or_else(|| self.arriving.recv().ok());
+        let Some((request, ticket)) = next else { os::exit_now(1) };
+        self.present.replace(ticket);
         request
     }
 
     pub fn has_waiting(&self) -> bool {
-        self.waiting.load(Ordering::Relaxed) > 0
+        let mut waiting = self.waiting.borrow_mut();
+        waiting.extend(self.arriving.try_iter());
+        !waiting.is_empty()
     }
 
-    /// While a request runs, the app sends nothing else but queries.
-    pub fn waiting_query(&self) -> Option<Query> {
-        let (request, _) = self.requests.try_recv().ok()?;
-        self.waiting.fetch_sub(1, Ordering::Relaxed);
-        if let Request::Query(query) = request { Some(query) } else { None }
+    /// Answers the queries that wait, and leaves the other requests in their order.
+    pub fn answer_waiting(&self, answer: impl Fn(&Query) -> Event) {
+        let mut waiting = self.waiting.borrow_mut();
+        waiting.extend(self.arriving.try_iter());
+        waiting.retain(|(request, ticket)| {
+            let Request::Query(query) = request else { return true };
+            self.output.send(ticket.id, &answer(query));
+            false
+        });
     }
 
     /// Set once the app has cancelled the present request.
     pub fn cancel_flag(&self) -> Arc<AtomicBool> {
-        Arc::clone(&self.cancel.borrow())
+        Arc::clone(&self.present.borrow().is_cancelled)
     }
 
     pub fn is_cancelled(&self) -> bool {
-        self.cancel.borrow().load(Ordering::Relaxed)
+        self.present.borrow().is_cancelled.load(Ordering::Relaxed)
     }
 
+    /// An event of the present request.
     pub fn send(&self, event: &Event) {
-        self.output.send(event);
+        self.output.send(self.present.borrow().id, event);
+    }
+
+    /// Its last event.
+    pub fn finish(&self, event: &Event) {
+        self.output.send(self.present.take().id, event);
+    }
+}
+
+fn read_requests(sender: &Sender<(Request, Ticket)>) {
+    let mut flags: HashMap<Id, Weak<AtomicBool>> = HashMap::new();
+    let mut input = io::stdin().lock();
+    loop {
+        match protocol::read(&mut input) {
+            Ok(Some(Message { id, body: Request::Cancel })) => {
+                flags.get(&id).and_then(Weak::upgrade).inspect(|flag| flag.store(true, Ordering::Relaxed));
+            }
+            Ok(Some(Message { id, body })) => {
+                let ticket = Ticket { id, ..Ticket::default() };
+                flags.retain(|_, flag| flag.strong_count() > 0);
+                flags.insert(id, Arc::downgrade(&ticket.is_cancelled));
+                let _ = sender.send((body, ticket));
+            }
+            Ok(None) => os::exit_now(0),
+            Err(error) => {
+                eprintln!("plimsoll-engine is started by Plimsoll, and cannot read this request: {error}");
+                os::exit_now(2);
+            }
+        }
     }
 }

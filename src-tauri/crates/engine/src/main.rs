@@ -26,18 +26,18 @@ mod session;
 mod shortening;
 mod stepper;
 
-use std::path::Path;
 use std::rc::Rc;
 
+use plimsoll_core::Failure;
 use plimsoll_protocol::{Event, Request};
 
 use error::{Error, Result};
 use link::Link;
-use llama::{Backend, Embedder, Loading};
+use llama::{Backend, Embedder};
 use session::Session;
 
 fn main() -> std::io::Result<()> {
-    let link = Link::open()?;
+    let link = Link::open(&llama::greeting())?;
     let backend = Backend::start();
     let (mut session, mut embedder) = (None, None);
     loop {
@@ -46,14 +46,19 @@ fn main() -> std::io::Result<()> {
         }
         let request = link.next_request();
         if let (Request::Query(_), Err(Error::Refused(failure))) = (&request, &backend) {
-            link.send(&Event::Answer(Err(failure.clone())));
+            link.finish(&Event::Answer(Err(failure.clone())));
+            continue;
+        }
+        // It must not push out of the cache what has taken its place.
+        if link.is_cancelled() {
+            link.finish(&Event::Refused(Failure::cancelled()));
             continue;
         }
         match backend.as_ref().map_err(Error::clone).and_then(|backend| {
             activity::serving(|| serve(request, backend, &mut session, &mut embedder, &link))
         }) {
-            Ok(answer) => link.send(&answer),
-            Err(Error::Refused(failure)) => link.send(&Event::Refused(failure)),
+            Ok(answer) => link.finish(&answer),
+            Err(Error::Refused(failure)) => link.finish(&Event::Refused(failure)),
             Err(Error::Broke(detail)) => {
                 link.send(&activity::quiet());
                 link.send(&Event::Broke { detail });
@@ -98,10 +103,10 @@ fn serve(
         (Request::Probe(probe), Some(session)) => {
             probe::run(session, probe, link, &between_decodes).map(Event::Probed)
         }
-        (Request::LoadEmbedder { model, threads }, None) => {
-            let mut progress = |fraction| link.send(&Event::LoadProgress { fraction });
-            *embedder = Some(Embedder::new(Path::new(&model), threads, Loading::Real(&mut progress))?);
-            Ok(Event::Done)
+        (Request::LoadEmbedder { settings }, None) => {
+            let (model, loaded) = embed::load(backend, &settings, link)?;
+            *embedder = Some(model);
+            Ok(Event::Loaded(loaded))
         }
         (Request::Embed(texts), None) => {
             embed::embed(embedder.as_mut().ok_or_else(error::out_of_order)?, &texts, link)

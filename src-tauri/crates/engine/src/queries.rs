@@ -1,23 +1,23 @@
 //! Questions about devices, memory and tokens. They leave a loaded model as it is, so they can be answered
 //! between its decodes: an RPC server talks to one process at a time.
 
+use std::cell::RefCell;
 use std::path::Path;
+use std::rc::Rc;
 
 use plimsoll_core::chat::Count;
 use plimsoll_core::diagnosis::diagnose;
 use plimsoll_core::{Result, Settings};
-use plimsoll_protocol::{Answer, Event, Query};
+use plimsoll_protocol::{Answer, Event, Query, Tokenizer};
 
 use crate::error::{Error, out_of_order};
 use crate::layout::{self, Run};
 use crate::link::Link;
-use crate::llama::{Backend, Devices, Embedder, Loading, capture_log};
+use crate::llama::{Backend, Devices, Loading, Model, capture_log};
 use crate::prompt::Prompter;
 
 pub fn answer_waiting(backend: &Backend, prompter: Option<&Prompter>, link: &Link) {
-    while let Some(query) = link.waiting_query() {
-        link.send(&Event::Answer(answer(backend, prompter, &query)));
-    }
+    link.answer_waiting(|query| Event::Answer(answer(backend, prompter, query)));
 }
 
 pub fn answer(backend: &Backend, prompter: Option<&Prompter>, query: &Query) -> Result<Answer> {
@@ -33,15 +33,14 @@ pub fn answer(backend: &Backend, prompter: Option<&Prompter>, query: &Query) -> 
             let built = layout::build(&devices, settings, Run::Dry { target, drafter: drafter.as_ref() })?;
             Ok(Answer::Measured(layout::allocations(&devices, settings, &built)?))
         }
-        Query::MeasureEmbedder { model, outline } => {
-            let embedder = Embedder::new(Path::new(model), 1, Loading::Dry(outline))?;
-            let mut allocations = embedder.context.allocations(&Devices::open(backend, &[], &[])?.0);
-            allocations.iter_mut().take(1).for_each(|held| held.compute_bytes += embedder.output_bytes());
-            Ok(Answer::Measured(allocations))
+        Query::MeasureEmbedder { settings, outline } => {
+            let devices = Devices::for_settings(backend, settings)?;
+            Ok(Answer::Measured(layout::build_embedder(&devices, settings, Loading::Dry(outline))?.1))
         }
-        Query::Count { conversation, settings } => {
-            let prompt =
-                prompter.ok_or_else(out_of_order)?.render(conversation, &conversation.turns, settings)?;
+        Query::Count { conversation, settings, tokenizer } => {
+            let own = tokenizer.as_ref().map(prompter_of).transpose()?;
+            let prompter = own.as_deref().or(prompter).ok_or_else(out_of_order)?;
+            let prompt = prompter.render(conversation, &conversation.turns, settings)?;
             Ok(Answer::Counted(Count {
                 tokens: prompt.tokens.len() as u32,
                 uses_fallback: prompt.uses_fallback,
@@ -57,4 +56,20 @@ pub fn answer(backend: &Backend, prompter: Option<&Prompter>, query: &Query) -> 
             diagnose(query.phase(), &log, None, settings)
         }
     })
+}
+
+/// The last one is kept, since counts come in bursts and building a tokenizer takes far longer than one count.
+fn prompter_of(tokenizer: &Tokenizer) -> std::result::Result<Rc<Prompter>, Error> {
+    thread_local! {
+        static LAST: RefCell<Option<(Tokenizer, Rc<Prompter>)>> = const { RefCell::new(None) };
+    }
+    let prompter = match LAST.take().filter(|(last, _)| last == tokenizer) {
+        Some((_, prompter)) => prompter,
+        None => {
+            let model = Rc::new(Model::vocabulary_of(Path::new(&tokenizer.model))?);
+            Rc::new(Prompter::new(model, tokenizer.chat_template.as_deref(), None)?)
+        }
+    };
+    LAST.set(Some((tokenizer.clone(), Rc::clone(&prompter))));
+    Ok(prompter)
 }

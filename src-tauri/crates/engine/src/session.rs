@@ -2,7 +2,7 @@
 
 use std::rc::Rc;
 
-use plimsoll_core::memory::{Allocation, CPU};
+use plimsoll_core::memory::CPU;
 use plimsoll_core::model::Loaded;
 use plimsoll_core::speculation::Drafter;
 use plimsoll_core::{Settings, rules};
@@ -68,7 +68,7 @@ impl Session {
         // A CPU is so much slower that a fifth of the weights there set the pace.
         let stepper = Stepper::new(settings, sequence.contexts(), weights(false) > 4 * weights(true));
         let loaded = Loaded {
-            backend: main_backend(&devices, &allocations)?,
+            backend: layout::main_backend(&devices, &allocations)?,
             context_tokens,
             allocations,
             takes_images: prompter.takes_images(),
@@ -86,11 +86,4 @@ impl Session {
             loaded,
         ))
     }
-}
-
-/// That of the GPU with the most weights, or else the CPU's.
-fn main_backend(devices: &Devices, allocations: &[Allocation]) -> Result<String> {
-    let on_gpus = allocations.iter().filter(|held| held.name != CPU && held.weights_bytes > 0);
-    let name = on_gpus.max_by_key(|held| held.weights_bytes).map_or(CPU, |held| &held.name);
-    Ok(devices.find(name)?.backend().to_owned())
 }

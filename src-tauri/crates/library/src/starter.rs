@@ -1,7 +1,7 @@
 //! The small model offered to someone who has none, and how it is fetched.
 
 use std::fs::{self, File, TryLockError};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
 use plimsoll_core::model::ModelInfo;
@@ -35,6 +35,30 @@ pub struct Repository {
     pub id: &'static str,
     pub revision: &'static str,
     pub files: &'static [RemoteFile],
+}
+
+impl Starter {
+    /// Where its parts wait until it is whole.
+    pub fn work_folder(&self, models_dir: &Path) -> PathBuf {
+        models_dir.join(format!(".{}.download", self.name))
+    }
+
+    /// Deletes its parts, unless another process is at work on them.
+    pub fn discard(&self, models_dir: &Path) {
+        let work = self.work_folder(models_dir);
+        if File::open(work.join("lock")).is_ok_and(|lock| lock.try_lock().is_ok()) {
+            // What stays is used by the next download.
+            let _ = fs::remove_dir_all(work);
+        }
+    }
+
+    /// How many bytes are in its work folder, and of how many. Conversion adds to the first, so that may be more.
+    pub fn progress_in(&self, work: &Path) -> (u64, u64) {
+        let entries = fs::read_dir(work).into_iter().flatten().flatten();
+        let bytes = entries.filter_map(|entry| fs::metadata(entry.path()).ok()).map(|file| file.len()).sum();
+        let has_checkpoint = self.checkpoint.files.iter().any(|file| work.join(file.name).exists());
+        (bytes, self.gguf.filter(|_| !has_checkpoint).unwrap_or(self.checkpoint).size_bytes())
+    }
 }
 
 impl Repository {
@@ -113,7 +137,7 @@ pub fn get_starter_from(
     if let Ok(info) = inspect(&target) {
         return Ok(info);
     }
-    let work = models_dir.join(format!(".{}.download", starter.name));
+    let work = starter.work_folder(models_dir);
     // Long enough for the other process to drop a silent connection and try again.
     let lock = lock(starter, &work, hub.patience * 2, cancel, progress);
     // Whoever held the lock before may have finished the job, and cleared the folder away.
@@ -202,14 +226,9 @@ fn lock(
             Err(TryLockError::WouldBlock) => plimsoll_tasks::pause(cancel, LOOK_INTERVAL)?,
             Err(TryLockError::Error(error)) => return Err(unwritable(error)),
         }
-        let entries = fs::read_dir(work).into_iter().flatten().flatten();
-        let bytes: u64 =
-            entries.filter_map(|entry| fs::metadata(entry.path()).ok()).map(|file| file.len()).sum();
+        let (bytes, total_bytes) = starter.progress_in(work);
         if bytes != seen_bytes {
             (seen_bytes, changed) = (bytes, Instant::now());
-            let has_checkpoint = starter.checkpoint.files.iter().any(|file| work.join(file.name).exists());
-            let total_bytes =
-                starter.gguf.filter(|_| !has_checkpoint).unwrap_or(starter.checkpoint).size_bytes();
             progress(Progress { stage: Stage::Downloading, done_bytes: bytes.min(total_bytes), total_bytes });
         } else if changed.elapsed() >= patience {
             let message = format!(

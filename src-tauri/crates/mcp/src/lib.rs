@@ -1,4 +1,4 @@
-//! MCP servers: their usual configuration, its secrets, and a blocking client for their tools.
+//! MCP servers: their usual configuration, its secrets, and a client for their tools.
 
 mod config;
 mod environment;

@@ -1,33 +1,29 @@
 //! One connected server. Every wait has a time limit, and can be cancelled.
 
-use std::sync::LazyLock;
 use std::time::Duration;
 
-use parking_lot::Mutex;
 use plimsoll_core::tools::Tool;
 use plimsoll_core::units::{MIB, bytes};
 use plimsoll_core::{Code, Failure, Result};
+use plimsoll_tasks::CancellationToken;
 use rmcp::Peer;
 use rmcp::model::CallToolRequestParams;
 use rmcp::service::RoleClient;
 use serde_json::{Value, json};
-use tokio::runtime::{Builder, Runtime};
+use tokio::sync::watch;
 use url::Url;
 
 use crate::redaction::Redaction;
 use crate::tool_list::ToolList;
-use crate::transport::{Log, Service, connect};
+use crate::transport::{Log, connect};
 use crate::{Address, Environment, Outcome, secrets_of};
 
 /// `npx` and `uvx` download a server at its first start.
 const START_TIME: Duration = Duration::from_secs(120);
 const CALL_TIME: Duration = Duration::from_secs(120);
-const POLL: Duration = Duration::from_millis(50);
+/// For the last words of a server that has not started.
+const LAST_WORDS_TIME: Duration = Duration::from_millis(50);
 const MAX_RESULT_BYTES: u64 = MIB;
-
-static RUNTIME: LazyLock<Runtime> = LazyLock::new(|| {
-    Builder::new_multi_thread().worker_threads(1).enable_all().build().expect("the system can start a thread")
-});
 
 /// Dropping it ends its process. None of its failures holds a secret of its entry.
 pub struct Server {
@@ -35,65 +31,78 @@ pub struct Server {
     pub call_time: Duration,
     tools: ToolList,
     peer: Peer<RoleClient>,
-    service: Mutex<Option<Service>>,
+    stop: CancellationToken,
+    has_ended: CancellationToken,
     log: Log,
     redaction: Redaction,
 }
 
 impl Server {
-    pub fn start(entry: &Value, user: &Environment, cancelled: &dyn Fn() -> bool) -> Result<Self> {
+    pub async fn start(entry: &Value, user: &Environment) -> Result<Self> {
         let (tools, log, mut redaction) = (ToolList::default(), Log::default(), Redaction::default());
-        let connected = wait(START_TIME, cancelled, async {
+        let (stop, has_ended) = (CancellationToken::new(), CancellationToken::new());
+        let connected = wait(START_TIME, &stop, async {
             let (address, user) = resolve(entry, user, &mut redaction).await?;
             let service = connect(&address, &user, tools.clone(), &log).await?;
             tools.refresh(service.peer()).await.map(|()| service)
         });
-        let service = connected.map_err(|reason| {
-            // Its last words may still be on their way.
-            std::thread::sleep(POLL);
-            failure(&format!("The server did not start: {reason}."), &log, &redaction)
-        })?;
-        let peer = service.peer().clone();
-        Ok(Self { call_time: CALL_TIME, tools, peer, service: Mutex::new(Some(service)), log, redaction })
+        let service = match connected.await {
+            Ok(service) => service,
+            Err(reason) => {
+                tokio::time::sleep(LAST_WORDS_TIME).await;
+                return Err(failure(&format!("The server did not start: {reason}."), &log, &redaction));
+            }
+        };
+        let (peer, its_token) = (service.peer().clone(), service.cancellation_token());
+        let (stopped, ends) = (stop.clone(), has_ended.clone().drop_guard());
+        plimsoll_tasks::spawn(async move {
+            let (_ends, mut waiting) = (ends, std::pin::pin!(service.waiting()));
+            if stopped.run_until_cancelled(&mut waiting).await.is_none() {
+                its_token.cancel();
+                let _ = waiting.await;
+            }
+        });
+        Ok(Self { call_time: CALL_TIME, tools, peer, stop, has_ended, log, redaction })
     }
 
     pub fn tools(&self) -> Vec<Tool> {
         self.tools.get()
     }
 
-    /// Whether its tools have been listed anew since this was last asked.
-    pub fn take_news(&self) -> bool {
-        self.tools.take_news()
+    /// Changes whenever its tools have been listed anew.
+    pub fn news(&self) -> watch::Receiver<Vec<Tool>> {
+        self.tools.news()
     }
 
-    /// Why it can take no more calls.
-    pub fn end(&self) -> Option<Failure> {
-        self.peer.is_transport_closed().then(|| failure("The server has ended.", &self.log, &self.redaction))
+    /// Waits until it can take no more calls, and says why.
+    pub async fn ended(&self) -> Failure {
+        self.has_ended.cancelled().await;
+        failure("The server has ended.", &self.log, &self.redaction)
     }
 
     /// Either way, what the model is told.
-    pub fn call(&self, name: &str, arguments: &str, cancelled: &dyn Fn() -> bool) -> Outcome<String> {
-        let outcome = self.result_of(name, arguments, cancelled);
+    pub async fn call(&self, name: &str, arguments: &str, cancel: &CancellationToken) -> Outcome<String> {
+        let outcome = self.result_of(name, arguments, cancel).await;
         // If the call has changed the tools, the model's next turn should know. The listing is a task of its
         // own, so that it goes on after a stop.
         let (tools, peer) = (self.tools.clone(), self.peer.clone());
-        let listing = RUNTIME.spawn(async move { tools.refresh(&peer).await });
-        wait(self.call_time, cancelled, async { Ok(listing.await) }).ok();
+        let listing = plimsoll_tasks::spawn(async move { tools.refresh(&peer).await });
+        wait(self.call_time, cancel, async { Ok(listing.await) }).await.ok();
         outcome.map_err(|text| self.redaction.apply(&text))
     }
 
-    fn result_of(&self, name: &str, arguments: &str, cancelled: &dyn Fn() -> bool) -> Outcome<String> {
+    async fn result_of(&self, name: &str, arguments: &str, cancel: &CancellationToken) -> Outcome<String> {
         let arguments = serde_json::from_str(arguments)
             .map_err(|error| format!("The arguments are not a JSON object: {error}."))?;
         let request = CallToolRequestParams::new(name.to_owned()).with_arguments(arguments);
         // A call that is dropped, on a stop or at the time limit, sends `notifications/cancelled`.
-        let result = wait(self.call_time, cancelled, async {
+        let result = wait(self.call_time, cancel, async {
             self.peer.call_tool(request).await.map_err(|error| match error {
                 rmcp::ServiceError::TransportClosed => "its server has ended".to_owned(),
                 error => error.to_string(),
             })
         });
-        let result = json!(result.map_err(|reason| format!("The tool failed: {reason}."))?);
+        let result = json!(result.await.map_err(|reason| format!("The tool failed: {reason}."))?);
         let text = text_of(&result);
         if text.len() as u64 > MAX_RESULT_BYTES {
             return Err(format!(
@@ -106,16 +115,15 @@ impl Server {
     }
 
     /// Waits until its process has gone: first asked, and then ended.
-    pub fn stop(&self) {
-        let service = self.service.lock().take();
-        service.into_iter().for_each(|service| drop(RUNTIME.block_on(service.cancel())));
+    pub async fn stop(&self) {
+        self.stop.cancel();
+        self.has_ended.cancelled().await;
     }
 }
 
 impl Drop for Server {
     fn drop(&mut self) {
-        let _inside = RUNTIME.enter();
-        self.service.get_mut().take();
+        self.stop.cancel();
     }
 }
 
@@ -151,23 +159,16 @@ async fn resolve(
     Ok((address, user))
 }
 
-fn wait<T>(
+async fn wait<T>(
     limit: Duration,
-    cancelled: &dyn Fn() -> bool,
+    cancel: &CancellationToken,
     work: impl Future<Output = Outcome<T>>,
 ) -> Outcome<T> {
-    RUNTIME.block_on(async {
-        let stopped = async {
-            while !cancelled() {
-                tokio::time::sleep(POLL).await;
-            }
-        };
-        tokio::select! {
-            outcome = work => outcome,
-            () = stopped => Err("the user stopped it".into()),
-            () = tokio::time::sleep(limit) => Err(format!("it gave no answer in {} s", limit.as_secs())),
-        }
-    })
+    tokio::select! {
+        outcome = work => outcome,
+        () = cancel.cancelled() => Err("the user stopped it".into()),
+        () = tokio::time::sleep(limit) => Err(format!("it gave no answer in {} s", limit.as_secs())),
+    }
 }
 
 fn failure(message: &str, log: &Log, redaction: &Redaction) -> Failure {

@@ -4,11 +4,11 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
-use parking_lot::Mutex;
 use plimsoll_core::tools::Tool;
 use rmcp::service::{NotificationContext, RoleClient};
 use rmcp::{ClientHandler, Peer};
 use serde_json::json;
+use tokio::sync::watch;
 
 use crate::Outcome;
 
@@ -19,20 +19,19 @@ pub struct ToolList(Arc<Shared>);
 
 #[derive(Default)]
 struct Shared {
-    tools: Mutex<Vec<Tool>>,
+    tools: watch::Sender<Vec<Tool>>,
     is_current: AtomicBool,
-    has_news: AtomicBool,
     /// One listing at a time, so that an older answer cannot replace a newer one.
     listing: tokio::sync::Mutex<()>,
 }
 
 impl ToolList {
     pub fn get(&self) -> Vec<Tool> {
-        self.0.tools.lock().clone()
+        self.0.tools.borrow().clone()
     }
 
-    pub fn take_news(&self) -> bool {
-        self.0.has_news.swap(false, Ordering::SeqCst)
+    pub fn news(&self) -> watch::Receiver<Vec<Tool>> {
+        self.0.tools.subscribe()
     }
 
     /// After a failure the old list stays, and the next refresh asks again.
@@ -54,8 +53,7 @@ impl ToolList {
             description: tool.description.unwrap_or_default().into(),
             parameters: json!(*tool.input_schema).to_string(),
         };
-        *self.0.tools.lock() = tools.into_iter().map(tool).collect();
-        self.0.has_news.store(true, Ordering::SeqCst);
+        self.0.tools.send_replace(tools.into_iter().map(tool).collect());
         Ok(())
     }
 }

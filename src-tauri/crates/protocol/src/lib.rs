@@ -1,9 +1,10 @@
 //! The messages between the app and the engine process: one JSON object a line, requests on the
 //! engine's standard input and events on its standard output. Its standard error is its log.
 //!
-//! The engine opens with [`Event::Hello`]. It then serves one request at a time, and ends each with
-//! exactly one event for which [`Event::is_final`] holds. A [`Query`] may be sent at any time, and gets
-//! one [`Event::Answer`]. The engine exits when its input closes. Its arguments are the folders of backend packs.
+//! The engine opens with a [`Greeting`]. Every later line is a [`Message`], with the id of the request that it
+//! is or belongs to. The engine ends each request with exactly one event for which [`Event::is_final`] holds.
+//! It serves them in the order of their arrival, except that a [`Query`] does not wait for the others. It exits
+//! when its input closes. Its arguments are the folders of backend packs.
 
 use std::ffi::OsString;
 use std::io::{self, BufRead, Write};
@@ -17,7 +18,40 @@ use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
 /// Raised with every change to the messages, so that a stale engine is named and not misread.
-pub const VERSION: u32 = 7;
+pub const VERSION: u32 = 8;
+
+pub type Id = u64;
+/// The id of an event that is about the engine as a whole.
+pub const NO_REQUEST: Id = 0;
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Message<T> {
+    pub id: Id,
+    pub body: T,
+}
+
+/// Every version of the protocol can read it, so that an engine of another version is named as such.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Greeting {
+    Hello {
+        protocol: u32,
+        /// The versions of llama.cpp and ggml.
+        #[serde(default)]
+        build: String,
+        #[serde(default)]
+        tensor_types: Vec<TensorType>,
+    },
+}
+
+/// A way of storing weights that the engine can read.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct TensorType {
+    pub id: u32,
+    pub name: String,
+    pub block_values: u64,
+    pub block_bytes: u64,
+}
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
@@ -47,22 +81,18 @@ pub enum Request {
     },
     /// A step of the check. It reads into an empty cache, and saves nothing.
     Probe(Probe),
-    /// In place of a chat model, on the CPU.
+    /// In place of a chat model.
     LoadEmbedder {
-        model: String,
-        threads: u32,
+        settings: Settings,
     },
     Embed(Vec<String>),
-    /// Ends the running request early. It has no answer of its own, and no effect on a later request.
+    /// Ends the request with this message's id early, whether it runs or waits. It has no answer of its own.
     Cancel,
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
 pub enum Event {
-    Hello {
-        protocol: u32,
-    },
     LoadProgress {
         fraction: f32,
     },
@@ -128,14 +158,22 @@ pub enum Query {
         drafter: Option<Outline>,
     },
     MeasureEmbedder {
-        model: String,
+        settings: Settings,
         outline: Outline,
     },
-    /// For the loaded model.
+    /// With no `tokenizer`, for the loaded model.
     Count {
         conversation: Conversation,
         settings: Settings,
+        tokenizer: Option<Tokenizer>,
     },
+}
+
+/// All that it takes to count a text's tokens. No weights are read for it.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Tokenizer {
+    pub model: String,
+    pub chat_template: Option<String>,
 }
 
 /// What a dry run needs in order to skip a file's tokenizer.
@@ -197,10 +235,15 @@ pub fn write(to: &mut impl Write, message: &impl Serialize) -> io::Result<()> {
 pub fn read<T: DeserializeOwned>(from: &mut impl BufRead) -> io::Result<Option<T>> {
     let mut line = Vec::new();
     from.read_until(b'\n', &mut line)?;
+    parse(&line)
+}
+
+/// As [`read`], for a line that has been read with its line break.
+pub fn parse<T: DeserializeOwned>(line: &[u8]) -> io::Result<Option<T>> {
     if line.last() != Some(&b'\n') {
         return Ok(None);
     }
-    Ok(Some(serde_json::from_slice(&line)?))
+    Ok(Some(serde_json::from_slice(line)?))
 }
 
 #[cfg(test)]
@@ -212,12 +255,21 @@ mod tests {
     #[test]
     fn a_message_with_line_breaks_stays_one_line_and_a_cut_one_is_the_end() {
         let turns = vec![Turn::new(Role::User, "two\nlines")];
-        let request = Request::Generate { conversation: turns.into(), settings: Settings::default() };
+        let body = Request::Generate { conversation: turns.into(), settings: Settings::default() };
+        let request = Message { id: 7, body };
         let mut stream = Vec::new();
         write(&mut stream, &request).unwrap();
         write(&mut stream, &request).unwrap();
         let mut cut = &stream[..stream.len() - 5];
         assert_eq!(read(&mut cut).unwrap(), Some(request));
-        assert_eq!(read::<Request>(&mut cut).unwrap(), None);
+        assert_eq!(read::<Message<Request>>(&mut cut).unwrap(), None);
+    }
+
+    #[test]
+    fn the_greeting_of_an_older_engine_can_be_read() {
+        let Some(Greeting::Hello { protocol, .. }) = parse(b"{\"hello\":{\"protocol\":6}}\n").unwrap() else {
+            panic!("it is whole");
+        };
+        assert_eq!(protocol, 6);
     }
 }

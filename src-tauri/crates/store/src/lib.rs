@@ -4,6 +4,7 @@ mod chats;
 mod copies;
 mod files;
 mod home;
+pub mod keyring;
 mod library;
 mod load_records;
 mod lock;
@@ -13,6 +14,7 @@ mod preferences;
 mod presets;
 mod privacy;
 mod record;
+pub mod secrets;
 pub mod text_file;
 mod tool_servers;
 

@@ -1,26 +1,26 @@
-//! Requests to one engine process, served in turn.
+//! Requests to one engine process. Any number may be open, and dropping one cancels it.
 
 use std::path::{Path, PathBuf};
-use std::sync::atomic::Ordering;
-use std::sync::mpsc::{Receiver, RecvTimeoutError};
-use std::sync::{Arc, OnceLock};
-use std::time::{Duration, Instant};
+use std::sync::Arc;
+use std::sync::atomic::{AtomicU64, Ordering};
+use std::time::Duration;
 
-use parking_lot::Mutex;
 use plimsoll_core::chat::{Conversation, Count, Delta, Embeddings, Prediction, Reading, Reply};
 use plimsoll_core::check::{Probe, Probed};
-use plimsoll_core::diagnosis::{diagnose, stalled};
 use plimsoll_core::model::Loaded;
-use plimsoll_core::{Code, Failure, Phase, Result, Settings, keys};
-use plimsoll_protocol::{self as protocol, Answer, Event, Query, Request, Upkeep};
+use plimsoll_core::{Code, Failure, Phase, Result, Settings};
+use plimsoll_protocol::{Answer, Event, Id, NO_REQUEST, Query, Request, Upkeep};
+use plimsoll_tasks::CancellationToken;
+use tokio::sync::mpsc::{UnboundedSender, unbounded_channel};
+use tokio::sync::watch;
+use tokio::time::timeout;
 
-use crate::process::{Inbox, LogSink, Process};
-use crate::watchdog::Watchdog;
+use crate::connection::{self, Order, Status};
+use crate::log::{Log, LogSink};
+use crate::process::Process;
 
-const POLL: Duration = Duration::from_millis(50);
 /// An engine that takes longer to end a cancelled request may be frozen.
 const CANCEL_TIME: Duration = Duration::from_secs(1);
-const LAST_BATCH_TIME: Duration = Duration::from_secs(5);
 
 #[derive(Debug, Clone, PartialEq)]
 pub enum Progress {
@@ -30,333 +30,268 @@ pub enum Progress {
 
 /// Dropping it ends the process.
 pub struct Engine {
-    process: Arc<Process>,
-    /// Held for the length of a request, which is what queues them.
-    events: Mutex<Receiver<Event>>,
-    answers: Mutex<Receiver<Event>>,
-    situation: Mutex<Situation>,
-    /// Why it ended. The first cause stays, so that everyone who waits hears the same.
-    end: OnceLock<Failure>,
+    process_id: u32,
+    orders: UnboundedSender<Order>,
+    status: watch::Receiver<Status>,
+    last_id: AtomicU64,
 }
 
-/// What a diagnosis needs besides the log.
-struct Situation {
-    phase: Phase,
-    settings: Settings,
-}
+/// Cancels its request when it is dropped, unless that has ended.
+struct Unfinished<'a>(&'a Engine, Option<Id>);
 
 impl Engine {
-    /// Returns at once; the handshake is checked with the first request.
+    /// It does not wait for the greeting, so an engine of another version fails its first request.
     /// `packs` are the folders of the backend packs that it may load.
-    pub fn start(program: &Path, packs: &[PathBuf], log_sink: LogSink) -> Result<Self> {
-        let (process, Inbox { events, answers }) =
-            Process::spawn(program, packs, log_sink).map_err(|error| {
-                let program = program.display();
-                let message =
-                    format!("The engine at {program} cannot be started: {error}. Reinstall Plimsoll.");
+    pub async fn start(program: &Path, packs: &[PathBuf], log_sink: LogSink) -> Result<Self> {
+        let log = Arc::new(Log::new(log_sink));
+        let (process, input, output) =
+            Process::spawn(program, packs, Arc::clone(&log)).await.map_err(|error| {
+                let message = format!(
+                    "The engine at {} cannot be started: {error}. Reinstall Plimsoll.",
+                    program.display()
+                );
                 Failure::new(Code::BackendUnavailable, message).during(Phase::Starting)
             })?;
-        Ok(Self {
-            process,
-            events: Mutex::new(events),
-            answers: Mutex::new(answers),
-            situation: Mutex::new(Situation { phase: Phase::Starting, settings: Settings::default() }),
-            end: OnceLock::new(),
-        })
+        let process_id = process.id;
+        let (orders, status) = connection::open(process, input, output, log);
+        Ok(Self { process_id, orders, status, last_id: AtomicU64::new(NO_REQUEST) })
     }
 
     pub fn process_id(&self) -> u32 {
-        self.process.id
-    }
-
-    /// May be called during a load or a reply. Past `time_limit` the engine is ended, since a hung
-    /// driver or a busy server gives no other sign. With none, it has as long as it makes progress.
-    pub fn query(&self, query: Query, time_limit: Option<Duration>) -> Result<Answer> {
-        let answers = self.answers.lock();
-        let phase = query.phase();
-        if time_limit.is_some() {
-            self.situation.lock().phase = phase;
-        }
-        self.process.send(Request::Query(query));
-        let started = Instant::now();
-        let mut give_up = || {
-            if let Some(limit) = time_limit.filter(|limit| started.elapsed() >= *limit) {
-                self.end_as_stalled(limit);
-            }
-        };
-        loop {
-            if let Event::Answer(answer) = self.next(&answers, &mut give_up)? {
-                return answer.map_err(|failure| failure.during(phase));
-            }
-        }
+        self.process_id
     }
 
     pub fn has_ended(&self) -> bool {
-        self.process.has_ended()
+        self.status.borrow().end.is_some()
+    }
+
+    /// Whether it has no request in hand.
+    pub fn is_free(&self) -> bool {
+        self.status.borrow().open_requests == 0 && !self.has_ended()
     }
 
     /// Whether its end came from outside, and so says nothing of its settings.
     pub fn was_killed(&self) -> bool {
-        self.process.was_killed_from_outside.load(Ordering::SeqCst)
+        self.status.borrow().was_killed_from_outside
+    }
+
+    /// It is answered between the decodes of a reply. Past `time_limit` the engine is ended, since a hung driver
+    /// or a busy server gives no other sign. With none, it has as long as it makes progress.
+    pub async fn query(&self, query: Query, time_limit: Option<Duration>) -> Result<Answer> {
+        let (limit, asked) = (time_limit.unwrap_or(Duration::MAX), self.ask_quietly(Request::Query(query)));
+        match timeout(limit, asked).await {
+            Ok(Ok(Event::Answer(answer))) => answer,
+            Ok(other) => Err(self.out_of_turn(other).await),
+            Err(_) => {
+                self.order(Order::GiveUp(limit));
+                Err(self.ended().await)
+            }
+        }
+    }
+
+    pub async fn count(&self, conversation: Conversation, settings: Settings) -> Result<Count> {
+        match self.query(Query::Count { conversation, settings, tokenizer: None }, None).await? {
+            Answer::Counted(count) => Ok(count),
+            other => Err(self.out_of_turn(Ok(Event::Answer(Ok(other)))).await),
+        }
     }
 
     /// To cancel a load, [`stop`](Self::stop) the engine.
-    pub fn load(
+    pub async fn load(
         &self,
-        settings: &Settings,
+        settings: Settings,
         chat_template: Option<String>,
-        progress: &mut dyn FnMut(f32),
+        progress: impl FnMut(f32),
     ) -> Result<Loaded> {
-        self.situation.lock().settings = settings.clone();
-        let request = Request::Load { settings: settings.clone(), chat_template };
-        let mut on_event = |event| {
+        self.load_by(Request::Load { settings, chat_template }, progress).await
+    }
+
+    pub async fn load_embedder(&self, settings: Settings, progress: impl FnMut(f32)) -> Result<Loaded> {
+        self.load_by(Request::LoadEmbedder { settings }, progress).await
+    }
+
+    async fn load_by(&self, request: Request, mut progress: impl FnMut(f32)) -> Result<Loaded> {
+        let on_event = |event| {
             if let Event::LoadProgress { fraction } = event {
                 progress(fraction);
             }
         };
-        match self.ask(request, &|| false, &mut on_event)? {
-            Event::Loaded(loaded) => Ok(loaded),
-            other => Err(self.out_of_turn(&other)),
+        match self.ask(request, &CancellationToken::new(), on_event).await {
+            Ok(Event::Loaded(loaded)) => Ok(loaded),
+            other => Err(self.out_of_turn(other).await),
         }
     }
 
-    /// A cancelled reply is still a reply, with the text so far.
-    pub fn generate(
+    /// A reply that is cancelled after it has begun is still a reply, with the text so far.
+    pub async fn generate(
         &self,
         conversation: Conversation,
-        settings: &Settings,
-        cancelled: &dyn Fn() -> bool,
-        progress: &mut dyn FnMut(Progress),
+        settings: Settings,
+        cancel: &CancellationToken,
+        mut progress: impl FnMut(Progress),
     ) -> Result<Reply> {
-        let request = Request::Generate { conversation, settings: settings.clone() };
-        let mut on_event = |event| match event {
+        let on_event = |event| match event {
             Event::PromptProgress(reading) => progress(Progress::Reading(reading)),
             Event::Delta(delta) => progress(Progress::Writing(delta)),
             _ => {}
         };
-        match self.ask(request, cancelled, &mut on_event)? {
-            Event::Replied(reply) => Ok(reply),
-            other => Err(self.out_of_turn(&other)),
+        match self.ask(Request::Generate { conversation, settings }, cancel, on_event).await {
+            Ok(Event::Replied(reply)) => Ok(reply),
+            other => Err(self.out_of_turn(other).await),
         }
     }
 
-    pub fn count(&self, conversation: Conversation, settings: &Settings) -> Result<Count> {
-        match self.query(Query::Count { conversation, settings: settings.clone() }, None)? {
-            Answer::Counted(count) => Ok(count),
-            other => Err(self.out_of_turn(&Event::Answer(Ok(other)))),
-        }
-    }
-
-    pub fn load_embedder(&self, model: &Path, threads: u32) -> Result<()> {
-        let request = Request::LoadEmbedder { model: model.to_string_lossy().into_owned(), threads };
-        self.ask(request, &|| false, &mut drop).map(drop)
-    }
-
-    pub fn embed(&self, texts: Vec<String>, cancelled: &dyn Fn() -> bool) -> Result<Embeddings> {
-        match self.ask(Request::Embed(texts), cancelled, &mut drop)? {
-            Event::Embedded(embeddings) => Ok(embeddings),
-            other => Err(self.out_of_turn(&other)),
+    pub async fn embed(&self, texts: Vec<String>, cancel: &CancellationToken) -> Result<Embeddings> {
+        match self.ask(Request::Embed(texts), cancel, drop).await {
+            Ok(Event::Embedded(embeddings)) => Ok(embeddings),
+            other => Err(self.out_of_turn(other).await),
         }
     }
 
     /// See [`Request::ReadAhead`]. What was read before a cancel is kept.
-    pub fn read_ahead(
+    pub async fn read_ahead(
         &self,
         conversation: Conversation,
-        settings: &Settings,
-        cancelled: &dyn Fn() -> bool,
-        progress: &mut dyn FnMut(Reading),
+        settings: Settings,
+        cancel: &CancellationToken,
+        mut progress: impl FnMut(Reading),
     ) -> Result<()> {
-        // It may have waited for its turn, and must then not push out the chat that took its place.
-        drop(self.events.lock());
-        if cancelled() {
-            return Ok(());
-        }
-        let mut on_event = |event| {
+        let on_event = |event| {
             if let Event::PromptProgress(reading) = event {
                 progress(reading);
             }
         };
-        self.ask(Request::ReadAhead { conversation, settings: settings.clone() }, cancelled, &mut on_event)
-            .map(drop)
+        self.ask(Request::ReadAhead { conversation, settings }, cancel, on_event).await.map(drop)
     }
 
-    pub fn tend_contexts(&self, upkeep: Upkeep) -> Result<()> {
-        self.ask(Request::Contexts(upkeep), &|| false, &mut drop).map(drop)
-    }
-
-    /// Lets the engine write its contexts for up to `time_limit`, and then stops it.
-    pub fn save_and_stop(&self, time_limit: Duration) {
-        if !self.has_ended() && self.events.try_lock_for(CANCEL_TIME).is_some() {
-            let started = Instant::now();
-            let give_up = || {
-                started.elapsed() >= time_limit && self.end_with(Failure::cancelled()).code == Code::Cancelled
-            };
-            // What is not saved is read again next time.
-            let _ = self.ask(Request::Contexts(Upkeep::Save), &give_up, &mut drop);
-        }
-        self.stop();
+    pub async fn tend_contexts(&self, upkeep: Upkeep) -> Result<()> {
+        self.ask_quietly(Request::Contexts(upkeep)).await.map(drop)
     }
 
     /// See [`Request::Predict`].
-    pub fn predict(
+    pub async fn predict(
         &self,
         text: &str,
         positions: u32,
         watched: Option<Vec<Vec<i32>>>,
-        cancelled: &dyn Fn() -> bool,
     ) -> Result<Vec<Prediction>> {
-        match self.ask(Request::Predict { text: text.into(), positions, watched }, cancelled, &mut drop)? {
-            Event::Predicted(predictions) => Ok(predictions),
-            other => Err(self.out_of_turn(&other)),
+        match self.ask_quietly(Request::Predict { text: text.into(), positions, watched }).await {
+            Ok(Event::Predicted(predictions)) => Ok(predictions),
+            other => Err(self.out_of_turn(other).await),
         }
     }
 
     /// `progress` gets the share of the prompt that has been read.
-    pub fn probe(
+    pub async fn probe(
         &self,
         probe: Probe,
-        cancelled: &dyn Fn() -> bool,
-        progress: &mut dyn FnMut(f32),
+        cancel: &CancellationToken,
+        mut progress: impl FnMut(f32),
     ) -> Result<Probed> {
-        let mut on_event = |event| {
+        let on_event = |event| {
             if let Event::PromptProgress(Reading { read_tokens, prompt_tokens, .. }) = event {
                 progress(read_tokens as f32 / prompt_tokens as f32);
             }
         };
-        match self.ask(Request::Probe(probe), cancelled, &mut on_event)? {
-            Event::Probed(probed) => Ok(probed),
-            other => Err(self.out_of_turn(&other)),
+        match self.ask(Request::Probe(probe), cancel, on_event).await {
+            Ok(Event::Probed(probed)) => Ok(probed),
+            other => Err(self.out_of_turn(other).await),
         }
+    }
+
+    /// Lets the engine write its contexts for up to `time_limit`, and then stops it. Its requests should have been
+    /// cancelled.
+    pub async fn save_and_stop(&self, time_limit: Duration) {
+        let mut status = self.status.clone();
+        if timeout(CANCEL_TIME, status.wait_for(|status| status.open_requests == 0)).await.is_ok() {
+            // What is not saved is read again next time.
+            let _ = timeout(time_limit, self.tend_contexts(Upkeep::Save)).await;
+        }
+        self.stop().await;
     }
 
     /// Ends the process, whatever it is doing, and waits until its memory is free.
-    pub fn stop(&self) {
-        let cause = self.note_end(Failure::cancelled);
-        // An RPC server dies of SIGPIPE if its client goes while it computes, so that batch is let finish.
-        let (phase, settings) = self.circumstances();
-        if !settings.get(&keys::RPC).is_empty() && phase != Phase::Loading && !self.has_ended() {
-            self.process.send(Request::Cancel);
-            drop(self.events.try_lock_for(LAST_BATCH_TIME));
-        }
-        self.end_with(cause);
+    pub async fn stop(&self) {
+        self.end_with(Failure::cancelled()).await;
     }
 
-    pub fn end_with(&self, cause: Failure) -> Failure {
-        let cause = self.note_end(|| cause);
-        self.process.kill();
-        self.process.wait();
-        cause
+    /// Answers the cause that counts, which is an earlier one if there was any.
+    pub async fn end_with(&self, cause: Failure) -> Failure {
+        self.order(Order::End(cause));
+        self.ended().await
     }
 
-    /// Blocks until the process ends, and says why it did: `cancelled` if it was stopped.
-    pub fn wait_for_end(&self) -> Failure {
-        let exit = self.process.wait();
-        // An engine that reported its failure then exits by itself, so its status says nothing.
-        let exit = (!self.process.signs.lock().has_broken).then_some(exit);
-        let (phase, settings) = self.circumstances();
-        self.note_end(|| diagnose(phase, &self.process.log(), exit, &settings))
+    /// Waits until the process ends, and says why it did: `cancelled` if it was stopped.
+    pub async fn ended(&self) -> Failure {
+        let mut status = self.status.clone();
+        let end =
+            status.wait_for(|status| status.end.is_some()).await.ok().and_then(|status| status.end.clone());
+        end.unwrap_or_else(|| Failure::new(Code::Unknown, "The connection to the engine was lost."))
     }
 
-    fn note_end(&self, cause: impl FnOnce() -> Failure) -> Failure {
-        let logged = || {
-            let cause = cause();
-            if cause.code != Code::Cancelled {
-                self.process.record(&format!("Plimsoll: {cause}"));
-            }
-            cause
-        };
-        self.end.get_or_init(logged).clone()
+    fn order(&self, order: Order) {
+        // This fails only once the process has ended, which its status shows.
+        let _ = self.orders.send(order);
     }
 
-    fn end_as_stalled(&self, quiet: Duration) -> Failure {
-        let (phase, settings) = self.circumstances();
-        self.end_with(stalled(phase, quiet.as_secs() as u32, &self.process.log(), &settings))
+    async fn ask_quietly(&self, request: Request) -> Result<Event> {
+        self.ask(request, &CancellationToken::new(), drop).await
     }
 
-    fn circumstances(&self) -> (Phase, Settings) {
-        let is_drafting = self.process.signs.lock().is_drafting;
-        let Situation { phase, settings } = &*self.situation.lock();
-        (if is_drafting { Phase::Drafting } else { *phase }, settings.clone())
-    }
-
-    fn ask(
+    async fn ask(
         &self,
         request: Request,
-        cancelled: &dyn Fn() -> bool,
-        progress: &mut dyn FnMut(Event),
+        cancel: &CancellationToken,
+        mut progress: impl FnMut(Event),
     ) -> Result<Event> {
-        let events = self.events.lock();
-        let enter = |phase| self.situation.lock().phase = phase;
-        enter(match request {
-            Request::Load { .. } | Request::LoadEmbedder { .. } => Phase::Loading,
-            Request::Contexts(_) => Phase::Idle,
-            _ => Phase::Reading { token: None },
-        });
-        self.process.send(request);
-        let mut cancel_sent = false;
-        let mut pass_on_cancel = || {
-            if !cancel_sent && cancelled() {
-                self.process.send(Request::Cancel);
-                cancel_sent = true;
-            }
-        };
-        let answer = loop {
-            let event = self.next(&events, &mut pass_on_cancel)?;
-            match event {
-                Event::PromptProgress(reading) if !reading.is_done() => {
-                    enter(Phase::Reading { token: Some(reading.read_tokens) });
-                }
-                Event::PromptProgress(_) | Event::Delta(_) => enter(Phase::Generating),
-                Event::Broke { .. } => return Err(self.wait_for_end()),
-                Event::Refused(failure) => break Err(failure.during(self.situation.lock().phase)),
-                _ if event.is_final() => break Ok(event),
-                _ => {}
-            }
-            progress(event);
-        };
-        enter(Phase::Idle);
-        self.process.forget_old_log();
-        answer
-    }
-
-    /// Waits for as long as the engine makes progress, and calls `meanwhile` now and then.
-    fn next(&self, events: &Receiver<Event>, meanwhile: &mut dyn FnMut()) -> Result<Event> {
-        let mut watchdog = Watchdog::default();
+        plimsoll_tasks::check(cancel)?;
+        let (id, (sender, mut events)) =
+            (self.last_id.fetch_add(1, Ordering::Relaxed) + 1, unbounded_channel());
+        self.order(Order::Send { id, request: Box::new(request), events: sender });
+        let mut unfinished = Unfinished(self, Some(id));
         loop {
-            meanwhile();
-            let waiting = Instant::now();
-            match events.recv_timeout(POLL) {
-                Ok(Event::Hello { protocol: protocol::VERSION }) => {}
-                Ok(Event::Hello { protocol }) => return Err(self.end_with(wrong_version(protocol))),
-                Ok(event) => return Ok(event),
-                Err(RecvTimeoutError::Timeout) if !self.has_ended() => {
-                    let (signs, phase) = (*self.process.signs.lock(), self.situation.lock().phase);
-                    if let Some(quiet) = watchdog.look(waiting.elapsed(), signs, phase) {
-                        return Err(self.end_as_stalled(quiet));
-                    }
+            let event = tokio::select! {
+                biased;
+                () = cancel.cancelled(), if unfinished.1.is_some() => {
+                    unfinished.cancel();
+                    continue;
                 }
-                Err(_) => return Err(self.wait_for_end()),
+                event = events.recv() => event,
+            };
+            match event {
+                None => return Err(self.ended().await),
+                Some(event) if !event.is_final() => progress(event),
+                Some(event) => {
+                    unfinished.1 = None;
+                    return if let Event::Refused(failure) = event { Err(failure) } else { Ok(event) };
+                }
             }
         }
     }
 
-    fn out_of_turn(&self, event: &Event) -> Failure {
-        self.process.disown(format!("The engine answered out of turn: {event:?}"));
-        self.wait_for_end()
+    /// The failure of a request that did not end with its own kind of answer.
+    async fn out_of_turn(&self, outcome: Result<Event>) -> Failure {
+        match outcome {
+            Err(failure) => failure,
+            Ok(_) => {
+                self.end_with(Failure::new(
+                    Code::Unknown,
+                    "The engine answered another request than it was given.",
+                ))
+                .await
+            }
+        }
     }
 }
 
-fn wrong_version(theirs: u32) -> Failure {
-    let message = format!(
-        "The engine is from another version of Plimsoll (protocol {theirs}, not {}). Reinstall Plimsoll.",
-        protocol::VERSION
-    );
-    Failure::new(Code::BackendUnavailable, message).during(Phase::Starting)
+impl Unfinished<'_> {
+    fn cancel(&mut self) {
+        self.1.take().into_iter().for_each(|id| self.0.order(Order::Cancel(id)));
+    }
 }
 
-impl Drop for Engine {
+impl Drop for Unfinished<'_> {
     fn drop(&mut self) {
-        self.stop();
+        self.cancel();
     }
 }

@@ -1,10 +1,10 @@
 //! Windows ends every process of a job when the job's last handle closes, as it does when the app dies.
 
 use std::io;
-use std::os::windows::io::{AsRawHandle, FromRawHandle, OwnedHandle};
-use std::process::Child;
+use std::os::windows::io::{FromRawHandle, OwnedHandle};
 use std::ptr;
 
+use tokio::process::Child;
 use windows_sys::Win32::System::JobObjects::{
     AssignProcessToJobObject, CreateJobObjectW, JOB_OBJECT_LIMIT_DIE_ON_UNHANDLED_EXCEPTION,
     JOB_OBJECT_LIMIT_KILL_ON_JOB_CLOSE, JOBOBJECT_EXTENDED_LIMIT_INFORMATION,
@@ -13,6 +13,7 @@ use windows_sys::Win32::System::JobObjects::{
 
 /// `child` lives no longer than the handle.
 pub fn hold(child: &Child) -> io::Result<OwnedHandle> {
+    let process = child.raw_handle().ok_or_else(|| io::Error::other("the process has ended"))?;
     let mut limits = JOBOBJECT_EXTENDED_LIMIT_INFORMATION::default();
     limits.BasicLimitInformation.LimitFlags =
         JOB_OBJECT_LIMIT_KILL_ON_JOB_CLOSE | JOB_OBJECT_LIMIT_DIE_ON_UNHANDLED_EXCEPTION;
@@ -26,7 +27,7 @@ pub fn hold(child: &Child) -> io::Result<OwnedHandle> {
         let is_held =
             SetInformationJobObject(raw, JobObjectExtendedLimitInformation, (&raw const limits).cast(), size)
                 != 0
-                && AssignProcessToJobObject(raw, child.as_raw_handle()) != 0;
+                && AssignProcessToJobObject(raw, process) != 0;
         if is_held { Ok(job) } else { Err(io::Error::last_os_error()) }
     }
 }

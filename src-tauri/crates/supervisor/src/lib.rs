@@ -2,10 +2,12 @@
 //! here that becomes a [`Failure`](plimsoll_core::Failure), and the app lives on.
 
 mod apart;
+mod connection;
 mod engine;
 #[cfg(windows)]
 #[expect(unsafe_code, reason = "calls into Windows")]
 mod job;
+mod log;
 mod memory_kills;
 mod process;
 mod watchdog;
@@ -14,8 +16,8 @@ use std::path::PathBuf;
 
 pub use apart::set_apart;
 pub use engine::{Engine, Progress};
-pub use plimsoll_protocol::{Answer, OnDisk, Query, Upkeep};
-pub use process::LogSink;
+pub use log::LogSink;
+pub use plimsoll_protocol::{Answer, OnDisk, Query, Tokenizer, Upkeep};
 
 /// The engine that was installed with the running program: beside it, or in a Linux package's `lib`.
 pub fn installed_engine() -> PathBuf {

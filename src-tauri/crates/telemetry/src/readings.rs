@@ -52,6 +52,23 @@ pub struct GpuReading {
     pub temperature_celsius: Option<u32>,
 }
 
+impl Readings {
+    /// With the share of another engine added, from readings of the same moment.
+    pub(crate) fn with_share_of(mut self, other: Self) -> Self {
+        let add = |own: &mut Option<u64>, other: Option<u64>| {
+            *own = own.iter().copied().chain(other).reduce(u64::saturating_add)
+        };
+        add(&mut self.ram.engine_bytes, other.ram.engine_bytes);
+        add(&mut self.ram.engine_mapped_bytes, other.ram.engine_mapped_bytes);
+        for (own, other) in self.gpus.iter_mut().zip(other.gpus) {
+            add(&mut own.engine_bytes, other.engine_bytes);
+            add(&mut own.engine_shared_bytes, other.engine_shared_bytes);
+            add(&mut own.engine_evicted_bytes, other.engine_evicted_bytes);
+        }
+        self
+    }
+}
+
 impl GpuReading {
     /// What is missing from dedicated memory of the engine's `buffer_bytes` on this card, and is found in RAM. The
     /// card's shared memory alone proves nothing: it also holds the buffers that are pinned for it, `pinned_bytes`,

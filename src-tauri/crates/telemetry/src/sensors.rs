@@ -1,4 +1,4 @@
-//! Takes readings. It is called every second, so it looks at no process but the engine.
+//! Takes readings. It is called every second, so it looks at no process but the engines.
 
 use std::path::Path;
 
@@ -62,6 +62,12 @@ impl Sensors {
             engine_mapped_bytes: engine.and_then(|engine| engine.mapped),
         };
         Readings { ram, gpus: self.gpus.read(engine_pid) }
+    }
+
+    /// The readings with the share of these processes together, and then with that of each.
+    pub fn read_each(&mut self, engine_pids: &[u32]) -> (Readings, Vec<Readings>) {
+        let each: Vec<_> = engine_pids.iter().map(|pid| self.read(Some(*pid))).collect();
+        (each.iter().cloned().reduce(Readings::with_share_of).unwrap_or_else(|| self.read(None)), each)
     }
 
     fn total_and_available(&self) -> (u64, u64) {

@@ -5,32 +5,45 @@ mod response;
 
 use axum::body::Body;
 use axum::response::Response;
-use plimsoll_core::Failure;
-use plimsoll_core::keys;
-use serde_json::json;
+use plimsoll_core::{Failure, Result, keys};
+use plimsoll_tasks::unless_cancelled;
+use serde_json::{Value, json};
 
 use self::response::Message;
-use crate::call::Call;
-use crate::generation::{self, Asked};
+use crate::call::{Call, Job, Work};
+use crate::generation::{Asked, Generation};
+
+struct Counting(Asked);
 
 pub async fn create(call: Call, body: Body) -> Response {
-    call.serve(body, |body, job| {
+    call.serve(body, |body| {
         let asked = request::read(body)?;
         let most_tokens = asked
             .sampling
             .get(&keys::N_PREDICT)
             .ok_or_else(|| Failure::invalid("max_tokens is required."))?;
-        generation::run(asked, Message::new(most_tokens), job)
+        Ok(Generation { asked, writer: Message::new(most_tokens) })
     })
     .await
 }
 
 pub async fn count_tokens(call: Call, body: Body) -> Response {
-    call.serve(body, |body, job| {
-        let Asked { model, conversation, sampling, .. } = request::read(body)?;
-        let tokens = job.ticket.count(&model, conversation, &sampling)?.tokens;
-        job.log.prompt_tokens = Some(tokens);
+    call.serve(body, |body| request::read(body).map(Counting)).await
+}
+
+impl Work for Counting {
+    async fn run(self, job: &mut Job) -> Result<Option<Value>> {
+        let Asked { model, conversation, sampling, .. } = self.0;
+        let counted = unless_cancelled(&job.cancel, async {
+            let (name, target) = job.api.chat_target(&model).await?;
+            let sampling = target.sampling.for_request(&sampling)?;
+            Ok((
+                name,
+                job.api.runtime.count(&target.spec, &job.client, conversation, &sampling).await?.tokens,
+            ))
+        });
+        let (name, tokens) = counted.await?;
+        (job.log.model, job.log.prompt_tokens) = (Some(name), Some(tokens));
         Ok(Some(json!({ "input_tokens": tokens })))
-    })
-    .await
+    }
 }

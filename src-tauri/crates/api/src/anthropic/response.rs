@@ -1,5 +1,6 @@
 //! A reply as one of Anthropic's messages, or as its events.
 
+use axum::response::sse::Event;
 use plimsoll_core::chat::{FinishReason, Reading, Reply};
 use plimsoll_core::tools::ToolCall;
 use serde_json::{Value, json};
@@ -60,8 +61,8 @@ impl Message {
         }
     }
 
-    fn frames(&mut self) -> String {
-        self.events.drain(..).map(|event| Dialect::Anthropic.frame(&event)).collect()
+    fn take_events(&mut self) -> Vec<Event> {
+        self.events.drain(..).map(|event| Dialect::Anthropic.event(&event)).collect()
     }
 }
 
@@ -80,22 +81,22 @@ impl Writer for Message {
         with_notes(message, reply)
     }
 
-    fn begin(&mut self, model: &str, reading: Reading) -> String {
+    fn begin(&mut self, model: &str, reading: Reading) -> Vec<Event> {
         let message = self.envelope(model, Vec::new(), usage(reading.prompt_tokens, reading.read_tokens, 0));
-        Dialect::Anthropic.frame(&json!({ "type": "message_start", "message": message }))
+        vec![Dialect::Anthropic.event(&json!({ "type": "message_start", "message": message }))]
     }
 
-    fn add(&mut self, thought: &str, said: &str) -> String {
+    fn add(&mut self, thought: &str, said: &str) -> Vec<Event> {
         if !thought.is_empty() {
             self.add_to(thinking(""), json!({ "type": "thinking_delta", "thinking": thought }));
         }
         if !said.is_empty() {
             self.add_to(text(""), json!({ "type": "text_delta", "text": said }));
         }
-        self.frames()
+        self.take_events()
     }
 
-    fn end(&mut self, reply: &Reply) -> String {
+    fn end(&mut self, reply: &Reply) -> Vec<Event> {
         for call in &reply.tool_calls {
             self.close_block();
             self.add_to(
@@ -110,7 +111,7 @@ impl Writer for Message {
             reply,
         ));
         self.events.push(json!({ "type": "message_stop" }));
-        self.frames()
+        self.take_events()
     }
 }
 

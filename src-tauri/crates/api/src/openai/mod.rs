@@ -10,20 +10,20 @@ use axum::response::Response;
 pub use self::request::request_from_json;
 use self::response::Completion;
 use crate::call::Call;
-use crate::generation;
+use crate::generation::Generation;
 
 pub async fn chat(call: Call, body: Body) -> Response {
-    call.serve(body, |body, job| {
+    call.serve(body, |body| {
         let (asked, wants_usage) = request::chat(body)?;
-        generation::run(asked, Completion::new(true, wants_usage), job)
+        Ok(Generation { asked, writer: Completion::new(true, wants_usage) })
     })
     .await
 }
 
 pub async fn complete(call: Call, body: Body) -> Response {
-    call.serve(body, |body, job| {
+    call.serve(body, |body| {
         let (asked, wants_usage) = request::completion(body)?;
-        generation::run(asked, Completion::new(false, wants_usage), job)
+        Ok(Generation { asked, writer: Completion::new(false, wants_usage) })
     })
     .await
 }

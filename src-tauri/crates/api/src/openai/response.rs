@@ -1,5 +1,6 @@
 //! A reply as one of OpenAI's completions, or as its chunks.
 
+use axum::response::sse::Event;
 use plimsoll_core::chat::{FinishReason, Reading, Reply};
 use plimsoll_core::tools::ToolCall;
 use serde_json::{Value, json};
@@ -60,19 +61,19 @@ impl Writer for Completion {
         with_notes(completion, reply)
     }
 
-    fn begin(&mut self, model: &str, _: Reading) -> String {
+    fn begin(&mut self, model: &str, _: Reading) -> Vec<Event> {
         self.model = model.to_owned();
-        frames([self.chunk(json!({ "role": "assistant", "content": "" }), None)])
+        events([self.chunk(json!({ "role": "assistant", "content": "" }), None)])
     }
 
-    fn add(&mut self, reasoning: &str, text: &str) -> String {
+    fn add(&mut self, reasoning: &str, text: &str) -> Vec<Event> {
         let parts = [("reasoning_content", reasoning), ("content", text)]
             .into_iter()
             .filter(|(_, text)| !text.is_empty());
-        frames(parts.map(|(field, text)| self.chunk(json!({ field: text }), None)))
+        events(parts.map(|(field, text)| self.chunk(json!({ field: text }), None)))
     }
 
-    fn end(&mut self, reply: &Reply) -> String {
+    fn end(&mut self, reply: &Reply) -> Vec<Event> {
         let calls = reply.tool_calls.iter().map(call).enumerate().map(|(index, mut call)| {
             call["index"] = json!(index);
             self.chunk(json!({ "tool_calls": [call] }), None)
@@ -80,12 +81,14 @@ impl Writer for Completion {
         let last = with_notes(self.chunk(json!({}), Some(finish_reason(reply))), reply);
         let mut totals = self.envelope("chat.completion.chunk", &self.model, json!([]));
         totals["usage"] = usage(reply);
-        frames(calls.chain([last]).chain(self.wants_usage.then_some(totals))) + "data: [DONE]\n\n"
+        let mut all = events(calls.chain([last]).chain(self.wants_usage.then_some(totals)));
+        all.push(Event::default().data("[DONE]"));
+        all
     }
 }
 
-fn frames(chunks: impl IntoIterator<Item = Value>) -> String {
-    chunks.into_iter().map(|chunk| Dialect::OpenAi.frame(&chunk)).collect()
+fn events(chunks: impl IntoIterator<Item = Value>) -> Vec<Event> {
+    chunks.into_iter().map(|chunk| Dialect::OpenAi.event(&chunk)).collect()
 }
 
 fn call(ToolCall { id, name, arguments }: &ToolCall) -> Value {

@@ -1,198 +1,219 @@
-//! The API's switch and its log. The server itself is the `api` crate's, which depends on this one.
+//! The API's switch, and what the API is told of the window: which models the user has loaded, and nothing of the
+//! form's sampling.
 
-use std::collections::VecDeque;
 use std::sync::Arc;
-use std::time::{SystemTime, UNIX_EPOCH};
 
-use plimsoll_core::{Code, Failure, Result};
-use plimsoll_store::ApiSettings;
-use serde::Serialize;
-use ts_rs::TS;
+use plimsoll_api::{Api, Owner, Server, Setup, Target};
+use plimsoll_core::{Code, Failure, Result, Settings, keys};
+use plimsoll_runtime::ModelSpec;
+use plimsoll_store::secrets::{self, SecretKept, SecretWriter};
+use plimsoll_store::{ApiSettings, Home};
+use plimsoll_tasks::{Actor, block_on};
+use tokio::sync::watch;
 
-use super::{App, Event, Inner};
-use crate::secrets::{self, SecretKept, SecretWriter};
+use super::chat_model::ModelView;
+use super::form::FormView;
+use super::notices::Notices;
+use super::preferences::PreferenceStore;
 
-const KEPT_REQUESTS: usize = 100;
-
-/// Dropping it closes the port.
-pub trait Listening: Send {
-    fn url(&self) -> String;
-}
-
-pub type StartApi = fn(Arc<App>, &ApiSettings) -> Result<Box<dyn Listening>>;
-
-/// It holds no word of a prompt or a reply.
-#[derive(Debug, Clone, Default, Serialize, TS)]
-pub struct LoggedRequest {
-    pub number: u64,
-    pub ended_at: u64,
-    pub route: String,
-    pub status: u16,
-    pub seconds: f64,
-    /// The one that answered.
-    pub model: Option<String>,
-    pub prompt_tokens: Option<u32>,
-    pub reused_tokens: Option<u32>,
-    pub generated_tokens: Option<u32>,
-    pub tokens_per_second: Option<f64>,
-    pub code: Option<Code>,
-    /// A failure's message, or a note.
-    pub remark: Option<String>,
-}
-
-#[derive(Debug, Clone, Serialize, TS)]
-pub struct ApiView {
-    /// A key that has not been read from the keyring is its reference, which `set_api` takes back.
+/// The switch as the other subjects see it.
+#[derive(Clone, Default)]
+pub struct SwitchView {
+    /// A key that has not been read from the keyring is its reference.
     pub settings: ApiSettings,
     pub key_kept: Option<SecretKept>,
-    /// While it listens.
     pub url: Option<String>,
-    /// Why it is on and does not listen.
     pub failure: Option<Failure>,
-    /// The name that clients give for the form's model.
-    pub model: Option<String>,
-    /// Being served, or waiting.
-    pub open_requests: u32,
-    /// Requests get `wrong-output` until the user overrides it.
-    pub is_blocked: bool,
-    /// Newest first.
-    pub log: Vec<LoggedRequest>,
 }
 
-#[derive(Default)]
-pub(super) struct Switch {
+pub struct Switch {
+    api: Arc<Api>,
+    preferences: PreferenceStore,
+    view: watch::Sender<SwitchView>,
+    server: Option<Server>,
     /// The key that the preferences refer to, once it is known.
     key: Option<String>,
     /// Counts the changes that have begun. One that waited for the keyring gives way to a later one.
     changes: u64,
-    url: Option<String>,
     failure: Option<Failure>,
-    log: VecDeque<LoggedRequest>,
-    shown: Option<Summary>,
 }
 
-/// What tells whether the view is worth sending again.
-type Summary = (u64, usize, bool, Option<String>);
+pub struct WindowOwner {
+    pub form: watch::Receiver<FormView>,
+    pub model: watch::Receiver<ModelView>,
+    pub preferences: PreferenceStore,
+    pub notices: Notices,
+}
 
-impl App {
-    /// Settings that cannot be used leave the API as it was.
-    pub(super) fn set_api(self: &Arc<Self>, settings: ApiSettings) -> Result<()> {
-        let mut inner = self.inner.lock();
-        inner.api.changes += 1;
-        let (change, is_headless, present) = (inner.api.changes, inner.is_headless, inner.api_settings().key);
-        let is_new = settings.key != present && settings.key != inner.preferences.api.key;
-        drop(inner);
-
-        let (key, to_store) = if is_new {
-            let key = settings.key.trim();
-            check_new_key(key)?;
-            let to_store = if is_headless { key.to_owned() } else { SecretWriter::new(&self.home).keep(key) };
-            (Ok(key.to_owned()), Some(to_store))
-        } else if settings.is_on && secrets::has_reference(&present) {
-            (read_key(&present), None)
-        } else {
-            (Ok(present), None)
-        };
-        let mut unused = to_store.clone();
-        let outcome = self.switch_api(change, key.map(|key| ApiSettings { key, ..settings }), |inner| {
-            // The old key stays in the keyring for as long as the file may refer to it.
-            let replaced = to_store.map(|stored| std::mem::replace(&mut inner.preferences.api.key, stored));
-            unused = None;
-            self.save_preferences(inner).map(|()| unused = replaced)
-        });
-        self.report(secrets::forget(&self.home, unused));
-        outcome
+impl Owner for WindowOwner {
+    fn setup(&self) -> Setup {
+        setup(&self.form.borrow().settings, &self.model.borrow(), self.preferences.get())
     }
 
-    /// `store` is called once the settings are in force, when the preferences have all of them but the key.
-    fn switch_api(
-        self: &Arc<Self>,
-        change: u64,
-        settings: Result<ApiSettings>,
-        store: impl FnOnce(&mut Inner) -> Result<()>,
-    ) -> Result<()> {
-        let mut server = self.server.lock();
-        let (latest, before) = {
-            let inner = self.inner.lock();
-            (inner.api.changes, inner.api_settings())
-        };
-        if change != latest {
-            return Err(Failure::cancelled());
+    /// Its fixes change the form, so they are offered only for the chat's own model.
+    fn note_refusal(&self, spec: &ModelSpec, failure: &Failure) {
+        if self.model.borrow().applied.as_ref() == Some(spec) {
+            let message = format!("A request to the API was refused. {}", failure.message);
+            self.notices.report(Err(Failure { message, ..failure.clone() }));
         }
-        let start = |settings: &ApiSettings| {
-            settings.is_on.then(|| (self.start_api)(Arc::clone(self), settings)).transpose()
+    }
+}
+
+fn setup(form: &Settings, model: &ModelView, preferences: plimsoll_store::Preferences) -> Setup {
+    let chosen = Some(ModelSpec::chat(form)).filter(|spec| spec.model().is_some());
+    // A load that the user has asked for is as good as done. Else a request would bring back what it replaces.
+    let present = model.pending.as_ref().or(model.applied.as_ref()).or(chosen.as_ref());
+    let others =
+        model.applied.iter().chain(&model.earlier).chain(&chosen).filter(|_| !preferences.api.is_pinned);
+    let target = |spec: &ModelSpec| {
+        // Such as the variables of its template.
+        let of_model = match spec.model() {
+            model if model == form.get(&keys::MODEL) => Some(form),
+            model => model.and_then(|path| preferences.model_settings.get(&*path.to_string_lossy())),
         };
-        let started = settings.and_then(|settings| {
-            if server.is_none() || (ApiSettings { is_pinned: before.is_pinned, ..settings.clone() }) != before
-            {
-                let was_listening = server.take().is_some();
-                let outcome = start(&settings).map(|started| *server = started);
-                if outcome.is_err() && was_listening {
-                    *server = start(&before).ok().flatten();
-                }
-                outcome?;
+        let sampling = of_model.map(|settings| settings.of_model().for_replying()).unwrap_or_default();
+        Target { spec: spec.clone(), sampling, is_whole: false, preset: None }
+    };
+    let mut embedding = present.map_or_else(|| form.for_loading(), |spec| spec.settings().clone());
+    embedding
+        .set(keys::EMBEDDING_MODEL.spec.key, form.effective(&keys::EMBEDDING_MODEL.spec))
+        .expect("it is in the form");
+    let own = present.into_iter().chain(others).map(target).collect();
+    Setup {
+        own,
+        serves_only_own: preferences.api.is_pinned,
+        flags: Settings::default(),
+        embedding,
+        preferences,
+    }
+}
+
+/// Settings that cannot be used leave the API as it was. It blocks, as a locked keyring waits for its user.
+pub fn set(switch: &Actor<Switch>, home: &Home, notices: &Notices, settings: ApiSettings) -> Result<()> {
+    let (change, present, stored) = block_on(switch.ask(|switch| {
+        switch.changes += 1;
+        Ok((switch.changes, switch.settings().key, switch.stored_key()))
+    }))?;
+    let (key, to_store) = if settings.key != present && settings.key != stored {
+        let key = settings.key.trim();
+        check_new_key(key)?;
+        (Ok(key.to_owned()), Some(SecretWriter::new(home).keep(key)))
+    } else if settings.is_on && secrets::has_reference(&present) {
+        (read_key(&present), None)
+    } else {
+        (Ok(present), None)
+    };
+    let (outcome, unused) = block_on(switch.ask(move |switch| {
+        if change != switch.changes {
+            return Ok((Err(Failure::cancelled()), to_store));
+        }
+        Ok(switch.apply(key.map(|key| ApiSettings { key, ..settings }), to_store))
+    }))?;
+    notices.report(secrets::forget(home, unused));
+    outcome
+}
+
+/// To the keyring, if it is plain text. It blocks.
+pub fn move_key(switch: &Actor<Switch>, home: &Home, writer: &mut SecretWriter) -> Result<()> {
+    let key = block_on(switch.ask(|switch| Ok(switch.stored_key())))?;
+    let reference = writer.keep(&key);
+    if reference == key {
+        return Ok(());
+    }
+    let (saved, unused) = block_on(switch.ask(move |switch| {
+        if switch.stored_key() != key {
+            return Ok((Ok(()), Some(reference)));
+        }
+        let saved = block_on(switch.preferences.set(|all| all.api.key.clone_from(&reference)));
+        if saved.is_err() {
+            switch.preferences.change(|all| all.api.key.clone_from(&key));
+        }
+        switch.key = Some(key);
+        switch.publish();
+        let unused = saved.is_err().then_some(reference);
+        Ok((saved, unused))
+    }))?;
+    saved.and(secrets::forget(home, unused))
+}
+
+impl Switch {
+    pub fn new(api: Arc<Api>, preferences: PreferenceStore, view: watch::Sender<SwitchView>) -> Self {
+        let switch = Self { api, preferences, view, server: None, key: None, changes: 0, failure: None };
+        switch.publish();
+        switch
+    }
+
+    pub fn close(&mut self) {
+        self.changes += 1;
+        self.server.take().into_iter().for_each(|server| block_on(server.stop()));
+    }
+
+    fn stored_key(&self) -> String {
+        self.preferences.read(|all| all.api.key.clone())
+    }
+
+    fn settings(&self) -> ApiSettings {
+        let stored = self.preferences.read(|all| all.api.clone());
+        ApiSettings { key: self.key.clone().unwrap_or(stored.key), ..stored }
+    }
+
+    /// Also answers the stored key that is of no more use: `to_store`, or the one that it has replaced.
+    fn apply(
+        &mut self,
+        settings: Result<ApiSettings>,
+        to_store: Option<String>,
+    ) -> (Result<()>, Option<String>) {
+        let before = self.settings();
+        let started = settings.and_then(|settings| self.listen(&settings, &before).map(|()| settings));
+        self.failure = started.clone().err().filter(|_| self.server.is_none() && before.is_on);
+        let outcome = match started {
+            Err(failure) => (Err(failure), to_store),
+            Ok(settings) => {
+                let (old, is_new) = (self.stored_key(), to_store.is_some());
+                self.key = Some(settings.key.clone());
+                let stored = ApiSettings { key: to_store.unwrap_or_else(|| old.clone()), ..settings };
+                let saved = block_on(self.preferences.set(|all| all.api = stored));
+                // The old key stays in the keyring for as long as the file may refer to it.
+                let unused = (is_new && saved.is_ok()).then_some(old);
+                (saved, unused)
             }
-            Ok(settings)
-        });
-        let mut inner = self.inner.lock();
-        inner.api.url = server.as_ref().map(|server| server.url());
-        inner.api.failure = started.clone().err().filter(|_| server.is_none() && before.is_on);
-        let outcome = started.and_then(|settings| {
-            inner.api.key = Some(settings.key.clone());
-            inner.preferences.api = ApiSettings { key: inner.preferences.api.key.clone(), ..settings };
-            store(&mut inner)
-        });
-        let embedder = inner.desk.embedder.take_if(|_| server.is_none());
-        inner.publish_api();
-        drop(inner);
-        drop(embedder);
+        };
+        self.publish();
         outcome
     }
 
-    pub(super) fn move_api_key(&self, writer: &mut SecretWriter) -> Result<()> {
-        let key = self.inner.lock().preferences.api.key.clone();
-        let reference = writer.keep(&key);
-        if reference == key {
+    fn listen(&mut self, settings: &ApiSettings, before: &ApiSettings) -> Result<()> {
+        if self.server.is_some()
+            && (ApiSettings { is_pinned: before.is_pinned, ..settings.clone() }) == *before
+        {
             return Ok(());
         }
-        let mut inner = self.inner.lock();
-        let mut saved = Ok(());
-        if inner.preferences.api.key == key {
-            (inner.preferences.api.key, inner.api.key) = (reference.clone(), Some(key.clone()));
-            saved = self.save_preferences(&mut inner);
-            if saved.is_err() {
-                inner.preferences.api.key = key;
-            }
-            inner.publish_api();
-        }
-        let unused = (inner.preferences.api.key != reference).then_some(reference);
-        drop(inner);
-        saved.and(secrets::forget(&self.home, unused))
+        let start = |settings: &ApiSettings| {
+            settings.is_on.then(|| block_on(Server::start(Arc::clone(&self.api), settings))).transpose()
+        };
+        let was_listening = self.server.take().map(|server| block_on(server.stop())).is_some();
+        let started = start(settings);
+        let (server, outcome) = match started {
+            Ok(server) => (server, Ok(())),
+            Err(failure) => (was_listening.then(|| start(before).ok().flatten()).flatten(), Err(failure)),
+        };
+        self.server = server;
+        outcome
     }
 
-    pub fn api_url(&self) -> Option<String> {
-        self.inner.lock().api.url.clone()
-    }
-
-    pub(super) fn override_wrong_output(&self) -> Result<()> {
-        let mut inner = self.inner.lock();
-        inner.desk.is_overridden = true;
-        inner.checker.end_search();
-        inner.publish_state();
-        inner.publish_api();
-        Ok(())
-    }
-
-    /// Shown with the next tick, so that a busy API does not have the window drawn at each request.
-    pub fn log_request(&self, request: LoggedRequest) {
-        let log = &mut self.inner.lock().api.log;
-        let ended_at = SystemTime::now().duration_since(UNIX_EPOCH).unwrap_or_default().as_millis() as u64;
-        log.push_front(LoggedRequest {
-            number: log.front().map_or(1, |last| last.number + 1),
-            ended_at,
-            ..request
+    fn publish(&self) {
+        let key_kept = match self.stored_key().as_str() {
+            "" => None,
+            stored if secrets::has_reference(stored) => Some(SecretKept::InKeyring),
+            _ => Some(SecretKept::InFile),
+        };
+        let url = self.server.as_ref().map(Server::url);
+        self.view.send_replace(SwitchView {
+            settings: self.settings(),
+            key_kept,
+            url,
+            failure: self.failure.clone(),
         });
-        log.truncate(KEPT_REQUESTS);
     }
 }
 
@@ -213,44 +234,23 @@ fn check_new_key(key: &str) -> Result<()> {
     Err(Failure::invalid("A key may have letters, digits and signs of ASCII, and no spaces."))
 }
 
-impl Inner {
-    fn api_settings(&self) -> ApiSettings {
-        let stored = self.preferences.api.clone();
-        ApiSettings { key: self.api.key.clone().unwrap_or(stored.key), ..stored }
-    }
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
 
-    fn api_summary(&self) -> Summary {
-        let model = self.model.as_ref().map(|model| self.served_name(&model.path));
-        (
-            self.api.log.front().map_or(0, |last| last.number),
-            self.desk.open.len(),
-            self.wrong_output().is_some(),
-            model,
-        )
-    }
+    use super::*;
 
-    pub(super) fn publish_api_if_changed(&mut self) {
-        if self.api.shown != Some(self.api_summary()) {
-            self.publish_api();
-        }
-    }
-
-    pub(super) fn publish_api(&mut self) {
-        let summary = self.api_summary();
-        let (_, open, is_blocked, model) = self.api.shown.insert(summary).clone();
-        self.emit(Event::Api(Box::new(ApiView {
-            settings: self.api_settings(),
-            key_kept: match self.preferences.api.key.as_str() {
-                "" => None,
-                stored if secrets::has_reference(stored) => Some(SecretKept::InKeyring),
-                _ => Some(SecretKept::InFile),
-            },
-            url: self.api.url.clone(),
-            failure: self.api.failure.clone(),
-            model,
-            open_requests: open as u32,
-            is_blocked,
-            log: self.api.log.iter().cloned().collect(),
-        })));
+    #[test]
+    fn the_api_gets_the_loaded_settings_and_nothing_that_the_form_has_for_its_own_chats() {
+        let loaded = Settings::default().with(&keys::MODEL, "a.gguf").with(&keys::CTX_SIZE, 512);
+        let form = json!({
+            "model": "a.gguf", "ctx-size": 1024, "system-prompt": "Mine", "seed": 1, "stop": ["x"], "temp": 0.1,
+            "chat-template-kwargs": "{}",
+        });
+        let model = ModelView { applied: Some(ModelSpec::chat(&loaded)), ..ModelView::default() };
+        let Setup { own, flags, .. } =
+            setup(&serde_json::from_value(form).unwrap(), &model, Default::default());
+        assert_eq!((own[0].spec.settings(), flags), (&loaded, Settings::default()));
+        assert_eq!(json!(own[0].sampling), json!({ "chat-template-kwargs": "{}" }));
     }
 }

@@ -1,45 +1,66 @@
 //! Asking the hub. Each of these waits for its answer, and none happens unless the user asks.
 
+use parking_lot::Mutex;
 use plimsoll_core::Result;
-use plimsoll_core::plan::Plan;
-use plimsoll_library::Retry;
 use plimsoll_library::hub::{Address, Offer, Order, Outline, SearchPage};
-use plimsoll_tasks::CancellationToken;
+use plimsoll_library::{Hub, Retry};
+use plimsoll_store::Home;
+use plimsoll_tasks::{CancellationToken, DropGuard, blocking};
 
-use super::{App, Event};
-use crate::{TokenKept, hub};
+use super::page::Page;
+use super::view::Event;
 
-impl App {
-    pub(super) fn search_hub(&self, words: String, cursor: Option<String>) -> Result<SearchPage> {
-        let hub = hub(&self.home)?;
-        self.query_hub(|cancel| hub.search(&words, cursor.as_deref(), cancel, &mut self.show_retry()))
+type ShowRetry<'a> = &'a mut dyn FnMut(Option<Retry>);
+
+pub struct HubClient {
+    home: Home,
+    page: Page,
+    /// The window shows only the last search or listing, so an earlier one need not sit out its wait.
+    latest: Mutex<Option<DropGuard>>,
+}
+
+impl HubClient {
+    pub fn new(home: Home, page: Page) -> Self {
+        Self { home, page, latest: Mutex::default() }
     }
 
-    pub(super) fn hub_offer(&self, address: String) -> Result<Offer> {
-        let hub = hub(&self.home)?;
-        self.query_hub(|cancel| hub.offer(&Address::parse(&address, &hub)?, cancel, &mut self.show_retry()))
+    pub async fn search(&self, words: String, cursor: Option<String>) -> Result<SearchPage> {
+        self.ask(self.supersede(), move |hub, cancel, show| {
+            hub.search(&words, cursor.as_deref(), cancel, show)
+        })
+        .await
     }
 
-    pub(super) fn download_fit(&self, order: Order) -> Result<Plan> {
-        let outline =
-            Outline::fetch(&hub(&self.home)?, &order, &CancellationToken::new(), &mut self.show_retry())?;
-        self.model_fit(outline.model.clone())
+    pub async fn offer(&self, address: String) -> Result<Offer> {
+        self.ask(self.supersede(), move |hub, cancel, show| {
+            hub.offer(&Address::parse(&address, hub)?, cancel, show)
+        })
+        .await
     }
 
-    pub(super) fn set_hub_token(&self, token: String) -> Result<TokenKept> {
-        crate::set_hub_token(&self.home, &token)
+    /// The headers of a download, as files that a plan can be made from.
+    pub async fn outline(&self, order: Order) -> Result<Outline> {
+        self.ask(CancellationToken::new(), move |hub, cancel, show| Outline::fetch(hub, &order, cancel, show))
+            .await
     }
 
-    /// The window shows only the last one, so an earlier one need not sit out its wait.
-    fn query_hub<T>(&self, query: impl FnOnce(&CancellationToken) -> Result<T>) -> Result<T> {
+    fn supersede(&self) -> CancellationToken {
         let cancel = CancellationToken::new();
-        std::mem::replace(&mut self.inner.lock().hub_query, cancel.clone()).cancel();
-        let answer = query(&cancel);
-        self.show_retry()(None);
-        answer
+        *self.latest.lock() = Some(cancel.clone().drop_guard());
+        cancel
     }
 
-    fn show_retry(&self) -> impl FnMut(Option<Retry>) {
-        |retry| self.inner.lock().emit(Event::HubRetry(retry))
+    async fn ask<T: Send + 'static>(
+        &self,
+        cancel: CancellationToken,
+        query: impl FnOnce(&Hub, &CancellationToken, ShowRetry) -> Result<T> + Send + 'static,
+    ) -> Result<T> {
+        let (home, page) = (self.home.clone(), self.page.clone());
+        let answer = blocking(move || {
+            query(&crate::hub_token::hub(&home)?, &cancel, &mut |retry| page.tell(Event::HubRetry(retry)))
+        })
+        .await;
+        self.page.tell(Event::HubRetry(None));
+        answer
     }
 }

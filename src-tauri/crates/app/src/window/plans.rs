@@ -1,217 +1,245 @@
-//! Keeps a plan for the form's settings, on a thread of its own. Loads start from here too, since
-//! each begins with a fresh plan, and Tune and the check's search run here, since they load models of
-//! their own.
+//! Keeps a plan for the form's settings.
 
-use std::collections::VecDeque;
 use std::sync::Arc;
-use std::thread;
-use std::time::Duration;
 
 use plimsoll_core::memory::CPU;
 use plimsoll_core::plan::{Curve, DevicePlan, Estimator, Plan};
-use plimsoll_core::{Failure, Result, Settings, keys};
+use plimsoll_core::{Result, Settings, keys};
+use plimsoll_runtime::{InstanceId, ModelSpec, Planned, Proposal, Runtime, Survey};
+use plimsoll_tasks::{Address, CancellationToken, DropGuard, blocking_while_awaited, spawn_guarded};
 use plimsoll_telemetry::{Chart, ContextLine, context_chart};
+use tokio::sync::watch;
 
-use super::loading::LoadRequest;
-use super::previews::Preview;
-use super::{App, Event, Inner, Planning, Stage};
-use crate::{Occupant, Prober, Proposal, Survey};
+use super::chat_model::ModelView;
+use super::page::Page;
+use super::view::{Event, Planning, Stage};
 
-/// Long enough to span the pauses in dragging a slider.
-const IDLE_TIME: Duration = Duration::from_secs(5);
-
-#[derive(Default)]
-pub(super) struct Plans {
+/// The plan and the survey as the other subjects see them.
+#[derive(Clone, Default)]
+pub struct PlanView {
     pub shown: Planning,
+    /// The instances that its load would unload.
+    pub victims: Vec<InstanceId>,
+    /// None until the first probe has answered.
     pub survey: Option<Survey>,
-    /// The backends have changed since the prober started.
-    pub is_survey_stale: bool,
-    pub load: Option<LoadRequest>,
-    /// Why the last load was refused, if the user may overrule that.
-    pub refusal: Option<Failure>,
-    pub chart_size: Option<(u32, u32)>,
-    estimator: Option<Estimator>,
-    /// Raised by whatever outdates the work in hand.
-    pub wanted: u64,
-    pub previews: VecDeque<Preview>,
 }
 
-/// One round of work, on the state as it was at its start.
+pub struct Plans {
+    runtime: Runtime,
+    page: Page,
+    view: watch::Sender<PlanView>,
+    address: Address<Self>,
+    basis: Option<Basis>,
+    estimator: Option<Estimator>,
+    chart_size: Option<(u32, u32)>,
+    job: Option<DropGuard>,
+    jobs: u64,
+}
+
+/// All that the plan depends on and that Plimsoll itself changes.
+#[derive(Clone)]
+struct Basis {
+    settings: Settings,
+    /// The plan of the form's own instance, which is the one to show.
+    own: Option<Arc<Planned>>,
+    is_loading: bool,
+    is_dozing: bool,
+    replaces: Option<InstanceId>,
+    /// Each with its pin.
+    neighbours: Vec<(InstanceId, bool)>,
+    is_tuning: bool,
+}
+
+/// One round of planning, on another thread.
 struct Job {
     number: u64,
-    asked: Settings,
-    occupant: Option<Occupant>,
-    /// The plan of the loaded model, if the form has no change to it.
-    loaded_plan: Option<Plan>,
-    load: Option<LoadRequest>,
+    basis: Basis,
+    needs_survey: bool,
     chart_size: Option<(u32, u32)>,
+    runtime: Runtime,
+    plans: Address<Plans>,
 }
 
-impl App {
-    pub(super) fn replan(&self) -> Result<()> {
-        self.want_plan(&mut self.inner.lock());
-        Ok(())
+impl Plans {
+    pub fn new(runtime: Runtime, page: Page, view: watch::Sender<PlanView>, address: Address<Self>) -> Self {
+        page.show(Event::Plan(Box::default()));
+        Self {
+            runtime,
+            page,
+            view,
+            address,
+            basis: None,
+            estimator: None,
+            chart_size: None,
+            job: None,
+            jobs: 0,
+        }
     }
 
-    pub(super) fn watch_context_chart(&self, size: Option<(u32, u32)>) -> Result<()> {
-        self.inner.lock().plans.chart_size = size;
-        size.map_or(Ok(()), |_| self.replan())
-    }
-
-    /// Shows the best that is known at once, and has the exact plan made.
-    pub(super) fn want_plan(&self, inner: &mut Inner) {
-        let estimate = inner
-            .plans
-            .estimator
-            .as_ref()
-            .and_then(|estimator| estimator.estimate(&inner.preferences.settings));
-        let (plan, stage) = match (inner.loaded_plan(), estimate) {
-            (Some(plan), _) => (Some(plan), Stage::Exact),
-            (None, Some(estimate)) => (Some(estimate), Stage::Estimated),
-            (None, None) => (inner.plans.shown.plan.take(), Stage::Outdated),
+    /// Plans again if anything that bears on the plan has changed.
+    pub fn follow(&mut self, form: &Settings, model: &ModelView, is_tuning: bool) {
+        let (spec, instances) = (ModelSpec::chat(form), self.runtime.instances().borrow().clone());
+        let is_loading = model.pending.as_ref() == Some(&spec);
+        let own = self.runtime.instance_of(&spec).filter(|instance| is_loading || instance.is_resident());
+        let neighbours = instances.iter().filter(|instance| instance.running.is_some());
+        let basis = Basis {
+            settings: spec.settings().clone(),
+            own: own.and_then(|instance| instance.planned),
+            is_loading,
+            is_dozing: model.is_dozing && model.applied.as_ref() == Some(&spec),
+            replaces: model.replaced_by(&spec),
+            neighbours: neighbours.map(|instance| (instance.id, instance.is_pinned)).collect(),
+            is_tuning,
         };
-        inner.plans.shown = Planning { plan, stage, failure: None, chart: inner.plans.shown.chart.take() };
-        inner.publish_plan();
-        inner.plans.wanted += 1;
-        self.plan_wanted.notify_one();
+        let before = self.basis.replace(basis.clone());
+        let is_same_form = before.as_ref().is_some_and(|before| before.settings == basis.settings);
+        let is_same = |before: &Basis| {
+            let own = |basis: &Basis| basis.own.as_ref().map(Arc::as_ptr);
+            let is_of_no_matter = basis.own.is_some() || basis.settings.get(&keys::MODEL).is_none();
+            (own(before), before.is_loading) == (own(&basis), basis.is_loading)
+                && (is_of_no_matter
+                    || (&before.neighbours, before.is_tuning) == (&basis.neighbours, is_tuning))
+        };
+        // A dry run would disturb a race, or the other model that has taken this one's place.
+        if !(is_same_form && (is_tuning || basis.is_dozing || before.as_ref().is_some_and(is_same))) {
+            self.plan(self.chart_size.is_some());
+        }
     }
 
-    pub(super) fn start_planning(self: &Arc<Self>, mut prober: Prober) {
-        let app = Arc::downgrade(self);
-        thread::spawn(move || {
-            let mut done = None;
-            while let Some(app) = app.upgrade() {
-                let Some(job) = app.next_job(done) else {
-                    if !app.make_preview(&mut prober, done) {
-                        prober.rest();
-                    }
-                    continue;
-                };
-                done = Some(job.number);
-                let tune = app.inner.lock().tuner.waiting.take();
-                if let Some(tune) = tune {
-                    prober.rest();
-                    app.run_tune(tune);
-                    continue;
-                }
-                let search = app.inner.lock().checker.search.take();
-                if let Some(search) = search {
-                    prober.rest();
-                    app.run_search(search);
-                    continue;
-                }
-                if let Err(failure) = app.work(&mut prober, &job) {
-                    app.if_current(&job, |inner| inner.fail_plan(failure));
-                }
+    /// Probes the devices and plans again, for when other programs have freed memory or a backend has come.
+    pub fn replan(&mut self) {
+        self.plan(true);
+    }
+
+    pub fn watch_context_chart(&mut self, size: Option<(u32, u32)>) {
+        self.chart_size = size;
+        if size.is_some() {
+            self.plan(true);
+        }
+    }
+
+    /// Shows the best that is known at once, and has the exact plan made. A loaded model has its plan already, so
+    /// it gets a job only if one `is_forced`.
+    fn plan(&mut self, is_forced: bool) {
+        let Some(basis) = self.basis.clone() else { return };
+        let estimate = self.estimator.as_ref().and_then(|estimator| estimator.estimate(&basis.settings));
+        let before = self.view.borrow().shown.clone();
+        match (&basis.own, estimate) {
+            (Some(own), _) => self.show_planned(own, Stage::Exact, basis.is_loading),
+            (None, Some(plan)) => self.show(|view| {
+                view.shown = Planning { plan: Some(plan), stage: Stage::Estimated, failure: None, ..before }
+            }),
+            (None, None) => {
+                self.show(|view| view.shown = Planning { stage: Stage::Outdated, failure: None, ..before })
             }
+        }
+        self.jobs += 1;
+        let (runtime, plans, needs_survey) =
+            (self.runtime.clone(), self.address.clone(), is_forced || self.view.borrow().survey.is_none());
+        let is_wanted = !basis.is_loading && (basis.own.is_none() || is_forced);
+        let job = Job { number: self.jobs, basis, needs_survey, chart_size: self.chart_size, runtime, plans };
+        self.job = is_wanted.then(|| spawn_guarded(job.run()));
+    }
+
+    /// Its victims count only while its load `is_to_come`.
+    fn show_planned(&self, planned: &Planned, stage: Stage, is_to_come: bool) {
+        let instances = self.runtime.instances().borrow().clone();
+        let victims = instances
+            .iter()
+            .filter(|instance| is_to_come && planned.plan.fits && planned.victims.contains(&instance.id));
+        let name = |instance: &plimsoll_runtime::Instance| {
+            instance.planned.as_ref().map_or_else(|| instance.name(), |it| it.model.name.clone())
+        };
+        self.show(|view| {
+            (view.victims, view.shown.unloads) =
+                victims.map(|instance| (instance.id, name(instance))).unzip();
+            (view.shown.plan, view.shown.stage, view.shown.failure) =
+                (Some(planned.plan.clone()), stage, None);
+            view.survey = Some(planned.survey.clone());
         });
     }
 
-    fn next_job(&self, done: Option<u64>) -> Option<Job> {
-        let mut inner = self.inner.lock();
-        let is_idle = |inner: &mut Inner| done == Some(inner.plans.wanted) && inner.plans.previews.is_empty();
-        self.plan_wanted.wait_while_for(&mut inner, is_idle, IDLE_TIME);
-        let load = inner.plans.load.clone();
-        let asked =
-            load.as_ref().and_then(|load| load.settings.as_ref()).unwrap_or(&inner.preferences.settings);
-        (done != Some(inner.plans.wanted)).then(|| Job {
-            number: inner.plans.wanted,
-            asked: asked.clone(),
-            occupant: inner.slot.occupant(),
-            loaded_plan: inner.loaded_plan().filter(|_| inner.plans.load.is_none()),
-            load: load.clone(),
-            chart_size: inner.plans.chart_size,
-        })
-    }
-
-    fn if_current(&self, job: &Job, change: impl FnOnce(&mut Inner)) {
-        let mut inner = self.inner.lock();
-        if inner.plans.wanted == job.number {
-            change(&mut inner);
-            inner.publish_plan();
-            inner.publish_state();
-        }
-    }
-
-    fn work(self: &Arc<Self>, prober: &mut Prober, job: &Job) -> Result<()> {
-        let occupant = job.occupant.as_ref();
-        let embedder = self.inner.lock().desk.embedder.clone();
-        let counted = embedder
-            .filter(|embedder| job.asked.get(&keys::EMBEDDING_MODEL).as_ref() == Some(&embedder.path));
-        prober.embedder = counted.map(|embedder| embedder.engine.process_id());
-        let is_stale = std::mem::take(&mut self.inner.lock().plans.is_survey_stale);
-        if is_stale {
-            prober.rest();
-        }
-        if is_stale || self.inner.lock().plans.survey.is_none() || job.asked.get(&keys::MODEL).is_none() {
-            let survey = prober.survey(&Settings::default(), occupant)?;
-            self.update(|inner| inner.plans.survey = Some(survey));
-        }
-        if job.asked.get(&keys::MODEL).is_none() && job.load.is_none() {
-            self.if_current(job, |inner| inner.plans.shown = Planning::default());
-            return Ok(());
-        }
-        let anyway = job.load.as_ref().is_some_and(|load| load.anyway);
-        let is_outdated = || self.inner.lock().plans.wanted != job.number;
-        let mut proposal = Proposal::open(prober, &job.asked, occupant, &is_outdated)?;
-        let plan = job.loaded_plan.clone().map_or_else(|| proposal.plan_for_load(anyway), Ok)?;
-        let show = |plan: &Plan, stage| {
-            self.if_current(job, |inner| {
-                (inner.plans.shown.plan, inner.plans.shown.stage) = (Some(plan.clone()), stage)
-            });
-        };
-        self.inner.lock().plans.survey = Some(proposal.survey.clone());
-        show(&plan, if plan.fits || job.loaded_plan.is_some() { Stage::Exact } else { Stage::FindingFixes });
-        // The estimator and the chart try settings that the user never chose, so their failures are not shown.
-        if let Ok(estimator) = proposal.estimator(&plan) {
-            self.inner.lock().plans.estimator = Some(estimator);
-        }
-
-        if let Some(load) = job.load.as_ref().filter(|_| plan.fits || anyway) {
-            show(&plan, Stage::Exact);
-            let launch = proposal.launch(plan, anyway)?;
-            self.if_current(job, |inner| {
-                inner.plans.load = None;
-                self.start_load(inner, launch, load.retry);
-            });
-            return Ok(());
-        }
-        let plan = if job.loaded_plan.is_some() { plan } else { proposal.with_fixes(plan)? };
-        show(&plan, Stage::Exact);
-        if job.load.is_some() {
-            self.if_current(job, |inner| {
-                plan.refusal().into_iter().for_each(|refusal| inner.refuse_load(refusal));
-            });
-        }
-        if let Some(size) = job.chart_size {
-            let chart = proposal.curves(&plan).ok().map(|curves| chart(&plan, &curves, size));
-            self.if_current(job, |inner| inner.plans.shown.chart = chart);
-        }
-        Ok(())
+    fn show(&self, change: impl FnOnce(&mut PlanView)) {
+        self.view.send_modify(change);
+        self.page.show(Event::Plan(Box::new(self.view.borrow().shown.clone())));
     }
 }
 
-impl Inner {
-    fn loaded_plan(&self) -> Option<Plan> {
-        self.slot.launch().filter(|_| !self.needs_load()).map(|launch| launch.plan.clone())
+impl Job {
+    async fn run(self) {
+        let Ok(room) = self.runtime.room(self.basis.replaces).await else { return };
+        let _ = blocking_while_awaited(move |cancel| {
+            if let Err(failure) = self.work(&room, cancel) {
+                let shown = Planning { failure: Some(failure), ..Planning::default() };
+                self.report(|plans| plans.show(|view| (view.shown, view.victims) = (shown, Vec::new())));
+            }
+            Ok(())
+        })
+        .await;
     }
 
-    fn refuse_load(&mut self, failure: Failure) {
-        if self.plans.load.take().is_some() {
-            self.plans.refusal = Proposal::can_be_overruled(&failure).then(|| failure.clone());
-            self.problem = Some(failure);
+    fn work(&self, room: &plimsoll_runtime::Room, cancel: &CancellationToken) -> Result<()> {
+        let (host, Basis { settings, own, .. }) = (&self.runtime.host, &self.basis);
+        if self.needs_survey || settings.get(&keys::MODEL).is_none() {
+            let survey = Survey::take(host, &Settings::default())?;
+            // It holds for whatever the form has come to say, but lacks the RPC servers that a later one has.
+            let has_servers = !settings.get(&keys::RPC).is_empty();
+            self.plans.tell(move |plans| {
+                plans.view.send_modify(|view| {
+                    view.survey = view.survey.take().filter(|_| has_servers).or(Some(survey))
+                })
+            });
         }
+        if settings.get(&keys::MODEL).is_none() {
+            self.report(|plans| plans.show(|view| (view.shown, view.victims) = Default::default()));
+            return Ok(());
+        }
+        let spec = ModelSpec::chat(settings);
+        let mut proposal = Proposal::open(host, spec.purpose, settings, cancel)?;
+        let plan = match own {
+            Some(own) => {
+                let survey = proposal.survey.clone();
+                self.report(|plans| plans.view.send_modify(|view| view.survey = Some(survey)));
+                own.plan.clone()
+            }
+            None => {
+                let planned = Planned::beside(&mut proposal, &spec, room)?;
+                let plan = planned.plan.clone();
+                self.report(move |plans| {
+                    plans.show_planned(
+                        &planned,
+                        if planned.plan.fits { Stage::Exact } else { Stage::FindingFixes },
+                        true,
+                    )
+                });
+                plan
+            }
+        };
+        // The estimator and the chart try settings that the user never chose, so their failures are not shown.
+        if let Ok(estimator) = proposal.estimator(&plan) {
+            self.plans.tell(|plans| plans.estimator = Some(estimator));
+        }
+        if own.is_none() && !plan.fits {
+            let plan = proposal.with_fixes(plan.clone())?;
+            self.report(|plans| {
+                plans.show(|view| (view.shown.plan, view.shown.stage) = (Some(plan), Stage::Exact))
+            });
+        }
+        if let Some(size) = self.chart_size {
+            let chart = proposal.curves(&plan).ok().map(|curves| chart(&plan, &curves, size));
+            self.report(|plans| plans.show(|view| view.shown.chart = chart));
+        }
+        Ok(())
     }
 
-    fn fail_plan(&mut self, failure: Failure) {
-        self.refuse_load(failure.clone());
-        self.plans.shown = Planning { failure: Some(failure), ..Planning::default() };
-    }
-
-    /// The bars carry the plan's outline, so they go with it.
-    pub(super) fn publish_plan(&self) {
-        self.emit(Event::Plan(Box::new(self.plans.shown.clone())));
-        self.publish_live();
+    /// Unless a later job has begun.
+    fn report(&self, change: impl FnOnce(&mut Plans) + Send + 'static) {
+        let number = self.number;
+        self.plans.tell(move |plans| {
+            if plans.jobs == number {
+                change(plans);
+            }
+        });
     }
 }
 

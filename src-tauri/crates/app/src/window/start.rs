@@ -1,121 +1,181 @@
-//! Starting up: for a window, or to serve the API without one.
+//! Making the subjects of a window, and taking up where the last one left off.
 
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use parking_lot::{Condvar, Mutex};
-use plimsoll_core::{Code, Failure, Result, Settings, keys};
-use plimsoll_store::{ApiSettings, Chats, Home, Preferences, Presets};
-use plimsoll_telemetry::Sensors;
+use plimsoll_api::Api;
+use plimsoll_chat::{ChatState, messages, read_ahead, tools, upkeep};
+use plimsoll_core::{Code, Failure, Result, keys};
+use plimsoll_library::STARTER;
+use plimsoll_runtime::{Host, Installation, Options, Runtime};
+use plimsoll_store::{Chats, MOST_CHAT_HITS, Preferences, ZOOM_PERCENTS};
+use plimsoll_tasks::{Actor, block_on, blocking, spawn};
+use tokio::sync::mpsc::unbounded_channel;
+use tokio::sync::watch;
 
-use super::{App, Inner, StartApi, chats};
-use crate::Prober;
+use super::api::{Switch, WindowOwner};
+use super::app::{App, ChatWindow, Views};
+use super::chat_model::{ChatModel, News};
+use super::downloads::Queue;
+use super::form::{Editor, FormView};
+use super::hub::HubClient;
+use super::library::Scanner;
+use super::live::Meters;
+use super::notices::Notices;
+use super::page::Page;
+use super::plans::Plans;
+use super::preferences::PreferenceStore;
+use super::tune::Tuner;
+use super::view::{Constants, Event, Field};
+use super::{actions, plain_secrets};
 
-/// What `plimsoll serve` was told.
-pub struct Serving {
-    pub api: ApiSettings,
-    pub settings: Settings,
-    pub preset: Option<String>,
-    pub idle_seconds: Option<u32>,
-    pub skips_checks: bool,
+/// Reopens the last preset and chat, and loads `model`, or else the last model. It blocks until a page can be shown.
+pub fn open(installation: Installation, model: Option<PathBuf>) -> Result<Arc<App>> {
+    let home = installation.home.clone();
+    let runtime = Runtime::start(Host::new(installation), Options::default());
+    let ((stored, mut faults), notices, page) = (Preferences::load(&home), Notices::default(), Page::new());
+    faults.extend(home.make_private().err().map(|failure| failure.message));
+    notices.report(if faults.is_empty() {
+        Ok(())
+    } else {
+        Err(Failure::new(Code::StorageFailed, faults.join(" ")))
+    });
+    let database = Chats::open(&home)?;
+    runtime.set_idle_limit(stored.idle_seconds);
+
+    let Preferences { settings, preset, recent_models, chat, .. } = stored.clone();
+    let form = watch::Sender::new(FormView { settings, preset, recent_models, ..FormView::default() });
+    let (model_view, plan, listing, switch) = (
+        watch::Sender::default(),
+        watch::Sender::default(),
+        watch::Sender::default(),
+        watch::Sender::default(),
+    );
+    let views = Views {
+        preferences: PreferenceStore::new(home.clone(), stored, notices.clone()),
+        notices,
+        form: form.subscribe(),
+        model: model_view.subscribe(),
+        plan: plan.subscribe(),
+        listing: listing.subscribe(),
+        switch: switch.subscribe(),
+        reading_ahead: watch::Sender::default(),
+        wake: Arc::default(),
+    };
+    let parts = || (home.clone(), runtime.clone(), page.clone(), views.clone());
+    let tuner = Tuner::new(page.clone());
+
+    let (home, _, page, views) = parts();
+    let editor = Actor::spawn(move |address| {
+        Editor::new(&home, views.listing, views.preferences, page, form, address)
+    });
+    let (_, runtime, page, views) = parts();
+    let window = Arc::new(ChatWindow { views, page, tuner: tuner.clone() });
+    let chats = Actor::spawn(move |address| ChatState::new(database, chat, runtime, window, address));
+    let (_, runtime, _, views) = parts();
+    let tell = pass_on(editor.clone(), chats.clone(), views.clone());
+    let chat_model = Actor::spawn(move |address| {
+        ChatModel::new(runtime, views.form, views.preferences, views.notices, model_view, tell, address)
+    });
+    let (_, runtime, page, _) = parts();
+    let plans = Actor::spawn(move |address| Plans::new(runtime, page, plan, address));
+    let (_, _, page, _) = parts();
+    let meters = Actor::spawn(move |_| Meters::new(page));
+    let (home, _, page, views) = parts();
+    let scanner = Actor::spawn(move |address| Scanner::new(home, page, views.notices, listing, address));
+    let ((_, runtime, page, views), (finished, mut arrivals)) = (parts(), unbounded_channel());
+    let downloads = Actor::spawn(move |address| {
+        Queue::new(runtime.host.installation, page, views.notices, finished, address)
+    });
+    let (_, runtime, _, Views { form, model: model_view, preferences, notices, listing, .. }) = parts();
+    let api = Api::new(
+        runtime,
+        listing,
+        WindowOwner { form, model: model_view, preferences: preferences.clone(), notices },
+    );
+    let own_api = Arc::clone(&api);
+    let switch = Actor::spawn(move |_| Switch::new(own_api, preferences, switch));
+
+    let (home, runtime, page, views) = parts();
+    let (hardware, hub) = (block_on(runtime.host.hardware())?, HubClient::new(home, page.clone()));
+    let app = Arc::new(App {
+        runtime,
+        hardware,
+        page,
+        views,
+        editor,
+        chat_model,
+        chats,
+        plans,
+        meters,
+        scanner,
+        downloads,
+        switch,
+        api,
+        tuner,
+        hub,
+    });
+    app.page.show(Event::Constants(constants(&app)));
+    let [following, resuming, receiving] = [(); 3].map(|()| Arc::clone(&app));
+    spawn(async move { following.follow().await });
+    // A model on a sleeping disk must not hold the window up.
+    spawn(resume(resuming, model));
+    spawn(async move {
+        while let Some(arrival) = arrivals.recv().await {
+            receiving.views.notices.report(actions::receive_download(&receiving, arrival).await);
+        }
+    });
+    Ok(app)
 }
 
-impl App {
-    /// Reopens the last preset and chat, and loads `model`, or else the last model.
-    pub fn open(
-        home: Home,
-        engine_program: PathBuf,
-        model: Option<PathBuf>,
-        start_api: StartApi,
-    ) -> Result<Arc<Self>> {
-        let (preferences, mut notices) = Preferences::load(&home);
-        notices.extend(home.make_private().err().map(|failure| failure.message));
-        let inner = Inner {
-            problem: (!notices.is_empty()).then(|| Failure::new(Code::StorageFailed, notices.join(" "))),
-            saved_preferences: preferences.clone(),
-            preferences,
-            ..Inner::default()
-        };
-        let app = Self::new(home, engine_program, start_api, inner)?;
-        app.keep_chats_safe();
-        let starting = Arc::clone(&app);
-        // A model on a sleeping disk must not hold the window up.
-        std::thread::spawn(move || starting.resume(model));
-        Ok(app)
-    }
-
-    /// A model in `serving` is loaded at once. With none, the window's last is loaded when it is asked for.
-    pub fn open_headless(
-        home: Home,
-        engine_program: PathBuf,
-        serving: Serving,
-        start_api: StartApi,
-    ) -> Result<Arc<Self>> {
-        let Serving { api, mut settings, mut preset, idle_seconds, skips_checks } = serving;
-        let (stored, _) = Preferences::load(&home);
-        let has_model = settings.get(&keys::MODEL).is_some();
-        if let Some(model) = settings.get(&keys::MODEL) {
-            settings = settings
-                .with(&keys::MODEL, &*plimsoll_library::inspect_target(&model)?.path.to_string_lossy());
-        } else {
-            (settings, preset) = (stored.settings.merged(&settings), preset.or(stored.preset.clone()));
+fn pass_on(editor: Actor<Editor>, chats: Actor<ChatState>, views: Views) -> impl Fn(News) + Send + 'static {
+    move |news| {
+        let notices = views.notices.clone();
+        match news {
+            News::LoadBegan(model) => editor.tell(move |editor| notices.report(editor.note_load(&model))),
+            News::Retry(message) => chats.tell(move |chats| notices.report(messages::retry(chats, message))),
+            News::Failed => chats.tell(read_ahead::suspend),
+            News::Changed => views.wake.notify_one(),
         }
-        let preferences =
-            Preferences { settings, preset, idle_seconds, chat: None, api: ApiSettings::default(), ..stored };
-        let app = Self::new(
-            home,
-            engine_program,
-            start_api,
-            Inner { preferences, is_headless: true, skips_checks, ..Inner::default() },
-        )?;
-        app.refresh_presets()?;
-        app.scan_library()?;
-        app.change_form(|_| Ok(()))?;
-        app.set_api(api)?;
-        if has_model { app.load().map(|()| app) } else { Ok(app) }
     }
+}
 
-    fn new(home: Home, engine_program: PathBuf, start_api: StartApi, inner: Inner) -> Result<Arc<Self>> {
-        let sensors = Sensors::new();
-        let app = Arc::new(Self {
-            chats: Chats::open(&home)?,
-            presets: Presets::new(&home),
-            hardware: sensors.hardware(),
-            inner: Mutex::new(inner),
-            plan_wanted: Condvar::new(),
-            desk_changed: Condvar::new(),
-            start_api,
-            server: Mutex::default(),
-            embedding: Mutex::default(),
-            home,
-            engine_program: engine_program.clone(),
-        });
-        app.watch_sensors(sensors);
-        app.start_planning(Prober::new(app.home.clone(), engine_program));
-        Ok(app)
+fn constants(app: &App) -> Constants {
+    Constants {
+        version: env!("CARGO_PKG_VERSION"),
+        hardware: app.hardware.clone(),
+        fields: keys::ALL.iter().map(|spec| Field { spec: **spec, default: spec.default_value() }).collect(),
+        starter_name: STARTER.name,
+        data_folder: app.home().root().to_owned(),
+        knows_releases: app.runtime.host.installation.packs().release.address.is_some(),
+        zoom_percents: ZOOM_PERCENTS.into(),
+        most_chat_hits: MOST_CHAT_HITS,
+        max_attachment_bytes: plimsoll_attachments::MAX_FILE_BYTES,
     }
+}
 
-    fn resume(self: &Arc<Self>, model: Option<PathBuf>) {
-        self.report(self.refresh_presets());
-        self.report(self.chats.purge_deleted(chats::UNDO_TIME).map(drop));
-        self.report(self.remove_orphaned_contexts());
-        self.report(self.restore_downloads());
-        self.report(self.scan_library());
-        self.check_for_update_if_on();
-        self.report(self.resume_tool_servers());
-        let moving = Arc::clone(self);
-        // A locked keyring waits for its user.
-        std::thread::spawn(move || moving.report(moving.move_secrets_to_keyring()));
-        let load_on_start = self.inner.lock().preferences.load_on_start;
-        self.report(self.change_form(|_| Ok(())).and_then(|()| match model {
-            Some(path) => self.open_model(path),
-            None if load_on_start => self.load(),
-            None => Ok(()),
-        }));
-        // Last, so that no request asks for a load of its own meanwhile.
-        let api = self.inner.lock().preferences.api.clone();
-        if api.is_on {
-            self.report(self.set_api(api));
-        }
+async fn resume(app: Arc<App>, model: Option<PathBuf>) {
+    let (notices, preferences) = (&app.views.notices, app.views.preferences.get());
+    notices.report(app.editor.ask(Editor::refresh_presets).await);
+    notices.report(upkeep::start(&app.chats).await);
+    notices.report(app.downloads.ask(Queue::restore).await);
+    notices.report(actions::scan_library(&app).await);
+    actions::check_for_update_if_on(&app);
+    notices.report(app.chats.ask(tools::resume).await);
+    let moving = Arc::clone(&app);
+    // A locked keyring waits for its user.
+    drop(blocking(move || {
+        moving.views.notices.report(plain_secrets::move_to_keyring(&moving));
+        Ok(())
+    }));
+    match model {
+        Some(path) => actions::open_model(&app, path).await,
+        None if preferences.load_on_start => notices.report(actions::load(&app, false, None).await),
+        None => {}
+    }
+    // Last, so that no request asks for a load of its own meanwhile.
+    let api = app.views.preferences.read(|all| all.api.clone());
+    if api.is_on {
+        notices.report(actions::set_api(&app, api).await);
     }
 }

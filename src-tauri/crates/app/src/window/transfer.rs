@@ -1,57 +1,52 @@
 //! Importing and exporting presets.
 
-use std::path::PathBuf;
-use std::sync::Arc;
-
-use plimsoll_core::{Code, Result, Settings, keys};
+use plimsoll_core::{Result, Settings, keys};
 use plimsoll_interchange::{Exported, Import};
+use plimsoll_library::catalogue::Entry;
+use plimsoll_runtime::Proposal;
+use plimsoll_tasks::{blocking, blocking_while_awaited};
 
-use super::{App, Event};
-use crate::ExportFormat;
+use super::app::{App, cloned};
+use crate::exporting::{ExportFormat, export};
 
-impl App {
-    /// For what was dropped on the window: a model, a folder of them, or a file for the page to deal with.
-    pub fn open_dropped(self: &Arc<Self>, path: PathBuf) {
-        let is_no_model =
-            || plimsoll_library::inspect(&path).is_err_and(|failure| failure.code == Code::ModelNotGguf);
-        if path.is_dir() {
-            self.report(self.add_folder(path));
-            self.inner.lock().emit(Event::Dropped(None));
-        } else if path.extension().is_none_or(|extension| extension != "gguf") && is_no_model() {
-            self.inner.lock().emit(Event::Dropped(Some(path)));
-        } else {
-            self.report(self.open_model(path));
-        }
-    }
+/// `read` gets the library's rows, among which it looks for the files that it finds named.
+pub async fn import(
+    app: &App,
+    read: impl FnOnce(&[Entry]) -> Result<Import> + Send + 'static,
+) -> Result<Import> {
+    let rows = app.scanner.ask(|scanner| Ok(scanner.shown.listing.models.clone())).await?;
+    blocking(move || read(&rows)).await
+}
 
-    pub(super) fn import_text(&self, text: String) -> Result<Import> {
-        let library = self.inner.lock().library.shown.listing.models.clone();
-        crate::import(&text, None, &library)
-    }
+/// Answers the name as it was stored.
+pub async fn save_imported(app: &App, name: String, settings: Settings, replace: bool) -> Result<String> {
+    app.editor
+        .ask(move |editor| {
+            let name = editor.store_preset(&name, &settings, replace)?;
+            editor.change_presets(|_, form| {
+                settings
+                    .get(&keys::MODEL)
+                    .into_iter()
+                    .for_each(|model| form.set_model_preset(&model, Some(name.clone())));
+                Ok(name)
+            })
+        })
+        .await
+}
 
-    pub(super) fn import_file(&self, path: PathBuf) -> Result<Import> {
-        let library = self.inner.lock().library.shown.listing.models.clone();
-        crate::import_file(&path, &library)
-    }
-
-    pub(super) fn save_imported(&self, name: String, settings: Settings, replace: bool) -> Result<String> {
-        let name = self.store_preset(&name, &settings, replace)?;
-        if let Some(model) = settings.get(&keys::MODEL) {
-            self.inner.lock().set_model_preset(&model, Some(name.clone()));
-        }
-        self.refresh_presets().map(|()| name)
-    }
-
-    pub(super) fn export_preset(&self, name: Option<String>, format: ExportFormat) -> Result<Exported> {
-        let inner = self.inner.lock();
-        let (form, form_name) = (
-            inner.preferences.settings.clone(),
-            inner.preferences.preset.clone().or(inner.model.as_ref().map(|model| model.name.clone())),
-        );
-        drop(inner);
-        let settings =
-            name.as_ref().map_or(Ok(form), |name| self.preset(name).map(|preset| preset.settings))?;
-        let name = name.or(form_name).unwrap_or_else(|| "Plimsoll".into());
-        Ok(crate::export(&name, &settings, format, || self.preview_plan(settings.clone())))
-    }
+/// No name is the form. It is planned for a machine that it has to itself, as llama-server will.
+pub async fn export_preset(app: &App, name: Option<String>, format: ExportFormat) -> Result<Exported> {
+    let (form, host) = (cloned(&app.views.form), app.runtime.host.clone());
+    let settings = match name.clone() {
+        Some(name) => app.editor.ask(move |editor| editor.preset(&name)).await?.settings,
+        None => form.settings,
+    };
+    let name = name
+        .or(form.preset)
+        .or(form.model.map(|model| model.name.clone()))
+        .unwrap_or_else(|| "Plimsoll".into());
+    blocking_while_awaited(move |cancel| {
+        Ok(export(&name, &settings, format, || Proposal::alone(&host, &settings, cancel)))
+    })
+    .await
 }

@@ -2,30 +2,27 @@
 
 use std::path::PathBuf;
 
-use plimsoll_core::chat::{Reading, Usage};
-use plimsoll_core::check::CheckReport;
+use plimsoll_api::LoggedRequest;
+use plimsoll_chat::ChatEvent;
+use plimsoll_core::chat::Reading;
 use plimsoll_core::model::{Loaded, ModelInfo};
 use plimsoll_core::plan::Plan;
 use plimsoll_core::rules::Unavailable;
 use plimsoll_core::settings::Spec;
+use plimsoll_core::speculation::{Drafter, Slowdown};
 use plimsoll_core::tune::TuneReport;
 use plimsoll_core::{Failure, Settings, Value};
 use plimsoll_library::Retry;
+use plimsoll_library::catalogue::Listing;
 use plimsoll_releases::Update;
-use plimsoll_store::{Chat, ChatSummary, Draft, Preset};
+use plimsoll_runtime::{CheckStatus, InstanceId, Survey};
+use plimsoll_store::secrets::SecretKept;
+use plimsoll_store::{ApiSettings, Preset};
 use plimsoll_telemetry::{Chart, Hardware};
 use serde::Serialize;
 use ts_rs::TS;
 
-pub use super::api::{ApiView, LoggedRequest};
-pub use super::comparison::Comparison;
-pub use super::downloads::{DownloadStatus, QueuedDownload};
-pub use super::library::LibraryView;
-pub use super::speculation::SpeculationView;
-pub use super::tool_servers::ToolsView;
-use crate::Survey;
-
-/// Each event replaces the last of its kind. A new subscriber gets the current one of each.
+/// Each event but those of the chats replaces the last of its kind. A new subscriber gets the current one of each.
 #[derive(Debug, Clone, Serialize, TS)]
 #[serde(tag = "type", content = "data", rename_all = "kebab-case")]
 pub enum Event {
@@ -33,18 +30,8 @@ pub enum Event {
     State(Box<State>),
     Plan(Box<Planning>),
     Presets(Vec<Preset>),
-    Chats(Vec<ChatSummary>),
-    /// Whether there are more chats than those listed.
-    MoreChats(bool),
-    /// Of the open chat.
-    Draft(Draft),
-    Comparison(Option<Comparison>),
-    Tools(ToolsView),
     Api(Box<ApiView>),
-    /// The open chat; none is a new one, which is stored with its first message.
-    Chat(Option<Chat>),
-    /// The reply being written, which may belong to a chat that is not open.
-    Reply(Option<LiveReply>),
+    Models(Vec<LoadedModel>),
     Live(Live),
     Tune(Box<Tuning>),
     Library(Box<LibraryView>),
@@ -53,6 +40,8 @@ pub enum Event {
     HubRetry(Option<Retry>),
     /// Sent once: a file that is no model was dropped on the window, or with none, a folder of models.
     Dropped(Option<PathBuf>),
+    #[serde(untagged)]
+    Chat(ChatEvent),
 }
 
 #[derive(Debug, Clone, Serialize, TS)]
@@ -90,12 +79,11 @@ pub struct State {
     /// The keys whose unsaved values a switch of model or preset has replaced. `restore_replaced` undoes it.
     pub replaced: Vec<&'static str>,
     pub recent_models: Vec<PathBuf>,
-    pub download: Option<Download>,
     /// Something that the user asked for failed, and whatever was loaded still is.
     pub problem: Option<Failure>,
     /// `problem` is a plan's refusal, which `load_anyway` overrides.
     pub can_load_anyway: bool,
-    /// A load was asked for and is being planned. Until that is done, `engine` is the old one.
+    /// A load was asked for and has not begun: it is being planned, or waits for room. Until then, `engine` is the old one.
     pub preparing: bool,
     /// None until the first probe has answered.
     pub survey: Option<Survey>,
@@ -113,36 +101,23 @@ pub struct State {
     /// A newer version, once a check has found one.
     pub update: Option<Update>,
     pub checks_for_updates: bool,
-    /// The model was unloaded for being idle, and the next message loads it again.
+    /// The model was unloaded for being idle or to make room, and the next message loads it again.
     pub is_dozing: bool,
-    /// The API or a comparison has changed the form, and `restore_own_form` brings back the user's.
-    pub is_form_borrowed: bool,
 }
 
 #[derive(Debug, Clone, Serialize, TS)]
-pub struct CheckStatus {
-    pub stage: CheckStage,
-    /// While it runs, the step in hand is the first that is `not-run`.
-    pub report: CheckReport,
-    /// How far the check is, or that of the setting being tried.
-    pub fraction: f32,
-    /// The verdict is that of an earlier load of the same settings, engine and driver.
-    pub is_remembered: bool,
-    /// While searching: the label of the fix being tried.
-    pub trying: Option<String>,
+pub struct SpeculationView {
+    /// The files beside the form's model that can draft for it.
+    pub offers: Vec<DrafterOffer>,
+    /// The loaded setting was measured to be slower than no speculation.
+    pub slowdown: Option<Slowdown>,
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Serialize, TS)]
-#[serde(rename_all = "kebab-case")]
-pub enum CheckStage {
-    Running,
-    /// It has made way for a reply, and goes on afterwards.
-    Waiting,
-    /// The output was wrong. The model is unloaded while other settings are tried.
-    Searching,
-    Skipped,
-    /// `report` has its verdict.
-    Done,
+#[derive(Debug, Clone, Serialize, TS)]
+pub struct DrafterOffer {
+    pub kind: Drafter,
+    pub path: PathBuf,
+    pub size_bytes: u64,
 }
 
 /// The plan for the form's settings. With nothing to apply, it is the one that the model was loaded by.
@@ -150,6 +125,8 @@ pub enum CheckStage {
 pub struct Planning {
     pub plan: Option<Plan>,
     pub stage: Stage,
+    /// The names of the loaded models that would be unloaded to make room for it.
+    pub unloads: Vec<String>,
     /// Why there is no plan.
     pub failure: Option<Failure>,
     /// Memory against context, while the window asks for it with `watch_context_chart`.
@@ -203,26 +180,120 @@ pub enum TuneStage {
     Stopping,
 }
 
-#[derive(Debug, Clone, PartialEq, Serialize, TS)]
-pub struct Download {
-    pub converting: bool,
-    pub retry: Option<Retry>,
+#[derive(Debug, Clone, Serialize, TS)]
+pub struct QueuedDownload {
+    /// Where the model or the archive will be. It also names the download in commands.
+    pub path: PathBuf,
+    pub name: String,
+    /// The backend pack that it is, if it is no model.
+    pub pack: Option<&'static str>,
+    /// It is opened once it has arrived.
+    pub is_starter: bool,
+    pub status: DownloadStatus,
+    /// The starter has come as a checkpoint, and the bytes now count its conversion.
+    pub is_converting: bool,
     pub done_bytes: u64,
     pub total_bytes: u64,
+    pub bytes_per_second: Option<u64>,
+    /// What cancelling it would delete.
+    pub discardable_bytes: u64,
+    /// Set while a running one waits to try again.
+    pub retry: Option<Retry>,
+    /// Where its new files go, if the repository has changed since an earlier download.
+    pub newer_folder: Option<PathBuf>,
+    pub failure: Option<Failure>,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Serialize, TS)]
+#[serde(rename_all = "kebab-case")]
+pub enum DownloadStatus {
+    Waiting,
+    Running,
+    Paused,
+    Failed,
+    Done,
 }
 
 #[derive(Debug, Clone, Default, Serialize, TS)]
-pub struct LiveReply {
-    pub chat: i64,
-    pub message: i64,
-    /// The whole text so far, so that a missed event loses nothing.
-    pub text: String,
-    pub reasoning: String,
-    /// Prompt tokens read so far. Reading is over when this reaches `usage.prompt_tokens`.
-    pub read_tokens: u32,
-    /// Until then, if it can be told.
-    pub seconds_left: Option<f32>,
-    pub usage: Usage,
+pub struct LibraryView {
+    pub listing: Listing,
+    pub is_scanning: bool,
+    /// Where downloads go.
+    pub models_folder: PathBuf,
+    /// Plimsoll's own downloads.
+    pub deletable: Vec<PathBuf>,
+}
+
+#[derive(Debug, Clone, Serialize, TS)]
+pub struct ApiView {
+    /// A key that has not been read from the keyring is its reference, which `set_api` takes back.
+    pub settings: ApiSettings,
+    pub key_kept: Option<SecretKept>,
+    /// While it listens.
+    pub url: Option<String>,
+    /// Why it is on and does not listen.
+    pub failure: Option<Failure>,
+    /// The name that clients give for the form's model.
+    pub model: Option<String>,
+    /// Being served, or waiting.
+    pub open_requests: u32,
+    /// Requests get `wrong-output` until the user overrides it.
+    pub is_blocked: bool,
+    /// Newest first.
+    pub log: Vec<LoggedRequest>,
+}
+
+/// A model that the runtime holds, is loading, or has lost.
+#[derive(Debug, Clone, Serialize, TS)]
+pub struct LoadedModel {
+    pub id: InstanceId,
+    pub name: String,
+    pub path: PathBuf,
+    /// A preset that loads just this.
+    pub preset: Option<String>,
+    /// Whether `chat_with` takes it.
+    pub can_chat: bool,
+    pub is_embedder: bool,
+    /// It is the one that the window chats with.
+    pub is_chat_model: bool,
+    pub state: ModelState,
+    /// As in the load bars. It is empty while nothing is known.
+    pub memory: Vec<DeviceShare>,
+    pub context_tokens: Option<u32>,
+    pub check: Option<CheckStatus>,
+    /// It is unloaded neither to make room nor for being idle.
+    pub is_pinned: bool,
+    /// Who it is working for now: the window, or an API client by the name that it gives.
+    pub users: Vec<String>,
+    pub waiting_requests: u32,
+    pub last_user: Option<String>,
+    /// In milliseconds since 1970.
+    pub last_used_at: Option<u64>,
+}
+
+#[derive(Debug, Clone, Serialize, TS)]
+#[serde(tag = "status", rename_all = "kebab-case")]
+pub enum ModelState {
+    Planning,
+    /// For other models to end their replies and make room.
+    Waiting,
+    Loading {
+        fraction: f32,
+    },
+    Ready,
+    Stopping,
+    /// It stays listed until `unload_model`, or until it is loaded again.
+    Failed {
+        failure: Failure,
+    },
+}
+
+#[derive(Debug, Clone, Serialize, TS)]
+pub struct DeviceShare {
+    /// "RAM", or the card's name.
+    pub label: String,
+    pub is_gpu: bool,
+    pub bytes: u64,
 }
 
 /// Sent every second, and when a load or a reply ends or the plan changes.
@@ -233,7 +304,7 @@ pub struct Live {
     pub cached_tokens: Option<u32>,
     pub context_tokens: Option<u32>,
     pub reading_ahead: Option<Reading>,
-    /// Of the reply being written, or else of the last one.
+    /// Of the reply that the chat's model is writing, or else of its last one.
     pub tokens_per_second: Option<f64>,
 }
 
@@ -250,6 +321,7 @@ pub struct Bar {
     pub used_bytes: Option<u64>,
     /// How far the device can safely be loaded.
     pub load_line_bytes: Option<u64>,
+    /// This and the next six are the chat's model's.
     pub weights_bytes: u64,
     pub cache_bytes: u64,
     /// The part of `cache_bytes` that holds tokens.
@@ -260,12 +332,24 @@ pub struct Bar {
     pub overhead_bytes: Option<u64>,
     /// What the system says that the engine holds in all.
     pub measured_bytes: Option<u64>,
-    /// What the engine would hold in place of all that, once the form is applied or loaded.
+    /// Every other loaded model that has anything here.
+    pub models: Vec<BarModel>,
+    /// What the form's model would hold, once it is applied or loaded.
     pub planned_bytes: Option<u64>,
+    /// What the models that would stay loaded beside it hold now.
+    pub staying_bytes: u64,
     /// Memory has spilled into RAM, or the margin is gone.
     pub warning: Option<String>,
     /// Other programs, the system and Plimsoll's own window.
     pub others_bytes: Option<u64>,
     pub load_percent: Option<u32>,
     pub temperature_celsius: Option<u32>,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, TS)]
+pub struct BarModel {
+    pub id: InstanceId,
+    pub name: String,
+    /// Its buffers, and what the system says that it holds beyond them.
+    pub bytes: u64,
 }

@@ -2,15 +2,16 @@
 
 use std::path::Path;
 
-use plimsoll_app::{Prober, Proposal, largest_context};
+use plimsoll_app::largest_context;
 use plimsoll_core::Result;
 use plimsoll_core::plan::Plan;
 use plimsoll_core::units::grouped;
+use plimsoll_runtime::{Host, Proposal};
 use plimsoll_tasks::CancellationToken;
 use serde_json::{Value, json};
 
-pub fn plan(prober: &mut Prober, model: &Path, cancel: &CancellationToken) -> Result<Plan> {
-    Proposal::open(prober, &largest_context(model), None, &|| cancel.is_cancelled())?.plan()
+pub fn plan(host: &Host, model: &Path, cancel: &CancellationToken) -> Result<Plan> {
+    Proposal::alone(host, &largest_context(model), cancel)
 }
 
 /// For people, and for programs.

@@ -1,17 +1,18 @@
 //! `plimsoll models search`, `get` and `token`.
 
 use clap::Args;
-use plimsoll_app::{Library, Prober, TokenKept, text_file};
+use plimsoll_app::{Library, TokenKept};
 use plimsoll_core::units::{bytes, grouped};
 use plimsoll_core::{Code, Failure, Result};
 use plimsoll_library::Hub;
 use plimsoll_library::hub::{Address, Offer, Outline};
-use plimsoll_store::Home;
-use plimsoll_supervisor::installed_engine;
+use plimsoll_runtime::Host;
+use plimsoll_store::{Home, text_file};
 use plimsoll_tasks::CancellationToken;
 use serde_json::json;
 
 use super::{fit, print_model};
+use crate::loading::host;
 use crate::output::{Output, note, status};
 use crate::progress::{show, show_retry};
 
@@ -45,7 +46,7 @@ pub fn get(arguments: &Arguments, cancel: &CancellationToken, output: Output) ->
     let hub = plimsoll_app::hub(&home)?;
     let mut offer = hub.offer(&Address::parse(&arguments.address, &hub)?, cancel, &mut show_retry)?;
     if arguments.plan {
-        return plan_each(&offer, &hub, Prober::new(home, installed_engine()), cancel, output);
+        return plan_each(&offer, &hub, &host()?, cancel, output);
     }
     let mut order = offer.variants.swap_remove(offer.chosen).order;
     order.companions.retain(|_| !arguments.no_companions);
@@ -66,7 +67,7 @@ pub fn get(arguments: &Arguments, cancel: &CancellationToken, output: Output) ->
 fn plan_each(
     offer: &Offer,
     hub: &Hub,
-    mut prober: Prober,
+    host: &Host,
     cancel: &CancellationToken,
     output: Output,
 ) -> Result<()> {
@@ -74,7 +75,7 @@ fn plan_each(
     for (place, variant) in offer.variants.iter().enumerate() {
         status(&format!("Planning {} of {}", place + 1, offer.variants.len()));
         let plan = Outline::fetch(hub, &variant.order, cancel, &mut show_retry)
-            .and_then(|outline| fit::plan(&mut prober, &outline.model, cancel));
+            .and_then(|outline| fit::plan(host, &outline.model, cancel));
         if let Some(failure) =
             plan.as_ref().err().filter(|failure| matches!(failure.code, Code::Cancelled | Code::TokenNeeded))
         {

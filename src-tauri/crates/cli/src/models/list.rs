@@ -3,17 +3,17 @@
 use std::path::PathBuf;
 
 use clap::Args;
-use plimsoll_app::{Library, Prober};
+use plimsoll_app::Library;
 use plimsoll_core::Result;
 use plimsoll_core::units::{bytes, grouped};
 use plimsoll_library::catalogue::{Entry, Folder};
 use plimsoll_store::Home;
-use plimsoll_supervisor::installed_engine;
 use plimsoll_tasks::CancellationToken;
 use serde::Serialize;
 use serde_json::json;
 
 use super::fit;
+use crate::loading::host;
 use crate::output::{Output, note, status};
 
 #[derive(Args)]
@@ -53,12 +53,12 @@ pub fn models(
         words.iter().all(|word| text.contains(&word.to_lowercase()))
     });
     listing.models.sort_by_cached_key(|entry| entry.name.to_lowercase());
-    let mut prober = fit.then(|| Prober::new(home, installed_engine()));
+    let host = fit.then(host).transpose()?;
     let (mut lines, mut rows) = (Vec::new(), Vec::new());
     for entry in &listing.models {
         let (mut line, mut row) = (describe(entry), json!(entry));
-        if let Some(prober) = prober.as_mut().filter(|_| entry.problem.is_none()) {
-            let (sentence, plan) = fit::describe(&fit::plan(prober, &entry.path, cancel));
+        if let Some(host) = host.as_ref().filter(|_| entry.problem.is_none()) {
+            let (sentence, plan) = fit::describe(&fit::plan(host, &entry.path, cancel));
             (line, row["plan"]) = (format!("{line}\n  {sentence}"), plan);
         }
         lines.push(line);

@@ -7,9 +7,9 @@ mod list;
 use std::path::{Path, PathBuf};
 
 use clap::Subcommand;
+use plimsoll_app::Library;
 use plimsoll_core::Result;
 use plimsoll_core::model::ModelInfo;
-use plimsoll_library::STARTER;
 use plimsoll_store::Home;
 
 use crate::interrupt;
@@ -51,10 +51,11 @@ pub fn run(action: Action, output: Output) -> Result<()> {
             let file = file.map_or_else(|| default_output(&dir), Ok)?;
             print_model(plimsoll_library::convert(&dir, &file, cancel, &mut show), output)
         }
-        Action::Starter => print_model(
-            plimsoll_library::get_starter(&STARTER, &Home::locate()?.models_dir(), cancel, &mut show),
-            output,
-        ),
+        Action::Starter => {
+            let home = Home::locate()?;
+            let library = Library::open(&home)?;
+            print_model(library.get_starter(&library.starter_folder(), cancel, &mut show), output)
+        }
     })
 }
 

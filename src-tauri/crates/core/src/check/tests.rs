@@ -77,6 +77,7 @@ fn card(name: &str) -> DevicePlan {
         overhead_bytes: 200 * MIB,
         saved_bytes: 0,
         scratch_bytes: 0,
+        other_models_bytes: 0,
         overhead_is_measured: false,
         total_bytes: 6700 * MIB,
     }

@@ -37,7 +37,9 @@ pub(super) fn weigh(
     let margin = u64::from(settings.get(&keys::FIT_TARGET)) * MIB;
     let budget = |device: &Device, free: Option<u64>| {
         let cap = cap_bytes(settings, &device.name);
-        [free, cap].into_iter().flatten().min().map(|least| least.saturating_sub(margin))
+        let own = [free, cap].into_iter().flatten().min().map(|least| least.saturating_sub(margin));
+        let for_all = [own, device.other_models.limit_bytes].into_iter().flatten().min();
+        for_all.map(|for_all| for_all.saturating_sub(device.other_models.bytes))
     };
     let weigh = |device: &Device, free: Option<u64>| {
         let allocation = Allocation::on(allocations, &device.name);
@@ -56,6 +58,7 @@ pub(super) fn weigh(
             description: device.description.clone(),
             free_bytes: device.free_bytes,
             budget_bytes: budget(device, free),
+            other_models_bytes: device.other_models.bytes,
             overhead_bytes,
             scratch_bytes,
             saved_bytes,
@@ -69,8 +72,8 @@ pub(super) fn weigh(
     // leave, and what it then takes beyond its carve-out is no longer free for the CPU.
     let cpu = devices.iter().find(|device| device.name == CPU).expect("the CPU is always in use");
     let on_cpu = weigh(cpu, None);
-    let mut ram_left =
-        cpu.free_bytes.map(|free| free.saturating_sub(on_cpu.total_bytes - on_cpu.allocation.mapped_bytes));
+    let taken = on_cpu.total_bytes - on_cpu.allocation.mapped_bytes + cpu.other_models.bytes;
+    let mut ram_left = cpu.free_bytes.map(|free| free.saturating_sub(taken));
     let mut borrowed = 0;
     let mut plans = Vec::new();
     for device in devices.iter().filter(|device| device.name != CPU) {
@@ -79,11 +82,11 @@ pub(super) fn weigh(
             continue;
         }
         let carve_out = device.free_carve_out_bytes.unwrap_or(0);
-        let plan = weigh(
-            device,
-            [device.free_bytes, ram_left.map(|ram| carve_out + ram)].into_iter().flatten().min(),
-        );
-        let from_ram = plan.total_bytes.saturating_sub(carve_out);
+        // What other models have borrowed is out of `ram_left` already, and the budget takes it out again.
+        let reach = carve_out.max(device.other_models.bytes);
+        let plan =
+            weigh(device, [device.free_bytes, ram_left.map(|ram| reach + ram)].into_iter().flatten().min());
+        let from_ram = device.borrowed_bytes(plan.total_bytes);
         ram_left = ram_left.map(|ram| ram.saturating_sub(from_ram));
         borrowed += from_ram;
         plans.push(plan);

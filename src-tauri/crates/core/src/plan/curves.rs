@@ -30,55 +30,49 @@ struct Line {
     devices: Vec<DevicePlan>,
 }
 
-impl Planner<'_> {
-    /// Memory against context, on the placement of `plan`.
-    pub fn curves(&mut self, plan: &Plan) -> Result<Vec<Curve>> {
-        let longest = self
-            .models
-            .target
-            .trained_context
-            .unwrap_or(0)
-            .max(plan.context_tokens())
-            .min(keys::MAX_CONTEXT as u32);
-        // A sliding window stops growing early, so the line bends once, before the middle point.
-        let contexts =
-            [CONTEXT_STEP, (longest / 2).min(4096), longest].map(|tokens| tokens.max(CONTEXT_STEP));
-        let mut curves = Vec::new();
-        for cache_type in CHARTED_TYPES {
-            let settings = plan
-                .settings
-                .clone()
-                .with(&keys::CACHE_TYPE_K, cache_type)
-                .with(&keys::CACHE_TYPE_V, cache_type);
-            let is_allowed = rules::check(&settings, self.models);
-            let point =
-                |tokens| Ok((tokens, self.weigh(settings.clone().with(&keys::CTX_SIZE, tokens))?.devices));
-            match is_allowed.and_then(|()| contexts.map(point).into_iter().collect()) {
-                Ok(points) => curves.push(Curve { cache_type, points }),
-                Err(failure) if failure.code == Code::CacheTypeUnsupported => {}
-                Err(failure) => return Err(failure),
-            }
+/// Memory against context, on the placement of `plan`.
+pub fn curves(planner: &mut Planner, plan: &Plan) -> Result<Vec<Curve>> {
+    let longest = planner
+        .models
+        .target
+        .trained_context
+        .unwrap_or(0)
+        .max(plan.context_tokens())
+        .min(keys::MAX_CONTEXT as u32);
+    // A sliding window stops growing early, so the line bends once, before the middle point.
+    let contexts = [CONTEXT_STEP, (longest / 2).min(4096), longest].map(|tokens| tokens.max(CONTEXT_STEP));
+    let mut curves = Vec::new();
+    for cache_type in CHARTED_TYPES {
+        let settings =
+            plan.settings.clone().with(&keys::CACHE_TYPE_K, cache_type).with(&keys::CACHE_TYPE_V, cache_type);
+        let is_allowed = rules::check(&settings, planner.models);
+        let point =
+            |tokens| Ok((tokens, planner.weigh(settings.clone().with(&keys::CTX_SIZE, tokens))?.devices));
+        match is_allowed.and_then(|()| contexts.map(point).into_iter().collect()) {
+            Ok(points) => curves.push(Curve { cache_type, points }),
+            Err(failure) if failure.code == Code::CacheTypeUnsupported => {}
+            Err(failure) => return Err(failure),
         }
-        Ok(curves)
     }
+    Ok(curves)
+}
 
-    pub fn estimator(&mut self, asked: &Settings, plan: &Plan) -> Result<Estimator> {
-        let (context, slots) = (plan.context_tokens(), self.models.target.layers + 1);
-        let other_context = if context > 16_384 { context / 2 } else { context + 8192 };
-        let layers = gpu_layers(&plan.settings, &self.models.target);
-        let other_layers = if layers * 2 > slots { slots / 4 + 1 } else { slots };
-        let mut sliders = vec![(&keys::CTX_SIZE.spec, context, other_context, u32::MAX)];
-        if plan.devices.len() > 1 && other_layers != layers {
-            sliders.push((&keys::N_GPU_LAYERS.spec, layers, other_layers, slots));
-        }
-        let mut lines = Vec::new();
-        for (spec, from, to, most) in sliders {
-            let mut settings = plan.settings.clone();
-            settings.set(spec.key, to.into())?;
-            lines.push(Line { spec, from, to, most, devices: self.weigh(settings)?.devices });
-        }
-        Ok(Estimator { asked: asked.clone(), plan: plan.clone(), lines })
+pub fn estimator(planner: &mut Planner, asked: &Settings, plan: &Plan) -> Result<Estimator> {
+    let (context, slots) = (plan.context_tokens(), planner.models.target.layers + 1);
+    let other_context = if context > 16_384 { context / 2 } else { context + 8192 };
+    let layers = gpu_layers(&plan.settings, &planner.models.target);
+    let other_layers = if layers * 2 > slots { slots / 4 + 1 } else { slots };
+    let mut sliders = vec![(&keys::CTX_SIZE.spec, context, other_context, u32::MAX)];
+    if plan.devices.len() > 1 && other_layers != layers {
+        sliders.push((&keys::N_GPU_LAYERS.spec, layers, other_layers, slots));
     }
+    let mut lines = Vec::new();
+    for (spec, from, to, most) in sliders {
+        let mut settings = plan.settings.clone();
+        settings.set(spec.key, to.into())?;
+        lines.push(Line { spec, from, to, most, devices: planner.weigh(settings)?.devices });
+    }
+    Ok(Estimator { asked: asked.clone(), plan: plan.clone(), lines })
 }
 
 impl Estimator {

@@ -1,6 +1,8 @@
 //! Resolves `auto` and `max`: first the fastest placement that holds the least context allowed, then
 //! the largest context that this placement holds.
 
+use super::auto_drafter::with_drafter_if_room;
+use super::load_mode::with_load_mode;
 use super::placement::{Candidate, Ladder, gpu_layers, splits_freely};
 use super::search::first_fitting;
 use super::selection::{Selection, names, select};
@@ -62,8 +64,8 @@ impl Planner<'_> {
                 self.largest_context(settings, &gpus, &contexts)?
             }
         };
-        let fitted = self.with_drafter_if_room(fitted, &unresolved, &mut other_notes)?;
-        let fitted = self.with_load_mode(fitted, &mut other_notes)?;
+        let fitted = with_drafter_if_room(self, fitted, &unresolved, &mut other_notes)?;
+        let fitted = with_load_mode(self, fitted, &mut other_notes)?;
         let Candidate { settings, devices } = saved::resolve(fitted, &mut other_notes);
         let mut plan = Plan::new(settings, devices, Vec::new(), Vec::new());
         describe_placement(&plan, asked, model, &selection.gpus, &mut notes, &mut warnings);

@@ -5,42 +5,39 @@ use super::placement::Candidate;
 use crate::memory::DeviceKind;
 use crate::{Result, keys, rules};
 
-impl Planner<'_> {
-    pub(super) fn with_load_mode(
-        &mut self,
-        candidate: Candidate,
-        notes: &mut Vec<String>,
-    ) -> Result<Candidate> {
-        let Some(reason) = self.reason_to_copy(&candidate) else { return Ok(candidate) };
-        let copied = self.weigh(candidate.settings.clone().with(&keys::LOAD_MODE, "none"))?;
-        if copied.cpu().excess() > 0 {
-            return Ok(candidate);
-        }
-        notes.push(reason.into());
-        Ok(copied)
+pub(super) fn with_load_mode(
+    planner: &mut Planner,
+    candidate: Candidate,
+    notes: &mut Vec<String>,
+) -> Result<Candidate> {
+    let Some(reason) = reason_to_copy(planner, &candidate) else { return Ok(candidate) };
+    let copied = planner.weigh(candidate.settings.clone().with(&keys::LOAD_MODE, "none"))?;
+    if copied.cpu().excess() > 0 {
+        return Ok(candidate);
     }
+    notes.push(reason.into());
+    Ok(copied)
+}
 
-    fn reason_to_copy(&self, candidate: &Candidate) -> Option<&'static str> {
-        if candidate.settings.get(&keys::LOAD_MODE) != "auto" {
-            return None;
-        }
-        // A copy cannot be dropped when RAM runs short, and Windows pins half of RAM at most.
-        let has_room_for_two =
-            candidate.cpu().excess() + candidate.cpu().allocation.weights_bytes as i64 <= 0;
-        let is_used = |name: &String| candidate.devices.iter().any(|used| used.allocation.name == *name);
-        let mut local =
-            self.devices.iter().filter(|it| !matches!(it.kind, DeviceKind::Cpu | DeviceKind::Remote));
-        if !local.any(|gpu| is_used(&gpu.name)) {
-            // A CPU reads weights about a tenth faster from huge pages, which a mapped file does not get.
-            return (self.has_huge_pages && has_room_for_two && candidate.devices.len() == 1)
-                .then_some("The weights are copied into RAM and not mapped, which is faster here.");
-        }
-        if rules::has_weights_on_cpu(&candidate.settings, self.models.target.layers) {
-            return has_room_for_two.then_some(
+fn reason_to_copy(planner: &Planner, candidate: &Candidate) -> Option<&'static str> {
+    if candidate.settings.get(&keys::LOAD_MODE) != "auto" {
+        return None;
+    }
+    // A copy cannot be dropped when RAM runs short, and Windows pins half of RAM at most.
+    let has_room_for_two = candidate.cpu().excess() + candidate.cpu().allocation.weights_bytes as i64 <= 0;
+    let is_used = |name: &String| candidate.devices.iter().any(|used| used.allocation.name == *name);
+    let mut local =
+        planner.devices.iter().filter(|it| !matches!(it.kind, DeviceKind::Cpu | DeviceKind::Remote));
+    if !local.any(|gpu| is_used(&gpu.name)) {
+        // A CPU reads weights about a tenth faster from huge pages, which a mapped file does not get.
+        return (planner.has_huge_pages && has_room_for_two && candidate.devices.len() == 1)
+            .then_some("The weights are copied into RAM and not mapped, which is faster here.");
+    }
+    if rules::has_weights_on_cpu(&candidate.settings, planner.models.target.layers) {
+        return has_room_for_two.then_some(
                 "The weights that stay in RAM are copied there and not mapped, so that the GPU can fetch them faster.",
             );
-        }
-        // Windows keeps all of a mapped file in the working set, also the parts that went to the GPU.
-        Some("The file is read and not mapped, so the weights on the GPU take no RAM as well.")
     }
+    // Windows keeps all of a mapped file in the working set, also the parts that went to the GPU.
+    Some("The file is read and not mapped, so the weights on the GPU take no RAM as well.")
 }

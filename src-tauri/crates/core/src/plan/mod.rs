@@ -4,6 +4,7 @@
 mod auto_drafter;
 mod budget;
 mod curves;
+mod embedder;
 mod fit;
 mod fixes;
 mod load_mode;
@@ -16,14 +17,15 @@ mod shortage;
 use serde::{Deserialize, Serialize};
 
 pub use budget::{cap_bytes, embedder_bytes};
-pub use curves::{Curve, Estimator};
+pub use curves::{Curve, Estimator, curves, estimator};
+pub use embedder::plan_embedder;
 pub use saved::without_saved_contexts;
 pub use selection::{gpus_of, pin_devices};
 pub use shortage::Shortage;
 
 use crate::memory::{Allocation, CPU, Device, device_label};
 use crate::rules::Models;
-use crate::settings::{ContextSize, Layers};
+use crate::settings::{ContextSize, Layers, Spec};
 use crate::units::bytes;
 use crate::{Code, Failure, Fix, Phase, Result, Settings, keys};
 
@@ -68,8 +70,10 @@ pub struct DevicePlan {
     pub allocation: Allocation,
     pub description: String,
     pub free_bytes: Option<u64>,
-    /// The lesser of free memory and `memory-budget`, less `fit-target`.
+    /// The lesser of free memory and `memory-budget`, less `fit-target` and `other_models_bytes`.
     pub budget_bytes: Option<u64>,
+    /// What the models that stay loaded beside this one take.
+    pub other_models_bytes: u64,
     /// What the driver or the process takes beyond the buffers.
     pub overhead_bytes: u64,
     /// The part of `overhead_bytes` that is taken only as the context fills.
@@ -83,7 +87,7 @@ pub struct DevicePlan {
 
 impl DevicePlan {
     /// Negative where there is room to spare. An unknown budget stands in nobody's way.
-    fn excess(&self) -> i64 {
+    pub fn excess(&self) -> i64 {
         self.budget_bytes.map_or(i64::MIN / 2, |budget| self.total_bytes as i64 - budget as i64)
     }
 
@@ -109,10 +113,10 @@ impl Plan {
                 continue;
             };
             if device.hard_excess() > 0 {
-                let cause = if budget == 0 {
-                    ", as the margin (fit-target) takes all that is free or allowed"
-                } else {
-                    ""
+                let cause = match (budget, device.other_models_bytes) {
+                    (0, 0) => ", as the margin (fit-target) takes all that is free or allowed".into(),
+                    (_, 0) => String::new(),
+                    (_, others) => format!(", after the {} that other models take", bytes(others)),
                 };
                 let [over, needed, budget] = [
                     device.hard_excess() as u64,
@@ -151,6 +155,20 @@ impl Plan {
 
     pub fn check_fit(&self) -> crate::Result<()> {
         self.refusal().map_or(Ok(()), Err)
+    }
+
+    /// Whether this plan, made in less memory than `best`, is worth having in order to keep other models loaded. It
+    /// must put as much on the GPUs, read no more from the disk, and have at least half the context.
+    pub fn is_nearly_as_good_as(&self, best: &Self) -> bool {
+        let (own, theirs) = (self.outcome(), best.outcome());
+        let from_disk = |plan: &Self| plan.devices.first().map_or(0, |cpu| cpu.excess().max(0));
+        let is_same = |spec: &&Spec| self.settings.effective(spec) == best.settings.effective(spec);
+        self.fits
+            && own.gpu_layers >= theirs.gpu_layers
+            && own.layers_with_cpu_experts <= theirs.layers_with_cpu_experts
+            && 2 * own.context_tokens >= theirs.context_tokens
+            && from_disk(self) <= from_disk(best)
+            && [&keys::REPACK.spec, &keys::SPEC_TYPE.spec].iter().all(is_same)
     }
 
     pub fn outcome(&self) -> Outcome {

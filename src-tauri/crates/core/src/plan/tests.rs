@@ -220,7 +220,7 @@ fn an_estimate_follows_one_slider_and_nothing_else() {
     on(&[card("CUDA0", "a", 24_000)], 64_000, false, |planner| {
         let asked = settings("n-gpu-layers=all ctx-size=8192");
         let plan = planner.plan(&asked).unwrap();
-        let estimator = planner.estimator(&asked, &plan).unwrap();
+        let estimator = estimator(planner, &asked, &plan).unwrap();
         for change in ["ctx-size=100000", "n-gpu-layers=21"] {
             let moved = asked.merged(&settings(change));
             let (rough, exact) = (estimator.estimate(&moved).unwrap(), planner.plan(&moved).unwrap());

@@ -15,6 +15,7 @@ fn plan(settings: Settings, note: &str) -> Plan {
         overhead_bytes: 0,
         saved_bytes: 0,
         scratch_bytes: 0,
+        other_models_bytes: 0,
         overhead_is_measured: false,
         total_bytes: GIB,
     };

@@ -44,7 +44,7 @@ declare! {
             .flags(&["--no-mmproj-offload"])
             .help("Off keeps the projector in RAM, which frees VRAM and reads images more slowly.");
         EMBEDDING_MODEL: Option<PathBuf> = setting("embedding-model", "Embedding model", GGUF, "")
-            .help("Answers the API's requests for embeddings, on the CPU. The plan keeps room for it.");
+            .help("Answers the API's requests for embeddings. The plan keeps room for it.");
         LOAD_MODE: String = setting("load-mode", "Load mode", Kind::Choice, "auto")
             .words(&["auto", "none", "mmap", "mlock", "mmap+mlock", "dio"])
             .flags(&["-lm", "--mmap", "--no-mmap", "--mlock", "--direct-io"])
@@ -153,7 +153,7 @@ declare! {
             .help("Memory to leave free on each device. It sets the load line.");
         MEMORY_BUDGET: String = setting("memory-budget", "Memory budget", BUDGETS, "")
             .unit("MiB")
-            .help("The most that Plimsoll may use of a device, margin included.");
+            .help("The most that all loaded models together may use of a device, margin included.");
     }
     Speculation {
         SPEC_TYPE: String = setting("spec-type", "Speculation", Kind::Choices, "auto")

@@ -39,11 +39,7 @@ pub(super) fn params(settings: &Settings, options: &ContextOptions) -> Result<sy
     params.type_k = cache_type(&options.cache_type_k);
     params.type_v = cache_type(&options.cache_type_v);
     params.swa_full = settings.get(&keys::SWA_FULL);
-    params.flash_attn_type = match settings.get(&keys::FLASH_ATTN).as_str() {
-        "on" => sys::LLAMA_FLASH_ATTN_TYPE_ENABLED,
-        "off" => sys::LLAMA_FLASH_ATTN_TYPE_DISABLED,
-        _ => sys::LLAMA_FLASH_ATTN_TYPE_AUTO,
-    };
+    params.flash_attn_type = flash_attention(settings);
     // The user's RoPE settings describe the target, which a separate small model knows nothing of.
     if !matches!(options.role, Role::Drafter { kind: Drafter::Simple, .. }) {
         params.rope_freq_base = settings.get(&keys::ROPE_FREQ_BASE).unwrap_or(0.0);
@@ -56,6 +52,14 @@ pub(super) fn params(settings: &Settings, options: &ContextOptions) -> Result<sy
         };
     }
     Ok(params)
+}
+
+pub(super) fn flash_attention(settings: &Settings) -> sys::llama_flash_attn_type {
+    match settings.get(&keys::FLASH_ATTN).as_str() {
+        "on" => sys::LLAMA_FLASH_ATTN_TYPE_ENABLED,
+        "off" => sys::LLAMA_FLASH_ATTN_TYPE_DISABLED,
+        _ => sys::LLAMA_FLASH_ATTN_TYPE_AUTO,
+    }
 }
 
 pub(super) fn cache_type(name: &str) -> sys::ggml_type {

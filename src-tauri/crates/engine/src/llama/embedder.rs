@@ -1,16 +1,15 @@
-//! A model that turns a text into one vector. It runs on the CPU.
+//! A model that turns a text into one vector.
 
-use std::path::Path;
 use std::ptr::NonNull;
 use std::rc::Rc;
 
 use llama_cpp_sys_4 as sys;
-use plimsoll_core::settings::Layers;
 use plimsoll_core::units::grouped;
-use plimsoll_core::{Code, Failure, Settings};
+use plimsoll_core::{Code, Failure, Settings, keys};
 
 use super::context::SEQUENCE;
-use super::{Context, Loading, Model, Outputs, Placement, Role, Token};
+use super::context_params::flash_attention;
+use super::{Context, Model, Outputs, Role, Token};
 use crate::error::{Error, Result};
 
 /// For a model that takes a text in one batch, whose working space grows with the square of this.
@@ -21,23 +20,14 @@ const CAUSAL_BATCH: u32 = 128;
 
 pub struct Embedder {
     pub context: Context,
-    most_tokens: usize,
+    pub most_tokens: usize,
     /// If not, as with a chat model, the vector is the mean of the tokens' own.
     pools: bool,
 }
 
 impl Embedder {
-    pub fn new(path: &Path, threads: u32, loading: Loading) -> Result<Self> {
-        let placement = Placement {
-            path: path.to_owned(),
-            devices: Vec::new(),
-            layers: Layers::Count(0),
-            shares: Vec::new(),
-            only: None,
-            overrides: Vec::new(),
-            with_mtp_layers: false,
-        };
-        let model = Rc::new(Model::load(&placement, &Settings::default(), loading)?);
+    pub fn new(model: Model, settings: &Settings) -> Result<Self> {
+        let (model, threads) = (Rc::new(model), settings.get(&keys::THREADS_BATCH).unwrap_or(1));
         let stated = |key: &str| model.meta_val_str(key, 128).ok();
         let own = |key: &str| stated(&format!("{}.{key}", stated("general.architecture")?));
         let pooling = own("pooling_type")
@@ -59,6 +49,7 @@ impl Embedder {
         (params.n_ctx, params.n_batch, params.n_ubatch) = (most_tokens, batch, batch);
         (params.embeddings, params.n_threads, params.n_threads_batch) =
             (true, threads as i32, threads as i32);
+        params.flash_attn_type = flash_attention(settings);
         let context =
             Context::with_params(model, params, &Role::Target { outputs: batch, state_snapshots: 0 })?;
         Ok(Self {

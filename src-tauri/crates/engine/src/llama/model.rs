@@ -1,8 +1,8 @@
 //! Loads a model through the C API, and hands it to the crate's safe type.
 
-use std::ffi::{c_char, c_void};
+use std::ffi::{CStr, c_char, c_void};
 use std::ops::Deref;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::ptr::{self, NonNull};
 
 use llama_cpp_4::TokenToStringError;
@@ -88,7 +88,29 @@ impl Model {
                 params.kv_overrides = skip_vocabulary.as_ptr();
             }
         }
-        // SAFETY: everything that `params` points to outlives the call, and the shares outlive the model.
+        // SAFETY: everything that `params` points to outlives the call, and the model keeps the shares.
+        unsafe { Self::open(&path, params, is_mapped, shares) }
+    }
+
+    /// Its header and its tokenizer, with no weights.
+    pub fn vocabulary_of(path: &Path) -> Result<Self> {
+        let (path, mut no_devices) = (c_string(&crate::os::native_path(path))?, [ptr::null_mut()]);
+        // SAFETY: returns a plain struct.
+        let mut params = unsafe { sys::llama_model_default_params() };
+        (params.vocab_only, params.devices) = (true, no_devices.as_mut_ptr());
+        // SAFETY: the list of devices outlives the call.
+        unsafe { Self::open(&path, params, false, Vec::new()) }
+    }
+
+    /// # Safety
+    /// What `params` points to must outlive the call, and its shares must be `shares`.
+    unsafe fn open(
+        path: &CStr,
+        params: sys::llama_model_params,
+        is_mapped: bool,
+        shares: Vec<f32>,
+    ) -> Result<Self> {
+        // SAFETY: the caller's promise.
         let raw = unsafe { sys::llama_model_load_from_file(path.as_ptr(), params) };
         let raw = NonNull::new(raw).ok_or_else(|| Error::broke("llama.cpp could not load the model"))?;
         // SAFETY: `LlamaModel` is `repr(transparent)` over this pointer, and frees it when dropped.

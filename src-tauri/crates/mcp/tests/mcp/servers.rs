@@ -5,6 +5,7 @@ use std::time::{Duration, Instant};
 
 use plimsoll_core::Result;
 use plimsoll_mcp::{Environment, Server};
+use plimsoll_tasks::{CancellationToken, block_on};
 use serde_json::{Value, json};
 use tempfile::TempDir;
 
@@ -60,13 +61,17 @@ impl User {
     }
 
     fn start(&self, entry: Value) -> Result<Server> {
-        Server::start(&entry, &self.variables.iter().cloned().collect::<Environment>(), &|| false)
+        block_on(Server::start(&entry, &self.variables.iter().cloned().collect::<Environment>()))
     }
 
     /// The arguments and variables that the server says it has.
     fn report(&self, entry: Value) -> Value {
-        serde_json::from_str(&self.start(entry).unwrap().call("tide", LEITH, &|| false).unwrap()).unwrap()
+        serde_json::from_str(&call(&self.start(entry).unwrap()).unwrap()).unwrap()
     }
+}
+
+fn call(server: &Server) -> std::result::Result<String, String> {
+    block_on(server.call("tide", LEITH, &CancellationToken::new()))
 }
 
 fn node() -> PathBuf {
@@ -139,19 +144,26 @@ fn a_stop_and_a_time_out_each_tell_the_server() {
     let record = user.path("record");
     let entry = json!({ "command": node(), "args": [SCRIPT, "hangs"], "env": { "RECORD": record } });
     let mut server = user.start(entry).unwrap();
-    assert!(server.call("tide", LEITH, &|| noted(&record, "called") == 1).unwrap_err().contains("stopped"));
+    let cancel = CancellationToken::new();
+    std::thread::scope(|scope| {
+        let stopped = scope.spawn(|| block_on(server.call("tide", LEITH, &cancel)));
+        until("the call", || noted(&record, "called") == 1);
+        cancel.cancel();
+        assert!(stopped.join().unwrap().unwrap_err().contains("stopped"));
+    });
     until("the stop", || noted(&record, "cancelled") == 1);
     server.call_time = Duration::from_millis(200);
-    assert!(server.call("tide", LEITH, &|| false).unwrap_err().contains("no answer"));
+    assert!(call(&server).unwrap_err().contains("no answer"));
     until("the time-out", || noted(&record, "cancelled") == 2);
 }
 
 #[test]
 fn the_tools_follow_the_servers_list_and_keep_their_schemas_order() {
     let server = User::new().start(json!({ "command": node(), "args": [SCRIPT, "grows"] })).unwrap();
-    assert_eq!((server.tools().len(), server.take_news(), server.take_news()), (1, true, false));
-    server.call("tide", LEITH, &|| false).unwrap();
-    until("the new list", || server.take_news());
+    let news = server.news();
+    assert_eq!((server.tools().len(), news.has_changed().unwrap()), (1, false));
+    call(&server).unwrap();
+    until("the new list", || news.has_changed().unwrap());
     let schema = &server.tools()[1].parameters;
     assert!(schema.find("zone").unwrap() < schema.find("area").unwrap(), "{schema}");
 }
@@ -170,7 +182,7 @@ fn no_failure_holds_a_secret() {
     let remote = json!({ "url": format!("http://me:MARK-user@{closed}/MARK/mcp?key=MARK query") });
     for (said, cause) in [
         (format!("{:?}", user.start(entry("blurts")).err().unwrap()), "--token"),
-        (user.start(entry("fails")).unwrap().call("tide", LEITH, &|| false).unwrap_err(), "--token"),
+        (call(&user.start(entry("fails")).unwrap()).unwrap_err(), "--token"),
         (format!("{:?}", user.start(remote).err().unwrap()), "127.0.0.1"),
     ] {
         assert!(said.contains(cause) && !said.contains("MARK"), "{said}");

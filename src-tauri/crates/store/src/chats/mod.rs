@@ -206,12 +206,15 @@ impl Chats {
                  AND coalesce(calls, '[]') = '[]' AND NOT EXISTS (SELECT 1 FROM messages AS child WHERE child.parent = messages.id)",
                 [parent],
             )?;
-            db.execute(
-                "INSERT INTO messages (chat, parent, role, model, preset, created_at)
-                 VALUES (?, ?, 'assistant', ?, ?, ?)",
-                (chat, parent, model, preset, now()),
-            )?;
-            make_inserted_the_leaf(db, chat)
+            insert_reply(db, chat, parent, model, preset)
+        })
+    }
+
+    /// As [`add_reply`](Self::add_reply), beside another that has not begun yet.
+    pub fn add_reply_beside(&self, chat: i64, parent: i64, model: &str, preset: Option<&str>) -> Result<i64> {
+        self.0.write(Survives::AppCrash, |db| {
+            require_message(db, chat, parent)?;
+            insert_reply(db, chat, parent, model, preset)
         })
     }
 
@@ -344,6 +347,15 @@ fn require_message(db: &Connection, chat: i64, message: i64) -> Outcome<()> {
     db.query_row("SELECT 1 FROM messages WHERE id = ? AND chat = ?", [message, chat], |_| Ok(()))
         .optional()?
         .ok_or_else(|| refusal(format!("Chat {chat} has no message {message}.")))
+}
+
+fn insert_reply(db: &Connection, chat: i64, parent: i64, model: &str, preset: Option<&str>) -> Outcome<i64> {
+    db.execute(
+        "INSERT INTO messages (chat, parent, role, model, preset, created_at)
+                 VALUES (?, ?, 'assistant', ?, ?, ?)",
+        (chat, parent, model, preset, now()),
+    )?;
+    make_inserted_the_leaf(db, chat)
 }
 
 fn make_inserted_the_leaf(db: &Connection, chat: i64) -> Outcome<i64> {

@@ -1,26 +1,23 @@
-//! Random sends, edits, regenerations, stops, switches and restarts, through the use cases that the window
+//! Random sends, edits, regenerations, stops, switches and restarts, through the runtime that the window
 //! has too. Every reply must equal that of an engine with an empty cache.
 
-use std::cell::Cell;
-use std::sync::Arc;
-use std::time::Duration;
-
-use plimsoll_app::{Prober, Proposal, Running};
 use plimsoll_core::Settings;
 use plimsoll_core::chat::{Conversation, Role, Turn};
+use plimsoll_runtime::{Client, Host, Installation, Lease, ModelSpec, Options, Runtime};
 use plimsoll_store::Home;
+use plimsoll_tasks::{CancellationToken, block_on};
 
 use super::*;
 
 const STEPS: usize = 40;
 
-fn load(cli: &Cli, settings: &Settings) -> Running {
+fn load(cli: &Cli, settings: &Settings) -> (Runtime, Lease) {
     let name = format!("plimsoll-engine{}", std::env::consts::EXE_SUFFIX);
-    let engine = Path::new(env!("CARGO_BIN_EXE_plimsoll")).with_file_name(name);
-    let mut prober = Prober::new(Home::at(cli.0.path()), engine);
-    let mut proposal = Proposal::open(&mut prober, settings, None, &|| false).unwrap();
-    let plan = proposal.plan().unwrap();
-    Arc::new(proposal.launch(plan, false).unwrap()).load(&mut drop).unwrap()
+    let engine_program = Path::new(env!("CARGO_BIN_EXE_plimsoll")).with_file_name(name);
+    let host = Host::new(Installation { home: Home::at(cli.0.path()), engine_program });
+    let runtime = Runtime::start(host, Options { checks: false, ..Options::default() });
+    let lease = block_on(runtime.load(&ModelSpec::chat(settings), &Client::person("A test"), None)).unwrap();
+    (runtime, lease)
 }
 
 fn settings_of(model: Model, more: &[String]) -> Settings {
@@ -45,25 +42,23 @@ fn assert_like_cold_runs(model: Model, kinds: &str, drafter: Option<Model>) {
 fn use_at_random(model: Model, speculation: &[String], seed: u64) {
     let (cli, mut random) = (Cli::new(), fastrand::Rng::with_seed(seed));
     let settings = settings_of(model, speculation);
-    let cold = load(&cli, &settings_of(model, &speculating("none", None)));
-    let start = || {
-        let running = load(&cli, &settings);
-        running.keep_contexts().unwrap();
-        running
-    };
-    let mut warm = start();
+    let (keeps_nothing, never) =
+        (["ctx-checkpoints=0", "cache-ram=0", "cache-disk=0"].map(String::from), CancellationToken::new());
+    let (_runtime, cold) =
+        load(&cli, &settings_of(model, &[&speculating("none", None)[..], &keeps_nothing].concat()));
+    let (mut runtime, mut warm) = load(&cli, &settings);
     let mut chats = vec![vec![Turn::new(Role::System, letters(&mut random, 100))]; 3];
     let (mut open, mut tokens, mut reused) = (0, 0, 0);
 
     for step in 0..STEPS {
         match random.u8(..10) {
             0..=2 => open = random.usize(..chats.len()),
-            3 if random.bool() => warm.launch.engine.save_and_stop(Duration::from_secs(60)),
-            3 => warm.launch.engine.stop(),
+            3 if random.bool() => block_on(runtime.close()),
+            3 => block_on(warm.running.engine.stop()),
             _ => {}
         }
-        if warm.launch.engine.has_ended() {
-            warm = start();
+        if warm.running.engine.has_ended() {
+            (runtime, warm) = load(&cli, &settings);
         }
         let (turns, questions) = (&mut chats[open], |turns: &[Turn]| turns.len() / 2);
         let (action, length) = (random.u8(..10), random.usize(1..200));
@@ -79,19 +74,26 @@ fn use_at_random(model: Model, speculation: &[String], seed: u64) {
         let conversation = || Conversation { chat: Some(open as i64), ..turns.clone().into() };
 
         // Work that is stopped after a few events: a reply, in its prompt or its text, or reading ahead.
-        let (events, patience) = (Cell::new(0), random.usize(..4));
-        let (is_stopped, count) = (|| events.get() >= patience, || events.set(events.get() + 1));
+        let (mut events, patience, stop) = (0, random.usize(..4), CancellationToken::new());
+        let mut count = || {
+            events += 1;
+            if events > patience {
+                stop.cancel();
+            }
+        };
         let endless = settings.clone().with(&plimsoll_core::keys::N_PREDICT, 300);
         match random.u8(..6) {
-            0 => drop(warm.reply(conversation(), &endless, &is_stopped, &mut |_| count()).unwrap()),
-            1 => warm.read_ahead(conversation(), &settings, &is_stopped, &mut |_| count()).unwrap(),
-            2 => warm.read_ahead(conversation(), &settings, &|| false, &mut drop).unwrap(),
+            0 => drop(block_on(warm.reply(conversation(), &endless, &stop, |_| count())).unwrap()),
+            1 => drop(block_on(
+                stop.run_until_cancelled(warm.read_ahead(conversation(), &settings, |_| count())),
+            )),
+            2 => block_on(warm.read_ahead(conversation(), &settings, drop)).unwrap(),
             _ => {}
         }
 
-        let reply = warm.reply(conversation(), &settings, &|| false, &mut drop).unwrap();
-        cold.launch.engine.predict("x", 1, None, &|| false).unwrap();
-        let expected = cold.reply(conversation(), &settings, &|| false, &mut drop).unwrap();
+        let reply = block_on(warm.reply(conversation(), &settings, &never, drop)).unwrap();
+        block_on(cold.running.engine.predict("x", 1, None)).unwrap();
+        let expected = block_on(cold.reply(conversation(), &settings, &never, drop)).unwrap();
         assert!(expected.usage.reused_tokens <= 1);
         assert_eq!(reply.text, expected.text, "step {step} of seed {seed}: {:?}", reply.usage);
         (tokens, reused) = (tokens + reply.usage.prompt_tokens, reused + reply.usage.reused_tokens);

@@ -1,0 +1,126 @@
+//! What all requests share, and what outlasts a change of port or key.
+
+use std::sync::Arc;
+
+use plimsoll_core::{Code, Failure, Result};
+use plimsoll_library::catalogue::Listing;
+use plimsoll_library::following_moves;
+use plimsoll_runtime::{Catalog, ModelSpec, Runtime};
+use plimsoll_store::{Preset, Presets};
+use plimsoll_tasks::blocking;
+use tokio::sync::{OwnedSemaphorePermit, Semaphore, watch};
+
+use crate::log::RequestLog;
+use crate::names::{Names, Setup, Target};
+
+/// For all models together. Each may hold a body of 32 MiB.
+const MOST_OPEN_REQUESTS: usize = 64;
+
+/// Whoever runs the API. Neither method may block.
+pub trait Owner: Send + Sync {
+    fn setup(&self) -> Setup;
+
+    /// A request was refused for a cause that other settings of its model would mend.
+    fn note_refusal(&self, _spec: &ModelSpec, _failure: &Failure) {}
+}
+
+pub struct Api {
+    pub(crate) runtime: Runtime,
+    pub(crate) owner: Box<dyn Owner>,
+    pub(crate) log: watch::Sender<RequestLog>,
+    /// None until the first scan has ended.
+    library: watch::Receiver<Option<Arc<Listing>>>,
+    places: Arc<Semaphore>,
+    /// What a request last had, unless that was one of the user's own.
+    last: watch::Sender<Option<Target>>,
+}
+
+impl Api {
+    pub fn new(
+        runtime: Runtime,
+        library: watch::Receiver<Option<Arc<Listing>>>,
+        owner: impl Owner + 'static,
+    ) -> Arc<Self> {
+        let places = Arc::new(Semaphore::new(MOST_OPEN_REQUESTS));
+        Arc::new(Self {
+            runtime,
+            owner: Box::new(owner),
+            log: Default::default(),
+            library,
+            places,
+            last: Default::default(),
+        })
+    }
+
+    pub fn log(&self) -> watch::Receiver<RequestLog> {
+        self.log.subscribe()
+    }
+
+    /// Being served, or waiting.
+    pub fn open_requests(&self) -> usize {
+        MOST_OPEN_REQUESTS - self.places.available_permits()
+    }
+
+    pub(crate) fn admit(&self) -> Result<OwnedSemaphorePermit> {
+        let full = |_| {
+            Failure::new(
+                Code::Busy,
+                format!("{MOST_OPEN_REQUESTS} requests are waiting already. Try again shortly."),
+            )
+        };
+        Arc::clone(&self.places).try_acquire_owned().map_err(full)
+    }
+
+    /// `look` gets the names, and what an unknown one is answered by. It waits for the first scan of the library,
+    /// unless `name` is that of a preset or one of the user's own models.
+    pub(crate) async fn with_names<T: Send + 'static>(
+        &self,
+        name: Option<&str>,
+        look: impl FnOnce(&Names, Option<&Target>) -> Result<T> + Send + 'static,
+    ) -> Result<T> {
+        let store = Presets::new(self.runtime.host.home());
+        let moved = |preset: Preset| Preset { settings: following_moves(&preset.settings), ..preset };
+        let presets: Vec<_> = blocking(move || Ok(store.list()?.into_iter().map(moved).collect())).await?;
+        let mut library = self.library.clone();
+        if library.borrow().is_none() {
+            let setup = self.owner.setup();
+            let catalog = Catalog { rows: &[], presets: &presets, preferences: &setup.preferences };
+            if !name.is_some_and(|name| Names { setup: &setup, catalog, has_scanned: false }.is_known(name)) {
+                let _ = library.wait_for(Option::is_some).await;
+            }
+        }
+        let used = self.runtime.last_used().await?;
+        let (setup, listing, last) =
+            (self.owner.setup(), library.borrow().clone(), self.last.borrow().clone());
+        blocking(move || {
+            let rows = listing.as_ref().map_or(&[][..], |listing| &listing.models);
+            let catalog = Catalog { rows, presets: &presets, preferences: &setup.preferences };
+            let names = Names { setup: &setup, catalog, has_scanned: listing.is_some() };
+            let last = last.filter(|_| !setup.serves_only_own || setup.own.is_empty());
+            let was_used = |target: &&Target| used.as_deref() == Some(&target.spec);
+            let usual = last.iter().chain(&setup.own).find(was_used).or(setup.own.first()).or(last.as_ref());
+            look(&names, usual.map(|usual| names.completed(usual)).as_ref())
+        })
+        .await
+    }
+
+    /// With the name of its model.
+    pub(crate) async fn chat_target(&self, name: &str) -> Result<(String, Target)> {
+        let wanted = name.to_owned();
+        self.with_names(Some(name), move |names, usual| {
+            let target = names.chat_target(&wanted, usual)?.or(usual.cloned()).filter(|target| target.spec.model().is_some());
+            let target = target.ok_or_else(|| {
+                Failure::new(Code::ModelMissing, "No model is chosen. Name one of your models or presets as model, which /v1/models lists.")
+            })?;
+            Ok((names.name_of(&target.spec), target))
+        })
+        .await
+    }
+
+    /// An unknown name gets it from now on.
+    pub(crate) fn note_use(&self, target: &Target) {
+        let Setup { own, flags, .. } = self.owner.setup();
+        let is_own = own.iter().any(|own| own.spec == target.spec && own.preset == target.preset);
+        self.last.send_replace((!is_own).then(|| target.clone().without_personal(&flags)));
+    }
+}

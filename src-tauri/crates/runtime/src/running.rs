@@ -1,0 +1,263 @@
+//! A loaded model.
+
+use std::collections::{BTreeMap, VecDeque};
+use std::path::PathBuf;
+use std::sync::Arc;
+use std::time::Instant;
+
+use parking_lot::Mutex;
+use plimsoll_core::chat::{Conversation, Count, Reading, Reply, Role, Turn, Usage};
+use plimsoll_core::memory::{Allocation, CPU};
+use plimsoll_core::model::{Loaded, ModelInfo};
+use plimsoll_core::rules::draft_model_path;
+use plimsoll_core::units::MIB;
+use plimsoll_core::{Failure, Result, Settings, keys};
+use plimsoll_library::ModelFile;
+use plimsoll_store::{LoadRecordGuard, Measurements};
+use plimsoll_supervisor::{Engine, Progress};
+use plimsoll_tasks::CancellationToken;
+use plimsoll_telemetry::{Readings, code_files, kernel_version};
+
+use crate::host::Host;
+use crate::planning::{Planned, measured_bytes};
+use crate::remedies::with_remedies;
+
+const KEPT_REPLIES: usize = 200;
+/// A driver's use creeps up as it meets new work. Less than this is not worth a write.
+const OVERHEAD_STEP: u64 = 16 * MIB;
+const REAL_WORK_TOKENS: u32 = 512;
+
+pub struct Running {
+    pub planned: Arc<Planned>,
+    pub engine: Arc<Engine>,
+    pub loaded: Loaded,
+    /// The files, the code and the devices. With the settings, it keys a check's verdict and a saved context.
+    pub(crate) fingerprint: String,
+    seen: Mutex<Peaks>,
+    activity: Mutex<Activity>,
+    pub(crate) host: Host,
+    _record: Option<LoadRecordGuard>,
+}
+
+/// What it has been doing, whoever asked.
+#[derive(Clone, Default)]
+pub struct Activity {
+    pub cached_tokens: u32,
+    /// Of the reply being written or else the last one, with the time of its latest token.
+    pub tokens_per_second: Option<(f64, Instant)>,
+    /// What the latest replies cost. The last may still be being written.
+    pub replies: VecDeque<Usage>,
+    is_writing: bool,
+}
+
+/// The most seen in one load.
+#[derive(Default)]
+struct Peaks {
+    most_tokens: u32,
+    /// By device identity.
+    overheads: BTreeMap<String, u64>,
+}
+
+impl Running {
+    /// It blocks.
+    pub(crate) fn new(
+        host: Host,
+        planned: Arc<Planned>,
+        engine: Arc<Engine>,
+        loaded: Loaded,
+        record: Option<LoadRecordGuard>,
+    ) -> Self {
+        let fingerprint = fingerprint(&planned, &engine);
+        Self {
+            planned,
+            engine,
+            loaded,
+            fingerprint,
+            seen: Mutex::default(),
+            activity: Mutex::default(),
+            host,
+            _record: record,
+        }
+    }
+
+    pub fn activity(&self) -> Activity {
+        self.activity.lock().clone()
+    }
+
+    pub fn cached_tokens(&self) -> u32 {
+        self.activity.lock().cached_tokens
+    }
+
+    /// What the system says that the engine holds on the device `name`.
+    pub fn measured_bytes(&self, name: &str, readings: &Readings) -> Option<u64> {
+        measured_bytes(self.planned.survey.device(name)?, readings)
+    }
+
+    /// Adds the fixes that need a plan, which may take a second or two. An engine's death has its own already.
+    pub async fn explain(&self, failure: Failure) -> Failure {
+        if self.engine.has_ended() {
+            failure
+        } else {
+            with_remedies(&self.host, &self.planned, false, failure).await
+        }
+    }
+
+    /// The readings with this engine's share. They also teach the next plan its overheads.
+    pub async fn measure(self: &Arc<Self>, tokens_read: u32) -> Result<Readings> {
+        let (this, (readings, _)) = (Arc::clone(self), self.host.read(vec![self.engine.process_id()]).await?);
+        plimsoll_tasks::blocking(move || {
+            this.learn_overheads(&readings, tokens_read);
+            Ok(readings)
+        })
+        .await
+    }
+
+    /// `settings` gives the sampling of this reply, over what the model's header recommends.
+    pub(crate) async fn reply(
+        &self,
+        conversation: Conversation,
+        settings: &Settings,
+        cancel: &CancellationToken,
+        mut progress: impl FnMut(Progress),
+    ) -> Result<Reply> {
+        let (conversation, settings) = with_defaults(&self.planned.model, conversation, settings);
+        self.activity.lock().is_writing = false;
+        let on_progress = |news: Progress| {
+            self.activity.lock().note(&news);
+            progress(news);
+        };
+        let reply = self.engine.generate(conversation, settings, cancel, on_progress).await?;
+        self.activity.lock().list(reply.usage.clone(), false);
+        Ok(reply)
+    }
+
+    pub(crate) async fn count(&self, conversation: Conversation, settings: &Settings) -> Result<Count> {
+        let (conversation, settings) = with_defaults(&self.planned.model, conversation, settings);
+        self.engine.count(conversation, settings).await
+    }
+
+    pub(crate) async fn read_ahead(
+        &self,
+        conversation: Conversation,
+        settings: &Settings,
+        cancel: &CancellationToken,
+        mut progress: impl FnMut(Reading),
+    ) -> Result<()> {
+        let (conversation, settings) = with_defaults(&self.planned.model, conversation, settings);
+        let on_progress = |reading: Reading| {
+            self.activity.lock().cached_tokens = reading.read_tokens;
+            progress(reading);
+        };
+        self.engine.read_ahead(conversation, settings, cancel, on_progress).await
+    }
+
+    /// Remembers what each GPU's driver takes beyond the buffers, for the next plan.
+    pub(crate) fn learn_overheads(&self, readings: &Readings, cached_tokens: u32) {
+        let (mut seen, mut learnt) = (self.seen.lock(), Vec::new());
+        seen.most_tokens = seen.most_tokens.max(cached_tokens);
+        for planned in self.planned.plan.devices.iter().filter(|planned| planned.allocation.name != CPU) {
+            let name = &planned.allocation.name;
+            let Some(device) = self.planned.survey.device(name) else {
+                continue;
+            };
+            let scratch =
+                planned.scratch_bytes * u64::from(seen.most_tokens) / u64::from(self.loaded.context_tokens);
+            let allocation = Allocation::on(&self.loaded.allocations, name);
+            // How much of the projector's reserve is taken by now is not known.
+            if allocation.reserved_bytes > 0 {
+                continue;
+            }
+            let accounted = allocation.buffer_bytes() + scratch;
+            let Some(overhead) = measured_bytes(device, readings).and_then(|all| all.checked_sub(accounted))
+            else {
+                continue;
+            };
+            // A driver that has had no real work yet has not shown what it takes.
+            let is_telling = seen.most_tokens >= REAL_WORK_TOKENS
+                || overhead > planned.overhead_bytes - planned.scratch_bytes;
+            if is_telling
+                && seen.overheads.get(&device.identity()).is_none_or(|most| overhead > most + OVERHEAD_STEP)
+            {
+                seen.overheads.insert(device.identity(), overhead);
+                learnt.push((device.identity(), overhead));
+            }
+        }
+        drop(seen);
+        // An embedding model does too little to show what a driver takes.
+        if !learnt.is_empty() && !self.planned.model.is_embedder {
+            // The next plan keeps the old figure if this cannot be written.
+            let _ = Measurements::update(self.host.home(), |known| known.overheads.extend(learnt));
+        }
+    }
+}
+
+impl Activity {
+    pub fn finished_replies(&self) -> Vec<Usage> {
+        self.replies.iter().take(self.replies.len() - usize::from(self.is_writing)).cloned().collect()
+    }
+
+    fn note(&mut self, progress: &Progress) {
+        match progress {
+            Progress::Reading(reading) => self.cached_tokens = reading.read_tokens,
+            Progress::Writing(delta) => {
+                self.cached_tokens = delta.cached_tokens;
+                self.list(delta.usage.clone(), true);
+            }
+        }
+    }
+
+    /// In place of the last, if that was of the same reply.
+    fn list(&mut self, usage: Usage, goes_on: bool) {
+        self.tokens_per_second =
+            usage.tokens_per_second().map(|speed| (speed, Instant::now())).or(self.tokens_per_second);
+        if std::mem::replace(&mut self.is_writing, goes_on) {
+            self.replies.pop_back();
+        } else if self.replies.len() == KEPT_REPLIES {
+            self.replies.pop_front();
+        }
+        self.replies.push_back(usage);
+    }
+}
+
+pub(crate) fn with_defaults(
+    model: &ModelInfo,
+    conversation: Conversation,
+    settings: &Settings,
+) -> (Conversation, Settings) {
+    let settings = model.sampling.merged(settings);
+    (with_system_prompt(conversation, &settings), settings)
+}
+
+/// A system turn of its own wins over `system-prompt`, and a raw prompt has none.
+fn with_system_prompt(mut conversation: Conversation, settings: &Settings) -> Conversation {
+    let (turns, system_prompt) = (&mut conversation.turns, settings.get(&keys::SYSTEM_PROMPT));
+    if !system_prompt.is_empty()
+        && !conversation.is_raw
+        && turns.first().is_none_or(|turn| turn.role != Role::System)
+    {
+        turns.insert(0, Turn::new(Role::System, system_prompt));
+    }
+    conversation
+}
+
+/// Of an engine that has loaded. The code in its process stands for the versions of engine and driver:
+/// Mesa and ROCm state theirs nowhere that is cheap to ask.
+fn fingerprint(planned: &Planned, engine: &Engine) -> String {
+    let settings = &planned.plan.settings;
+    let models =
+        [Some(planned.model.file().to_owned()), draft_model_path(settings), settings.get(&keys::MMPROJ)]
+            .into_iter()
+            .flatten();
+    let shards =
+        models.flat_map(|path| ModelFile::open(&path).map_or(vec![path], |model| model.shard_paths()));
+    let stamp = |path: PathBuf| {
+        let metadata = path.metadata().ok();
+        (
+            metadata.map(|metadata| (metadata.len(), metadata.modified().ok())),
+            path.file_name().map(ToOwned::to_owned),
+        )
+    };
+    let files: Vec<_> = shards.chain(code_files(engine.process_id())).map(stamp).collect();
+    let devices: Vec<_> = planned.survey.devices.iter().map(|device| device.identity()).collect();
+    format!("{files:?} {devices:?} {}", kernel_version())
+}
