@@ -198,15 +198,20 @@ pub struct Outcome {
 }
 
 impl Outcome {
+    /// What it has moved to the CPU that `earlier` had on a GPU.
+    pub fn placement_lost_since(&self, earlier: &Self) -> Option<String> {
+        let (now, then) = (self.layers_with_cpu_experts, earlier.layers_with_cpu_experts);
+        if self.gpu_layers < earlier.gpu_layers {
+            Some(format!("{} layers on the GPU instead of {}", self.gpu_layers, earlier.gpu_layers))
+        } else {
+            (now > then).then(|| format!("{now} layers' experts on the CPU instead of {then}"))
+        }
+    }
+
     /// A sentence, if this is less than `earlier` because less memory is free.
     pub fn decline_since(&self, earlier: &Self) -> Option<String> {
-        let lost = if self.gpu_layers < earlier.gpu_layers {
-            format!("{} layers on the GPU instead of {}", self.gpu_layers, earlier.gpu_layers)
-        } else if self.layers_with_cpu_experts > earlier.layers_with_cpu_experts {
-            format!(
-                "{} layers' experts on the CPU instead of {}",
-                self.layers_with_cpu_experts, earlier.layers_with_cpu_experts
-            )
+        let lost = if let Some(lost) = self.placement_lost_since(earlier) {
+            lost
         } else if self.context_tokens < earlier.context_tokens {
             let [now, then] = [self.context_tokens, earlier.context_tokens].map(crate::units::grouped);
             format!("a context of {now} instead of {then}")

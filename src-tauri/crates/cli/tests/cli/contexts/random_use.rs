@@ -131,14 +131,14 @@ fn a_restored_sliding_window_loses_no_cell() {
     let (cli, mut random) = (Cli::new(), fastrand::Rng::with_seed(1));
     let more = ["spec-type=none", "ubatch-size=44", "n-predict=48", "ctx-checkpoints=0", "cache-ram=50"];
     let settings = settings_of(TinySwa, &more.map(String::from));
-    let (warm, cold) = (load(&cli, &settings), load(&cli, &settings));
-    warm.keep_contexts().unwrap();
+    let cold = load(&cli, &settings_of(TinySwa, &[&more[..], &["cache-ram=0", "cache-disk=0"]].concat().into_iter().map(String::from).collect::<Vec<_>>()));
+    let (warm, never) = (load(&cli, &settings), CancellationToken::new());
     let mut chats = [Vec::new(), Vec::new()];
     for step in 0..16 {
         let turns = &mut chats[step % 2];
         turns.push(Turn::new(Role::User, letters(&mut random, 112 + step)));
         let [reply, expected] = [&warm, &cold]
-            .map(|running| running.reply(turns.clone(), &settings, &|| false, &mut drop).unwrap());
+            .map(|(_, lease)| block_on(lease.reply(turns.clone().into(), &settings, &never, drop)).unwrap());
         assert!(step < 2 || reply.usage.reused_tokens > 128, "step {step}: {:?}", reply.usage);
         assert_eq!(reply.text, expected.text, "step {step}");
         turns.push(Turn::new(Role::Assistant, reply.text));
