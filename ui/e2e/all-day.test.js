@@ -76,7 +76,7 @@ test('a long chat shows its end, and a search leads to a message far above it', 
   await until('the message', () => window.run(isInView));
 });
 
-test('two presets answer side by side, and the settings come back', async (t) => {
+test('two presets answer side by side, and the one that is kept is shown', async (t) => {
   const home = scratchFolder();
   for (const [name, model] of [
     ['One', 'tiny-hybrid'],
@@ -98,6 +98,5 @@ test('two presets answer side by side, and the settings come back', async (t) =>
   await window.waitFor(byId('version'), '2/3');
   await window.waitFor(`${REPLY} h2`, 'One');
   assert.equal(await lastReply(window), first);
-  await window.click(`${byId('borrowed')} button`, 'Back to mine');
   await window.waitFor('header', 'tiny-llama');
 });

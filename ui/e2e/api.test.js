@@ -34,7 +34,7 @@ async function turnOn(window) {
     fetch(`http://127.0.0.1:${port}/v1/chat/completions`, {
       method: 'POST',
       signal,
-      body: JSON.stringify({ messages: [{ role: 'user', content }], ...more }),
+      body: JSON.stringify({ messages: [{ role: 'user', content }], max_tokens: 20, ...more }),
     });
 }
 

@@ -4,16 +4,35 @@
 import { until } from './processes.js';
 
 // Events can overtake each other on the way, so they are put in order. A subscription's first state ends
-// the snapshot that it starts with.
+// the snapshot that it starts with. Changes are applied, so `chat` is the whole open chat, and `reply` the first
+// of those being written, or null.
 const SUBSCRIBE = `
   const { invoke, transformCallback } = window.__TAURI_INTERNALS__;
   const [latest, early] = [(window.latestEvents = {}), new Map()];
+  const replies = new Map();
+  const keep = (type, data) => (latest[type] = { data, at: Date.now() });
+  function take({ type, data }) {
+    if (type === 'chat-changed') {
+      const chat = latest.chat.data;
+      const messages = chat.messages.slice(0, data.length);
+      for (const [place, row] of data.rows) messages[place] = row;
+      return keep('chat', { ...chat, title: data.title, messages });
+    }
+    if (type === 'reply') replies.set(data.message, data);
+    else if (type === 'reply-ended') replies.delete(data);
+    else if (type === 'reply-grew') {
+      const { text, reasoning } = replies.get(data.message);
+      replies.set(data.message, { ...data, text: text + data.text, reasoning: reasoning + data.reasoning });
+    } else return keep(type, data);
+    keep('reply', [...replies.values()][0] ?? null);
+  }
+  keep('reply', null);
   let next = 0;
   return new Promise((resolve, reject) => {
     const id = transformCallback(({ index, message }) => {
       for (early.set(index, message); early.has(next); early.delete(next++)) {
         const event = early.get(next);
-        if (event) latest[event.type] = { data: event.data, at: Date.now() };
+        if (event) take(event);
         if (event?.type === 'state') resolve(null);
       }
     });

@@ -34,8 +34,9 @@ test('a download says why it waits, can be paused meanwhile, and asks before it 
 
   hub.faults.push(busyFor(600));
   await window.click(byId('get-starter'));
-  await window.waitFor(byId('download'), 'Trying again in 10 min: the server answered 503');
-  await window.click('[aria-label="Cancel the download"]');
+  await window.waitFor(QUEUED, 'Trying again in 10 min: the server answered 503');
+  await window.click(`${QUEUED} [aria-label^=Cancel]`);
+  await confirmDialog(window);
   await window.waitFor(byId('get-starter'));
 
   hub.listingFaults.push([429, { 'retry-after': 60 }]);

@@ -2,7 +2,7 @@
 
 import { execFileSync, spawn, spawnSync } from 'node:child_process';
 import { once } from 'node:events';
-import { closeSync, openSync, readFileSync, writeFileSync } from 'node:fs';
+import { closeSync, openSync, readFileSync, realpathSync, writeFileSync } from 'node:fs';
 import path from 'node:path';
 import { scratchFolder } from '../../scripts/lib/programs.js';
 import { built } from '../../scripts/lib/shell.js';
@@ -201,6 +201,30 @@ export class Window {
     const found = this.processes().find(({ name }) => name === program.slice(0, 15));
     if (!found) throw new Error(`${program} is not running`);
     return found.pid;
+  }
+
+  /**
+   * The engines that hold a model, known by its mapped file. That needs the setting load-mode=mmap.
+   * @param {string} model
+   */
+  enginesOf(model) {
+    const holdsIt = (/** @type {number} */ pid) => {
+      try {
+        return readFileSync(`/proc/${pid}/maps`, 'utf8').includes(realpathSync(model));
+      } catch {
+        return false;
+      }
+    };
+    return this.processes().flatMap(({ pid, name }) =>
+      name === 'plimsoll-engine' && holdsIt(pid) ? pid : [],
+    );
+  }
+
+  /** @param {string} model */
+  engineOf(model) {
+    const [pid] = this.enginesOf(model);
+    if (pid === undefined) throw new Error(`No engine holds ${model}`);
+    return pid;
   }
 
   async close() {

@@ -14,6 +14,7 @@ import {
   ask,
   byId,
   chooseSetting,
+  confirmDialog,
   lastReply,
   lastReplyStats,
   sendMessage,
@@ -134,15 +135,22 @@ test('a file that is no model is named for what it is', async (t) => {
   await window.waitFor(byId('welcome'));
 });
 
-test('the starter download shows its progress and can be cancelled', async (t) => {
+test('the starter download shows its failure, is tried again, shows its progress and can be cancelled', async (t) => {
+  let isThere = false;
   const hub = await serve(t, (_, response) => {
+    if (!isThere) return response.writeHead(404).end();
     const drip = setInterval(() => response.write(Buffer.alloc(1 << 20)), 100);
     response.writeHead(200, { 'content-length': 386_404_992 }).on('close', () => clearInterval(drip));
   });
   const { window } = await open(t, { env: { HF_ENDPOINT: hub, NO_PROXY: '127.0.0.1' } });
   await window.click(byId('get-starter'));
-  await window.waitFor(byId('download'), 'MiB');
-  await window.click('[aria-label="Cancel the download"]');
+  const starter = `${byId('welcome')} ${byId('queued')}`;
+  await window.waitFor(`${starter} ${failure('download-failed')}`);
+  isThere = true;
+  await window.click(`${starter} button`, 'Try again');
+  await window.waitFor(`${starter}[data-status=running]`, 'MiB/s');
+  await window.click(`${starter} [aria-label^=Cancel]`);
+  await confirmDialog(window);
   await window.waitFor(byId('get-starter'));
   assert.deepEqual(await window.texts(byId('failure')), []);
 });

@@ -8,7 +8,7 @@ import { hubSnapshot, ollamaModel } from '../../scripts/lib/other-apps.js';
 import { fixture, plimsoll, scratchFolder, setFlags } from '../../scripts/lib/programs.js';
 import { Backstage } from './backstage.js';
 import { open } from './harness.js';
-import { freePort, until } from './processes.js';
+import { until } from './processes.js';
 import { ask, byId, chooseSetting, confirmDialog, lastReplyStats, waitUntilReady } from './steps.js';
 
 const USUAL = { 'ctx-size': 512, 'n-predict': 4 };
@@ -91,26 +91,11 @@ test('every switch that replaces unsaved settings can be undone', async (t) => {
   const form = ({ settings, preset, replaced }) => ({ settings, preset, replaced });
   const restored = { settings: mine, preset: null, replaced: [] };
   assert.deepEqual(form(await run()), restored);
-  const port = await freePort();
-  await run('set_api', { settings: { is_on: true, port } });
-  async function borrow() {
-    const body = JSON.stringify({
-      model: 'Second',
-      messages: [{ role: 'user', content: 'Hi' }],
-      stream: true,
-    });
-    const response = await fetch(`http://127.0.0.1:${port}/v1/chat/completions`, { method: 'POST', body });
-    await response.text();
-    assert.deepEqual(form(await run()).replaced, []);
-  }
-  for (const [name, args, before] of [
+  for (const [name, args] of [
     ['open_model', { path: second }],
     ['apply_preset', { name: 'Second' }],
     ['apply_preset', { name: null }],
-    ['keep_form', {}, borrow],
-    ['set_setting', { key: 'seed', value: 1 }, borrow],
   ]) {
-    await before?.();
     assert.ok((await run(name, args)).replaced.includes('top-k'), name);
     assert.deepEqual(form(await run('restore_replaced')), restored, name);
   }

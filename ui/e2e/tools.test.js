@@ -159,7 +159,7 @@ test('a result goes to the model that called for it, although the API has loaded
   await askForCall(window);
   await window.waitFor(byId('approve'));
 
-  const body = JSON.stringify({ model: 'Other', prompt: 'hi' });
+  const body = JSON.stringify({ model: 'Other', prompt: 'hi', max_tokens: 4 });
   const answer = await fetch(`http://127.0.0.1:${port}/v1/completions`, { method: 'POST', body });
   assert.equal((await answer.json()).model, 'tiny-llama');
   await window.click(byId('approve'));

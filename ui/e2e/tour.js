@@ -74,7 +74,7 @@ export async function tour(t, { env, size }, look) {
     retry: null,
   });
   await stop('a load that does not fit', `${byId('failure')} ${byId('fix')}`);
-  await command(window, 'apply_fix', { set: { 'ctx-size': 1024 }, retry: null });
+  await command(window, 'apply_fix', { set: { 'memory-budget': 'CPU:4000', 'ctx-size': 1024 }, retry: null });
   await window.waitFor(byId('context-use'), '1,024');
   await waitUntilChecked(window);
   await stop('new chat', 'h1', 'New chat');
@@ -101,9 +101,6 @@ export async function tour(t, { env, size }, look) {
   await confirmDialog(window);
   await stop('comparison', `${byId('comparison')} .card + .card button`, 'Keep this one');
   await window.click('button', 'End the comparison');
-  await stop('borrowed settings', byId('borrowed'));
-  await window.click('button', 'Back to mine');
-  await window.waitFor(byId('context-use'), '1,024');
 
   const wasHidden = (await window.texts(byId('settings'))).length === 0;
   if (wasHidden) await window.click('header [aria-label=Settings]');
@@ -145,9 +142,28 @@ export async function tour(t, { env, size }, look) {
   await view('API');
   await command(window, 'set_api', { settings: { is_on: true, port: 0 } });
   const url = await until('the API', () => window.attribute('#api-on', 'data-url'));
-  await fetch(`${url}/v1/completions`, { method: 'POST', body: '{"prompt": "Hello"}' });
+  await fetch(`${url}/v1/completions`, { method: 'POST', body: '{"prompt": "Hello", "max_tokens": 12}' });
   await fetch(`${url}/v1/completions`, { method: 'POST', body: '{' });
   await stop('API', `${byId('request')}[data-status="400"]`);
+
+  for (const name of ['tiny-swa', 'tiny-embedder', 'tiny-hybrid'])
+    copyFileSync(fixture(name), path.join(folder, `${name}.gguf`));
+  await command(window, 'add_folder', { path: folder });
+  await view('Models');
+  await window.click('[role=tab]', 'On this computer');
+  await window.waitFor(byId('library-model'), 'tiny-hybrid');
+  const doomed = { model: path.join(folder, 'tiny-hybrid.gguf'), 'load-mode': 'mmap' };
+  await command(window, 'save_imported', { name: 'Editor', settings: doomed, replace: false });
+  for (const model of ['tiny-swa', 'tiny-embedder', 'Editor']) {
+    const [route, text] = model === 'tiny-embedder' ? ['embeddings', 'input'] : ['completions', 'prompt'];
+    const body = JSON.stringify({ model, [text]: 'Hello', ...(text === 'prompt' && { max_tokens: 4 }) });
+    await (await fetch(`${url}/v1/${route}`, { method: 'POST', body })).text();
+  }
+  process.kill(window.engineOf(doomed.model), 'SIGKILL');
+  await window.click('[role=tab]', 'Loaded');
+  await window.click('[aria-label="Pin tiny-embedder"]');
+  await stop('loaded models', `${byId('loaded-model')} ${byId('failure')}`);
+  await menu('model menu with several', byId('model-menu'), byId('loaded-choice'));
 
   await view('Log');
   await stop('Log', byId('log-lines'));

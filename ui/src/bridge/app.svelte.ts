@@ -1,5 +1,6 @@
-// The latest event of each kind from Rust. Events are replaced whole, so none is deeply reactive.
+// What Rust has told the page. Each value is replaced whole, so none is deeply reactive.
 
+import { changedChat, grownReply } from './changes';
 import type {
   ApiView,
   Chat,
@@ -11,6 +12,7 @@ import type {
   LibraryView,
   Live,
   LiveReply,
+  LoadedModel,
   Planning,
   Preset,
   QueuedDownload,
@@ -23,7 +25,7 @@ import type {
 class App {
   #constants = $state.raw<Constants>();
   #state = $state.raw<State>();
-  planning = $state.raw<Planning>({ plan: null, stage: 'exact', failure: null, chart: null });
+  planning = $state.raw<Planning>({ plan: null, stage: 'exact', unloads: [], failure: null, chart: null });
   presets = $state.raw<Preset[]>([]);
   chats = $state.raw<ChatSummary[]>([]);
   hasMoreChats = $state(false);
@@ -32,7 +34,9 @@ class App {
   comparison = $state.raw<Comparison | null>(null);
   tools = $state.raw<ToolsView>({ servers: [], calling: null, must_call: false });
   api = $state.raw<ApiView>();
-  reply = $state.raw<LiveReply | null>(null);
+  models = $state.raw<LoadedModel[]>([]);
+  /** Those being written. A comparison has two. */
+  #replies = $state.raw<LiveReply[]>([]);
   live = $state.raw<Live>({
     bars: [],
     cached_tokens: null,
@@ -60,15 +64,24 @@ class App {
 
   /** No view is drawn before this, so `constants` and `state` are never missing in one. */
   readonly isConnected = $derived(this.#constants !== undefined && this.#state !== undefined);
-  // Unlike `reply`, these stay the same while text streams, and so wake nothing.
-  readonly writingMessage = $derived(this.reply?.message);
-  readonly writingChat = $derived(this.reply?.chat);
+  // Unlike the replies, these stay the same while text streams, and so wake nothing.
+  readonly isWriting = $derived(this.#replies.length > 0);
+  readonly writingChat = $derived(this.#replies[0]?.chat);
+  readonly #firstMessage = $derived(this.#replies[0]?.message);
+  readonly #secondMessage = $derived(this.#replies[1]?.message);
   /** A model is loaded, or the next message loads it again. */
   readonly hasModel = $derived(this.#state?.engine.status === 'ready' || this.#state?.is_dozing === true);
-  readonly canWrite = $derived(this.hasModel && this.writingMessage === undefined);
-  /** Differs from one loaded model to another, and is undefined with none. */
-  readonly loadedKey = $derived(
-    this.#state?.engine.status === 'ready' ? JSON.stringify(this.#state.engine.plan.settings) : undefined,
+  readonly canWrite = $derived(this.hasModel && !this.isWriting);
+  /** Differs whenever tokens may be counted differently, and is undefined while no model is chosen. */
+  readonly countingKey = $derived.by(() => {
+    if (!this.#state) return undefined;
+    const { engine, settings } = this.#state;
+    if (engine.status === 'ready') return JSON.stringify(engine.plan.settings);
+    return this.modelPath && JSON.stringify([this.modelPath, settings['chat-template-file']]);
+  });
+  /** The load that was asked for cannot begin until other models have ended their replies. */
+  readonly waitsForRoom = $derived(
+    this.#state?.preparing === true && this.models.some(({ state }) => state.status === 'waiting'),
   );
   readonly isTuning = $derived(this.tuning.stage !== 'idle');
   /** The output was wrong, and no model is loaded while other settings are tried. */
@@ -88,6 +101,12 @@ class App {
     return typeof path === 'string' && path !== '' ? path : undefined;
   }
 
+  /** Whoever asks about a stored message is not woken as another one grows. */
+  liveReply(id: number): LiveReply | undefined {
+    if (id !== this.#firstMessage && id !== this.#secondMessage) return undefined;
+    return this.#replies.find(({ message }) => message === id);
+  }
+
   receive(event: Event): void {
     if (event.type === 'constants') this.#constants = event.data;
     else if (event.type === 'state') this.#state = event.data;
@@ -95,17 +114,31 @@ class App {
     else if (event.type === 'presets') this.presets = event.data;
     else if (event.type === 'chats') this.chats = event.data;
     else if (event.type === 'chat') this.chat = event.data;
+    else if (event.type === 'chat-changed') this.chat &&= changedChat(this.chat, event.data);
     else if (event.type === 'more-chats') this.hasMoreChats = event.data;
     else if (event.type === 'draft') this.draft = event.data;
     else if (event.type === 'comparison') this.comparison = event.data;
     else if (event.type === 'tools') this.tools = event.data;
     else if (event.type === 'api') this.api = event.data;
-    else if (event.type === 'reply') this.reply = event.data;
+    else if (event.type === 'models') this.models = event.data;
+    else if (event.type === 'reply') this.#replies = [...this.#repliesBut(event.data.message), event.data];
+    else if (event.type === 'reply-grew') this.#grow(event.data);
+    else if (event.type === 'reply-ended') this.#replies = this.#repliesBut(event.data);
     else if (event.type === 'tune') this.tuning = event.data;
     else if (event.type === 'library') this.library = event.data;
     else if (event.type === 'downloads') this.downloads = event.data;
     else if (event.type === 'hub-retry') this.hubRetry = event.data;
     else if (event.type === 'live') this.live = event.data;
+  }
+
+  #repliesBut(id: number): LiveReply[] {
+    return this.#replies.filter(({ message }) => message !== id);
+  }
+
+  #grow(growth: LiveReply): void {
+    this.#replies = this.#replies.map((reply) =>
+      reply.message === growth.message ? grownReply(reply, growth) : reply,
+    );
   }
 }
 

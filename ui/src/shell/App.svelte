@@ -6,7 +6,6 @@
   import FailureCard from '../components/FailureCard.svelte';
   import Toasts from '../components/Toasts.svelte';
   import ApiView from '../features/api/ApiView.svelte';
-  import BorrowedNotice from '../features/api/BorrowedNotice.svelte';
   import RaceNotice from '../features/backends/RaceNotice.svelte';
   import { attachDropped } from '../features/chat/attachments/attach';
   import ChatList from '../features/chat/ChatList.svelte';
@@ -61,7 +60,6 @@
       {#if layout.showsChats}<ChatList />{/if}
       <main hidden={!layout.showsView}>
         {#if app.isTuning && layout.view !== 'tune'}<TuneNotice />{/if}
-        <BorrowedNotice />
         <ReplacedNotice />
         <RaceNotice />
         <UpdateNotice />

@@ -5,7 +5,7 @@ import { MediaQuery } from 'svelte/reactivity';
 import { app } from '../bridge/app.svelte';
 import type { View } from './views';
 
-export type ModelsTab = 'library' | 'hub' | 'folders';
+export type ModelsTab = 'library' | 'loaded' | 'hub' | 'folders';
 
 class Layout {
   view = $state<View>('chat');

@@ -5,6 +5,8 @@ import type {
   EngineState,
   Failure,
   Field,
+  LiveReply,
+  LoadedModel,
   Message,
   ModelInfo,
   Plan,
@@ -74,7 +76,6 @@ export function state(changes: Partial<State> = {}): State {
     preset_modified: false,
     replaced: [],
     recent_models: [],
-    download: null,
     problem: null,
     can_load_anyway: false,
     preparing: false,
@@ -88,7 +89,6 @@ export function state(changes: Partial<State> = {}): State {
     update: null,
     checks_for_updates: false,
     is_dozing: false,
-    is_form_borrowed: false,
     ...changes,
   };
 }
@@ -106,7 +106,7 @@ export function failure(changes: Partial<Failure> = {}): Failure {
 
 /** `outcomes` are those of the first steps. The others have not run. */
 export function check(
-  changes: Partial<Check> = {},
+  changes: Partial<CheckStatus> = {},
   outcomes: StepOutcome[] = [],
   verdict: Verdict | null = null,
 ): CheckStatus {
@@ -162,6 +162,42 @@ export function reply(changes: Partial<Message> = {}): Message {
     calls: [],
     attachments: [],
     versions: [2],
+    ...changes,
+  };
+}
+
+export function liveReply(changes: Partial<LiveReply> = {}): LiveReply {
+  return {
+    chat: 1,
+    message: 2,
+    is_waiting: false,
+    text: '',
+    reasoning: '',
+    read_tokens: 0,
+    seconds_left: null,
+    usage: usage(),
+    ...changes,
+  };
+}
+
+export function loadedModel(changes: Partial<LoadedModel> = {}): LoadedModel {
+  return {
+    id: 1,
+    name: MODEL.name,
+    path: MODEL.path,
+    preset: null,
+    can_chat: true,
+    is_embedder: false,
+    is_chat_model: false,
+    state: { status: 'ready' },
+    memory: [],
+    context_tokens: 2048,
+    check: null,
+    is_pinned: false,
+    users: [],
+    waiting_requests: 0,
+    last_user: null,
+    last_used_at: null,
     ...changes,
   };
 }

@@ -15,6 +15,12 @@
   import RequestLog from './RequestLog.svelte';
 
   const { api } = $derived(app);
+  /** A request for a preset gets it as it is saved, which is what the chat runs only while nothing is changed. */
+  const preset = $derived.by(() => {
+    if (app.state.preset !== null && !app.state.preset_modified) return app.state.preset;
+    // A preset that is named as its model takes that name's requests.
+    return app.presets.find(({ name }) => name.toLowerCase() === api?.model?.toLowerCase())?.name ?? null;
+  });
 
   // Nothing reads it before the first event.
   const form = new ApiForm(() => app.api as ApiView);
@@ -59,8 +65,8 @@
     {#if api.url}
       {#if api.is_blocked}
         <OptionCard
-          title="Requests are refused"
-          help="These settings gave wrong output in their check, so every request gets that error."
+          title="Requests for a model are refused"
+          help="A loaded model gave wrong output in its check, so every request for it gets that error."
         >
           <button
             class="button danger"
@@ -75,13 +81,13 @@
           text="No model is chosen, so a request must name one of your models or presets."
         />{/if}
       <LargestContext />
-      <ClientSettings url={api.url} apiKey={api.settings.key} model={app.state.preset ?? api.model} />
+      <ClientSettings url={api.url} apiKey={api.settings.key} model={api.model} {preset} />
       <RequestLog log={api.log} open={api.open_requests} />
     {/if}
     <OptionCard
-      title="Pin the loaded model"
+      title="Answer every request with the chat’s model"
       control="api-pin"
-      help="Requests then get it whichever model they name. Otherwise the preset or model that a request names is loaded."
+      help="Whichever model a request names, no other is loaded to answer it. Otherwise the preset or model that it names is loaded, beside the chat’s if both fit."
     >
       <input
         id="api-pin"

@@ -2,14 +2,23 @@
 <script lang="ts">
   import CopyButton from '../../components/CopyButton.svelte';
 
-  const { url, apiKey, model }: { url: string; apiKey: string; model: string | null } = $props();
+  interface Props {
+    url: string;
+    apiKey: string;
+    model: string | null;
+    /** Given to clients in place of the model's name. */
+    preset: string | null;
+  }
+
+  const { url, apiKey, model, preset }: Props = $props();
+  const name = $derived(preset ?? model);
   // Clients insist on some key.
   const key = $derived(apiKey || 'none');
   const rows = $derived([
     { label: 'OpenAI base URL', text: `${url}/v1` },
     { label: 'Anthropic base URL', text: url },
     { label: 'Key', text: key, shown: apiKey ? '••••••••' : 'any text' },
-    ...(model === null ? [] : [{ label: 'Model', text: model }]),
+    ...(name === null ? [] : [{ label: 'Model', text: name }]),
     {
       label: 'As variables',
       text: `OPENAI_BASE_URL=${url}/v1\nOPENAI_API_KEY=${key}\nANTHROPIC_BASE_URL=${url}\nANTHROPIC_API_KEY=${key}\n`,
@@ -26,6 +35,17 @@
       <CopyButton {text} label="Copy {label}" />
     </li>
   {/each}
+  {#if name !== null}
+    <li class="row facts" data-testid="runs-with">
+      {#if preset === null}
+        A request with this name shares the chat’s loaded model and runs with that model’s saved preset, if it
+        has one, never with your unsaved sampling or your system prompt, seed and stop strings.
+      {:else}
+        A request with this name runs with the preset as it is saved, and never with changes that you have not
+        saved.
+      {/if}
+    </li>
+  {/if}
 </ul>
 
 <style>

@@ -22,12 +22,14 @@
           Write a message below. {engine.model.name} answers on this computer.
         {:else if engine.status === 'loading'}
           {engine.model.name} is loading. You can start typing.
+        {:else if app.waitsForRoom}
+          The model is waiting for room, until another has ended its reply. You can start typing.
         {:else if app.state.preparing}
           The memory is being planned. You can start typing.
         {:else if app.isSearching}
           The model gave wrong output in its check, so other settings are being tried.
         {:else if app.state.is_dozing}
-          The model was unloaded while idle. Your message loads it again.
+          The model was unloaded, for being idle or to make room for another. Your message loads it again.
         {:else}
           Load the model to start chatting.
         {/if}

@@ -24,7 +24,7 @@
   const text = $derived(unsentIn(chat));
   const files = $derived(app.draft.attachments);
   const status = $derived(app.state.engine.status);
-  const isWriting = $derived(app.writingMessage !== undefined || app.tools.calling !== null);
+  const isWriting = $derived(app.isWriting || app.tools.calling !== null);
 
   const takesImages = $derived.by(() => {
     const { engine, settings } = app.state;

@@ -10,7 +10,7 @@
   const { message, onclose }: { message: Message; onclose: () => void } = $props();
   let text = $state(untrack(() => message.text));
   const isQuestion = $derived(message.role === 'user');
-  const isFree = $derived(isQuestion ? app.canWrite : app.writingMessage === undefined);
+  const isFree = $derived(isQuestion ? app.canWrite : !app.isWriting);
   const canSave = $derived(isFree && (text.trim() !== '' || message.attachments.length > 0));
 
   async function save() {

@@ -1,18 +1,14 @@
 <!-- How far the prompt has been read, and how long the rest should take. -->
 <script lang="ts">
-  import { app } from '../../bridge/app.svelte';
   import type { LiveReply } from '../../bridge/types';
   import { duration, grouped } from '../../components/format';
   import Progress from '../../components/Progress.svelte';
 
-  const { live }: { live: LiveReply } = $props();
+  /** `wait` says why reading has not begun. */
+  const { live, wait }: { live: LiveReply; wait?: string } = $props();
   const { read_tokens: read, seconds_left: estimate } = $derived(live);
   const total = $derived(live.usage.prompt_tokens);
-
-  const activity = $derived.by(() => {
-    if (app.state.preparing || app.state.engine.status !== 'ready') return 'Loading the model';
-    return total === 0 && app.api?.open_requests ? 'Waiting for a request of the API' : 'Reading the prompt';
-  });
+  const activity = $derived(wait ?? 'Reading the prompt');
 
   // A batch can take many seconds, and the estimate comes only between two.
   let left = $derived(estimate);
@@ -23,8 +19,8 @@
 </script>
 
 <div class="reading row muted" data-testid="reading">
-  <Progress label={activity} fraction={total > 0 ? read / total : null} />
-  <span class="truncate">
+  {#if !wait}<Progress label={activity} fraction={total > 0 ? read / total : null} />{/if}
+  <span class={{ truncate: !wait }}>
     {activity}{total > 0 ? `: ${grouped(read)} of ${grouped(total)} tokens` : ''}{left !== null && left >= 1
       ? `, about ${duration(left)} left`
       : ''}
@@ -34,7 +30,7 @@
 <style>
   .reading {
     --progress-width: 96px;
-    height: var(--space-5);
+    min-height: var(--space-5);
     font-size: var(--text-sm);
   }
 </style>

@@ -15,6 +15,7 @@
   import PromptProgress from './PromptProgress.svelte';
   import { awaitsFix, endedWithEngine } from './replies';
   import ReplyFooter from './ReplyFooter.svelte';
+  import { describeWait } from './waiting';
 
   interface Props {
     message: Message;
@@ -26,8 +27,8 @@
   const { message, isLast, isCompared = false }: Props = $props();
   let isEditing = $state(false);
 
-  const isLive = $derived(app.writingMessage === message.id);
-  const live = $derived(isLive ? app.reply : null);
+  const live = $derived(app.liveReply(message.id));
+  const isLive = $derived(live !== undefined);
   const text = $derived((live ?? message).text);
   const reasoning = $derived((live ?? message).reasoning);
   const isThinking = $derived(isLive && text === '');
@@ -35,11 +36,17 @@
   const diedWithEngine = $derived(endedWithEngine(message, engine));
   /** A reply that is continued has its text already, and reads it again with the prompt. */
   const isReading = $derived(
-    live !== null &&
-      (text + reasoning === '' || (text === message.text && live.read_tokens < live.usage.prompt_tokens)),
+    live !== undefined &&
+      (live.is_waiting ||
+        text + reasoning === '' ||
+        (text === message.text && live.read_tokens < live.usage.prompt_tokens)),
   );
   const notes = $derived((live ?? message).usage?.notes ?? []);
-  const failure = $derived(isLive ? null : message.failure);
+  const failure = $derived.by(() => {
+    if (isLive) return null;
+    // The engine's own may have one more fix: going back to the settings that worked.
+    return diedWithEngine && engine.status === 'failed' ? engine.failure : message.failure;
+  });
   const leaveOut = $derived(failure?.fixes.find((fix) => 'context-overflow' in fix.set));
   const fixes = $derived(
     failure?.fixes.filter((fix) => fix !== leaveOut && (diedWithEngine || !isRestart(fix))),
@@ -74,7 +81,10 @@
   {:else if text}
     <Markdown {text} isFinished={!isLive} />
   {/if}
-  {#if live && isReading}<PromptProgress {live} />{/if}
+  {#if live && isReading}<PromptProgress
+      {live}
+      wait={live.is_waiting ? describeWait(message, isCompared) : undefined}
+    />{/if}
   {#if message.calls.length > 0}<ToolCalls {message} {isLast} />{/if}
   {#each notes as note, index (index)}<p class="note" data-testid="reply-note"><Info />{note}</p>{/each}
   {#if failure}

@@ -2,7 +2,8 @@ import { flushSync } from 'svelte';
 import { beforeEach, expect, test } from 'vitest';
 
 import { app } from '../../bridge/app.svelte';
-import { failure, reply, state, usage } from '../../testing/events';
+import type { ModelState } from '../../bridge/types';
+import { failure, liveReply, loadedModel, reply, state, usage } from '../../testing/events';
 import { find, settle, show, standInRust, texts } from '../../testing/page';
 import Reply from './Reply.svelte';
 
@@ -15,7 +16,7 @@ const CONTINUE = '[data-testid=continue]';
 
 beforeEach(() => {
   app.receive({ type: 'state', data: state() });
-  app.receive({ type: 'reply', data: null });
+  app.receive({ type: 'reply-ended', data: 2 });
 });
 
 test.each(['engine-crashed', 'engine-stalled', 'device-lost'] as const)(
@@ -62,27 +63,46 @@ test.each([
 
 test('a continued reply keeps its text and drops its failure while the prompt is read again', () => {
   const write = (text: string, read_tokens: number) => {
-    const data = {
-      chat: 1,
-      message: 2,
-      text,
-      reasoning: '',
-      read_tokens,
-      seconds_left: null,
-      usage: usage({ prompt_tokens: 90 }),
-    };
-    app.receive({ type: 'reply', data });
+    app.receive({
+      type: 'reply-grew',
+      data: liveReply({ text, read_tokens, usage: usage({ prompt_tokens: 90 }) }),
+    });
     flushSync();
   };
   show(Reply, {
     message: reply({ finish_reason: null, failure: failure({ code: 'out-of-memory' }) }),
     isLast: true,
   });
-  write('Hello', 30);
+  app.receive({ type: 'reply', data: liveReply({ text: 'Hello' }) });
+  write('', 30);
   expect(texts('[data-testid=message-text], [data-testid=reading], [data-testid=failure]')).toEqual([
     'Hello',
     'Reading the prompt: 30 of 90 tokens',
   ]);
-  write('Hello there', 90);
+  write(' there', 90);
   expect(texts('[data-testid=reading]')).toEqual([]);
+});
+
+test("a reply that died with its engine offers the engine's fixes", () => {
+  app.receive({
+    type: 'state',
+    data: state({ engine: { status: 'failed', failure: failure({ fixes: FIXES }) } }),
+  });
+  show(Reply, {
+    message: reply({ finish_reason: null, failure: failure({ fixes: FIXES.slice(1) }) }),
+    isLast: true,
+  });
+  expect(texts(BUTTONS)).toEqual(['Turn speculation off and continue', 'Restart the engine and continue']);
+});
+
+test.each<[ModelState, boolean, string]>([
+  [{ status: 'loading', fraction: 0.5 }, false, 'Loading the model'],
+  [{ status: 'waiting' }, false, 'Waiting for another model to make room'],
+  [{ status: 'ready' }, false, 'Reading the prompt'],
+  [{ status: 'ready' }, true, 'Waiting for a request that came first'],
+])('a reply that waits for a model in %o, compared: %s, says so', (state, isCompared, words) => {
+  app.receive({ type: 'models', data: [loadedModel({ state, is_chat_model: !isCompared })] });
+  app.receive({ type: 'reply', data: liveReply({ is_waiting: true }) });
+  show(Reply, { message: reply({ text: '', finish_reason: null }), isLast: true, isCompared });
+  expect(texts('[data-testid=reading]')).toEqual([words]);
 });

@@ -30,6 +30,7 @@
   const openChat = $derived(app.chat?.id);
   const cut = $derived(leftOut(messages));
   const comparison = $derived(app.comparison?.chat === openChat ? app.comparison : null);
+  const isComparing = $derived(comparison !== null);
   /** What follows the compared message is one of its versions. */
   const end = $derived(messages.findIndex(({ id }) => id === comparison?.question) + 1 || messages.length);
   let wantedStart = $state(untrack(() => messages.length) - PAGE);
@@ -73,7 +74,7 @@
 
   /** Opening a folded part grows the content too, and the user wants to read it where it is. */
   function holdStill({ target }: MouseEvent) {
-    if (target instanceof Element && target.closest('[aria-expanded="false"]')) isHeld = !app.writingMessage;
+    if (target instanceof Element && target.closest('[aria-expanded="false"]')) isHeld = !app.isWriting;
   }
 
   $effect(() => {
@@ -90,11 +91,10 @@
   });
 
   $effect(() => {
-    if (app.writingMessage === undefined || app.writingChat !== openChat) return;
-    // A reply that follows a call or another side was not asked for just now, and must not move the view.
-    const isUnasked = () =>
-      comparison?.replies.length === 2 || messages.slice(-2).some(({ calls }) => calls.length > 0);
-    if (untrack(() => !isFollowing && isUnasked())) return;
+    if (!app.isWriting || app.writingChat !== openChat) return;
+    // A reply that follows a call was not asked for just now, and must not move the view.
+    const isUnasked = () => messages.slice(-2).some(({ calls }) => calls.length > 0);
+    if (!isComparing && untrack(() => !isFollowing && isUnasked())) return;
     wantedStart = untrack(() => end) - PAGE;
     follow();
   });

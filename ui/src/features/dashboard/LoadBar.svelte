@@ -1,15 +1,24 @@
-<!-- A device's memory, stacked by part, with the load line across it. A small model's parts are slivers, so
+<!-- A device's memory, stacked by part and by model, with the load line across it. A small model's parts are slivers, so
   the legend gives the figures. -->
 <script lang="ts">
   import type { Snippet } from 'svelte';
+  import { innerWidth } from 'svelte/reactivity/window';
 
   import type { Bar } from '../../bridge/types';
   import { bytes, bytesOf, percent, roughBytes } from '../../components/format';
-  import { isOverloaded, parts, plannedEnd, share } from './bar-parts';
+  import { layout } from '../../shell/layout.svelte';
+  import { isOverloaded, namedModels, parts, plannedEnd, share, type Part } from './bar-parts';
+
+  /** In pixels of the window's width: what the legend needs for the chat's model, and for each name beyond that. */
+  const [PARTS_WIDTH, NAME_WIDTH] = [920, 180];
 
   /** `children` goes below the figure. */
   const { bar, children }: { bar: Bar; children: Snippet } = $props();
   const stack = $derived(parts(bar));
+  const own = $derived(stack.filter(({ id }) => id !== 'others'));
+  const others = $derived(stack.filter(({ id }) => id === 'others'));
+  const mostNames = $derived(Math.floor(((innerWidth.current ?? 0) - PARTS_WIDTH) / NAME_WIDTH));
+  const named = $derived(namedModels(bar, mostNames));
   const total = $derived(bar.total_bytes ?? 0);
   const isOver = $derived(isOverloaded(bar));
   const planned = $derived(plannedEnd(bar));
@@ -19,21 +28,50 @@
     ...(bar.load_percent === null ? [] : [`${bar.load_percent}% busy`]),
     ...(bar.temperature_celsius === null ? [] : [`${bar.temperature_celsius} °C`]),
   ]);
+  const figure = (part: Part) => (part.id === 'others' ? roughBytes(part.bytes) : bytes(part.bytes));
+  const showLoaded = () => layout.showModels('loaded');
 </script>
+
+{#snippet segment(part: Part)}
+  {#if part.bytes}
+    <div class="part {part.id}" title="{part.label}: {figure(part)}" style:width={share(part.bytes, total)}>
+      {#if part.id === 'cache'}
+        <div class="filled" style:width={share(bar.cache_filled_bytes, part.bytes)}></div>
+      {/if}
+    </div>
+  {/if}
+{/snippet}
+
+{#snippet entry(part: Part)}
+  <li title={part.help} data-testid="part-{part.id}" data-part={part.id} data-bytes={part.bytes}>
+    <span class="swatch" style:background="var(--part-{part.id})"></span>
+    {part.label} <b>{figure(part)}</b>
+    {#if part.id === 'cache'}
+      <span class="fill" data-testid="part-cache-filled" data-bytes={bar.cache_filled_bytes}>
+        ({percent(bar.cache_filled_bytes / bar.cache_bytes)} full)
+      </span>
+    {/if}
+  </li>
+{/snippet}
 
 <div class="bar" role="group" aria-label="Memory of {bar.label}" data-testid="load-bar" data-gpu={bar.is_gpu}>
   <span class="name">{title}</span>
   <div class="track">
     <div class="stack">
-      {#each stack as part (part.id)}
-        {#if part.bytes}
-          <div class="part {part.id}" title={part.label} style:width={share(part.bytes, total)}>
-            {#if part.id === 'cache'}
-              <div class="filled" style:width={share(bar.cache_filled_bytes, part.bytes)}></div>
-            {/if}
-          </div>
-        {/if}
+      {#each own as part (part.id)}{@render segment(part)}{/each}
+      {#each bar.models as model (model.id)}
+        <!-- The keyboard gets to the same list through the legend. -->
+        <button
+          class="part model"
+          tabindex="-1"
+          title="{model.name}: {bytes(model.bytes)}"
+          aria-label={model.name}
+          data-testid="model-segment"
+          style:width={share(model.bytes, total)}
+          onclick={showLoaded}
+        ></button>
       {/each}
+      {#each others as part (part.id)}{@render segment(part)}{/each}
     </div>
     {#if planned !== null && total > 0}
       <div class={['outline', { over: isPlanOver }]} style:width={share(planned, total)}></div>
@@ -49,7 +87,7 @@
   >
     {bytesOf(bar.used_bytes, bar.total_bytes)}
   </span>
-  <ul class="legend">
+  <ul class={['legend', { tight: named.length > 0 && mostNames < 1 }]}>
     {#if bar.is_gpu}<li class="device">{bar.label}</li>{/if}
     {#if planned !== null}
       <li
@@ -63,17 +101,16 @@
         Planned <b>{bytes(bar.planned_bytes)}</b>
       </li>
     {/if}
-    {#each stack as part (part.id)}
-      <li title={part.help} data-testid="part-{part.id}" data-bytes={part.bytes}>
-        <span class="swatch" style:background="var(--part-{part.id})"></span>
-        {part.label} <b>{part.id === 'others' ? roughBytes(part.bytes) : bytes(part.bytes)}</b>
-        {#if part.id === 'cache'}
-          <span data-testid="part-cache-filled" data-bytes={bar.cache_filled_bytes}>
-            ({percent(bar.cache_filled_bytes / bar.cache_bytes)} full)
-          </span>
-        {/if}
+    {#each own as part (part.id)}{@render entry(part)}{/each}
+    {#each named as model (model.id)}
+      <li data-testid="part-model" data-bytes={model.bytes}>
+        <button title="{model.name}: show the loaded models" onclick={showLoaded}>
+          <span class="swatch model"></span>
+          <span class="truncate">{model.name}</span> <b>{bytes(model.bytes)}</b>
+        </button>
       </li>
     {/each}
+    {#each others as part (part.id)}{@render entry(part)}{/each}
     {#if bar.load_line_bytes !== null}
       <li
         class={{ over: isOver }}
@@ -151,7 +188,12 @@
     background: var(--part-overhead);
   }
 
+  .model {
+    background: var(--part-models);
+  }
+
   .outline {
+    pointer-events: none;
     position: absolute;
     top: -3px;
     left: -2px;
@@ -202,11 +244,34 @@
     font-size: var(--text-xs);
   }
 
-  li {
+  li,
+  li button {
     display: flex;
     align-items: center;
     gap: var(--space-1);
     height: 20px;
+  }
+
+  li button {
+    outline-offset: -2px;
+  }
+
+  li button .truncate {
+    max-width: 104px;
+    text-decoration: underline dotted;
+  }
+
+  li button:hover {
+    color: var(--text);
+  }
+
+  /* The lesser parts give way to the other models, and keep their tooltips in the bar. */
+  .tight :is([data-part='compute'], [data-part='draft'], [data-part='overhead']) {
+    order: 1;
+  }
+
+  .tight .fill {
+    display: none;
   }
 
   b,

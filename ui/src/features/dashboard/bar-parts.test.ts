@@ -1,7 +1,7 @@
 import { expect, test } from 'vitest';
 
 import type { Bar } from '../../bridge/types';
-import { isOverloaded, parts, share } from './bar-parts';
+import { isOverloaded, namedModels, parts, plannedEnd, share } from './bar-parts';
 
 const BAR: Bar = {
   name: 'Vulkan0',
@@ -17,7 +17,9 @@ const BAR: Bar = {
   draft_bytes: 0,
   overhead_bytes: null,
   measured_bytes: null,
+  models: [],
   planned_bytes: null,
+  staying_bytes: 0,
   warning: null,
   others_bytes: null,
   load_percent: null,
@@ -47,4 +49,15 @@ test('only a known use can be over the line', () => {
     false,
     true,
   ]);
+});
+
+test('other models are named while there is room, and else counted', () => {
+  const models = ['a', 'b'].map((name, id) => ({ id, name, bytes: 100 }));
+  expect(namedModels({ ...BAR, models }, 2)).toEqual(models);
+  expect(namedModels({ ...BAR, models }, 1)).toMatchObject([{ name: '2 other models', bytes: 200 }]);
+  expect(namedModels({ ...BAR, models: models.slice(1) }, -1)).toEqual(models.slice(1));
+});
+
+test('the plan ends beyond the other programs and the models that stay', () => {
+  expect(plannedEnd({ ...BAR, planned_bytes: 300, staying_bytes: 20, others_bytes: 1 })).toBe(321);
 });

@@ -4,11 +4,11 @@
 
   import { app } from '../../bridge/app.svelte';
   import type { QueuedDownload } from '../../bridge/types';
-  import { bytes, duration, fileName } from '../../components/format';
+  import { bytes, duration, fileName, percent } from '../../components/format';
   import IconButton from '../../components/IconButton.svelte';
   import Progress from '../../components/Progress.svelte';
   import { attempt } from '../../components/toasts.svelte';
-  import { loadAndChat } from '../library/load';
+  import LoadButton from '../library/LoadButton.svelte';
   import CancelDownload from './CancelDownload.svelte';
   import HubFailure from './HubFailure.svelte';
   import { describeRetry } from './retry';
@@ -29,6 +29,7 @@
   function describe({
     status,
     pack,
+    is_converting,
     done_bytes,
     total_bytes,
     bytes_per_second,
@@ -37,6 +38,7 @@
     const amount = `${bytes(done_bytes)} of ${bytes(total_bytes)}`;
     if (status === 'done') return `${bytes(total_bytes)} · downloaded and checked`;
     if (status !== 'running') return `${amount} · ${status}`;
+    if (is_converting) return `Downloaded · converting: ${percent(done_bytes / total_bytes)}`;
     if (retry) return `${amount} · ${describeRetry(retry)}`;
     if (done_bytes === total_bytes) return `${amount} · ${pack ? 'checking and unpacking' : 'checking'}`;
     if (!bytes_per_second) return amount;
@@ -49,14 +51,14 @@
     {#each shown as download (download.path)}
       {const { path, name, status, newer_folder, failure } = $derived(download)}
       {const pause = (is_paused: boolean) => attempt('pause_download', { path, is_paused })}
-      <li class="stack" data-testid="queued" data-status={status}>
+      <li class="stack" data-testid="queued" data-status={status} data-starter={download.is_starter}>
         <div class="row">
           <div class="grow">
             <p class="name truncate">{name}</p>
             <p class="facts">{describe(download)}</p>
           </div>
           {#if status === 'done'}
-            <button class="button primary" onclick={() => loadAndChat(path)}>Load</button>
+            <LoadButton isPrimary {path} {name} />
           {:else}
             <Progress label="Downloading {name}" fraction={download.done_bytes / download.total_bytes} />
             {const isGoing = $derived(status === 'running' || status === 'waiting')}

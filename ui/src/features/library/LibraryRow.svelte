@@ -6,8 +6,9 @@
   import { app } from '../../bridge/app.svelte';
   import type { Ability, Entry } from '../../bridge/types';
   import { bytes, grouped } from '../../components/format';
+  import { isResident } from '../models/loaded';
   import FitLabel from './FitLabel.svelte';
-  import { loadAndChat } from './load';
+  import LoadButton from './LoadButton.svelte';
   import { SOURCES } from './order';
 
   const ABILITIES: Record<Ability, { label: string; meaning: string }> = {
@@ -20,7 +21,7 @@
 
   const { entry, children }: { entry: Entry; children?: Snippet } = $props();
   const { path, name, problem } = $derived(entry);
-  const { engine } = $derived(app.state);
+  const isLoaded = $derived(app.models.some((model) => model.path === path && isResident(model)));
   const facts = $derived(
     [
       entry.quantization,
@@ -37,6 +38,7 @@
   <div class="grow" title={path}>
     <p class="row">
       <span class="name truncate">{name}</span>
+      {#if isLoaded}<span class="badge loaded" title="It is in memory now">Loaded</span>{/if}
       {#each entry.abilities as ability (ability)}
         <span class="badge" title={ABILITIES[ability].meaning}>{ABILITIES[ability].label}</span>
       {/each}
@@ -47,15 +49,7 @@
   </div>
   {#if !problem}
     {#key key}<FitLabel {key} ask={() => call('model_fit', { path })} />{/key}
-    {const isInUse = $derived('model' in engine && engine.model.path === path)}
-    <button
-      class="button"
-      aria-label="{isInUse ? 'In use:' : 'Load'} {name}"
-      disabled={isInUse}
-      onclick={() => loadAndChat(path)}
-    >
-      {isInUse ? 'In use' : 'Load'}
-    </button>
+    <LoadButton {path} {name} />
   {/if}
   {@render children?.()}
 </li>
@@ -67,8 +61,8 @@
     overflow-wrap: anywhere;
   }
 
-  .button {
-    width: 64px;
-    padding: 0;
+  .loaded {
+    background: var(--accent);
+    color: var(--on-accent);
   }
 </style>

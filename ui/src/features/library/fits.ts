@@ -42,7 +42,7 @@ export function fitOf(
 export function describeFit(fit: Fit): Verdict & { detail: string } {
   const { plan, failure } = fit;
   if (failure) return { tone: 'bad', text: 'No plan', detail: failure.message };
-  const { tone, text } = verdict({ ...fit, stage: 'exact', chart: null }) ?? { tone: 'muted', text: '' };
+  const { tone, text } = verdict({ ...fit, stage: 'exact' }) ?? { tone: 'muted', text: '' };
   const [word = '', shortfall] = text.split(': ');
   if (shortfall !== undefined) return { tone, text: word, detail: shortfall };
   const weights = (devices: Plan['devices']) =>

@@ -25,21 +25,18 @@
       failed: { label: 'Reload', command: 'load' },
       searching: { label: 'Cancel', command: 'skip_check' },
     };
+  const DOZING = 'It was unloaded for being idle or to make room. Your next message loads it again.';
 
   const { engine, preparing, check } = $derived(app.state);
   const status = $derived(preparing ? 'planning' : engine.status);
   const activity = $derived(status === 'off' && app.isSearching ? 'searching' : status);
   const { label, command } = $derived(ACTIONS[activity]);
   const failedItsCheck = $derived(status === 'failed' && check?.report.verdict === 'failed');
+  const isDozing = $derived(activity === 'off' && app.state.is_dozing);
   const tokensPerSecond = $derived(app.live.tokens_per_second);
 </script>
 
-<div
-  class="engine row"
-  data-testid="engine-status"
-  data-status={status}
-  data-replying={app.writingMessage !== undefined}
->
+<div class="engine row" data-testid="engine-status" data-status={status} data-replying={app.isWriting}>
   <div class="row">
     {#if engine.status === 'loading'}
       <Progress label="Loading the model" fraction={engine.fraction} />
@@ -53,9 +50,11 @@
     {#if activity === 'ready' || activity === 'searching' || failedItsCheck}
       <CheckMenu />
     {:else}
-      <div class="word row">
+      <div class="word row" title={isDozing ? DOZING : undefined}>
         <span class="dot {activity}"></span>
-        <span role="status">{activity === 'off' && app.state.is_dozing ? 'Idle' : WORDS[activity]}</span>
+        <span role="status">
+          {app.waitsForRoom ? 'Waiting for room' : isDozing ? 'Idle' : WORDS[activity]}
+        </span>
       </div>
     {/if}
   </div>

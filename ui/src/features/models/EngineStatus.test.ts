@@ -3,7 +3,7 @@ import { beforeEach, expect, test } from 'vitest';
 
 import { app } from '../../bridge/app.svelte';
 import type { State } from '../../bridge/types';
-import { check, failure, state } from '../../testing/events';
+import { check, failure, loadedModel, state } from '../../testing/events';
 import { find, settle, show, standInRust, texts } from '../../testing/page';
 import EngineStatus from './EngineStatus.svelte';
 
@@ -38,6 +38,14 @@ test.each<[string, Partial<State>, boolean]>([
   show(EngineStatus, {});
   expect(texts('[role=status]')).toEqual([word]);
   expect(texts(CHECK).length > 0).toBe(hasSteps);
+});
+
+test('a load that waits for room says so', () => {
+  become({ preparing: true });
+  app.receive({ type: 'models', data: [loadedModel({ state: { status: 'waiting' } })] });
+  show(EngineStatus, {});
+  expect(texts('[role=status]')).toEqual(['Waiting for room']);
+  app.receive({ type: 'models', data: [] });
 });
 
 test('a running check marks its step and can be skipped, and the focus outlives it', async () => {

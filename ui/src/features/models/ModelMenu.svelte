@@ -3,17 +3,21 @@
   import Box from '@lucide/svelte/icons/box';
   import Check from '@lucide/svelte/icons/check';
   import FolderOpen from '@lucide/svelte/icons/folder-open';
+  import Layers from '@lucide/svelte/icons/layers';
 
   import { app } from '../../bridge/app.svelte';
   import Dropdown from '../../components/Dropdown.svelte';
   import { fileName } from '../../components/format';
   import { attempt } from '../../components/toasts.svelte';
   import { layout } from '../../shell/layout.svelte';
+  import { isResident } from './loaded';
   import { browseForModel } from './open-model';
 
   const { engine, recent_models } = $derived(app.state);
   const running = $derived('model' in engine ? engine.model : undefined);
   const model = $derived(running ?? app.state.model);
+  const loaded = $derived(app.models.filter((row) => row.can_chat && isResident(row)));
+  const others = $derived(recent_models.filter((path) => !loaded.some((row) => row.path === path)));
 
   /** The file name of an Ollama model is only its tag. */
   function nameOf(path: string): string {
@@ -28,24 +32,52 @@
     <span class="truncate" title={model?.name}>
       {model?.name ?? fileName(app.modelPath ?? 'Choose a model')}
     </span>
-    {#if model?.quantization}<span class="badge">{model.quantization}</span>{/if}
+    {#if model?.quantization}<span class="badge quantization">{model.quantization}</span>{/if}
   {/snippet}
   {#snippet children(close: () => void)}
-    {#each recent_models as path (path)}
+    {#each loaded as { id, name, path, preset, is_chat_model } (id)}
       <button
         class="menu-item"
         title={path}
-        aria-current={path === running?.path}
+        aria-current={is_chat_model}
+        data-testid="loaded-choice"
         onclick={() => {
           close();
-          if (path !== running?.path) void attempt('open_model', { path });
+          if (!is_chat_model) void attempt('chat_with', { id });
         }}
       >
-        <Check color={path === running?.path ? 'var(--accent)' : 'transparent'} />
+        <Check color={is_chat_model ? 'var(--accent)' : 'transparent'} />
+        <span class="grow truncate">
+          {name}{#if preset !== null}<span class="muted">{` · ${preset}`}</span>{/if}
+        </span>
+        <span class="badge" title="It is in memory, so switching to it is instant">Loaded</span>
+      </button>
+    {/each}
+    {#each others as path (path)}
+      <button
+        class="menu-item"
+        title={path}
+        onclick={() => {
+          close();
+          void attempt('open_model', { path });
+        }}
+      >
+        <Check color="transparent" />
         <span class="truncate">{nameOf(path)}</span>
       </button>
     {/each}
-    {#if recent_models.length > 0}<hr />{/if}
+    {#if loaded.length + others.length > 0}<hr />{/if}
+    {#if app.models.length > 0}
+      <button
+        class="menu-item"
+        onclick={() => {
+          close();
+          layout.showModels('loaded');
+        }}
+      >
+        <Layers class="muted" /> Loaded models…
+      </button>
+    {/if}
     <button
       class="menu-item"
       onclick={() => {
@@ -69,7 +101,7 @@
 
 <style>
   @media (width < 1000px) {
-    .badge {
+    .quantization {
       display: none;
     }
   }

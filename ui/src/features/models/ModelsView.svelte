@@ -1,4 +1,4 @@
-<!-- The current model, the downloads, and the three ways to another: the library, the hub and the folders. -->
+<!-- The loaded models, the downloads, and the three ways to another: the library, the hub and the folders. -->
 <script lang="ts">
   import { app } from '../../bridge/app.svelte';
   import Page from '../../components/Page.svelte';
@@ -10,13 +10,19 @@
   import { forgetFits } from '../library/fits';
   import Folders from '../library/Folders.svelte';
   import LibraryList from '../library/LibraryList.svelte';
+  import LoadedModels from './LoadedModels.svelte';
   import ModelFacts from './ModelFacts.svelte';
 
-  const TABS = [
+  const failed = $derived(app.models.filter(({ state }) => state.status === 'failed').length);
+  const tabs = $derived([
     { id: 'library', label: 'On this computer' },
+    {
+      id: 'loaded',
+      label: `Loaded (${app.models.length - failed}${failed > 0 ? `, and ${failed} failed` : ''})`,
+    },
     { id: 'hub', label: 'Download' },
     { id: 'folders', label: 'Folders' },
-  ] as const;
+  ] as const);
 
   const { engine } = $derived(app.state);
   const model = $derived('model' in engine ? engine.model : app.state.model);
@@ -28,11 +34,13 @@
 
 <Page title="Models" lead="Models that other apps downloaded are used where they are. Nothing is copied.">
   <Downloads />
-  <Tabs id="models" label="Models" tabs={TABS} bind:shown={layout.modelsTab} />
+  <Tabs id="models" label="Models" {tabs} bind:shown={layout.modelsTab} />
   <div id="models-panel" class="stack" role="tabpanel" aria-labelledby="models-tab-{layout.modelsTab}">
     {#if layout.modelsTab === 'library'}
       {#if model}<ModelFacts {model} />{/if}
       <LibraryList />
+    {:else if layout.modelsTab === 'loaded'}
+      <LoadedModels />
     {:else if layout.modelsTab === 'hub'}
       <HubSearch />
     {:else}

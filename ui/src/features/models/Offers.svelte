@@ -2,21 +2,20 @@
 <script lang="ts">
   import Download from '@lucide/svelte/icons/download';
   import FolderOpen from '@lucide/svelte/icons/folder-open';
+  import { tick } from 'svelte';
 
   import { app } from '../../bridge/app.svelte';
-  import { bytes, percent } from '../../components/format';
-  import Progress from '../../components/Progress.svelte';
   import { attempt } from '../../components/toasts.svelte';
-  import { describeRetry } from '../hub/retry';
   import { browseForModel } from './open-model';
 
-  const { download } = $derived(app.state);
-  const fraction = $derived(download?.total_bytes ? download.done_bytes / download.total_bytes : null);
-  const stage = $derived.by(() => {
-    if (!download || fraction === null) return 'Connecting…';
-    if (download.converting) return `Converting: ${percent(fraction)}`;
-    return `${bytes(download.done_bytes)} of ${bytes(download.total_bytes)}`;
-  });
+  const isQueued = $derived(app.downloads.some(({ is_starter }) => is_starter));
+
+  /** The focus follows it to the list of downloads, which may be out of sight. */
+  async function getStarter() {
+    await attempt('get_starter', {});
+    await tick();
+    document.querySelector<HTMLElement>('[data-starter=true] button')?.focus();
+  }
 </script>
 
 <div class="offers">
@@ -30,28 +29,10 @@
     <p class="muted">
       {app.constants.starter_name} is a small model for trying the app: quick, and often wrong. About 390&nbsp;MB.
     </p>
-    {#if download}
-      <div class="stack" data-testid="download">
-        {#if download.retry}<p class="facts">{describeRetry(download.retry)}</p>{/if}
-        <div class="download row">
-          <div class="grow">
-            <p class="muted truncate">{stage}</p>
-            <Progress label="Getting the starter model" {fraction} />
-          </div>
-          <button
-            class="button"
-            aria-label="Cancel the download"
-            title="What has arrived is kept for the next try"
-            onclick={() => attempt('cancel_download', {})}
-          >
-            Cancel
-          </button>
-        </div>
-      </div>
+    {#if isQueued}
+      <p>It is among the downloads above, and opens when it has arrived.</p>
     {:else}
-      <button class="button" data-testid="get-starter" onclick={() => attempt('get_starter', {})}>
-        Get a starter model
-      </button>
+      <button class="button" data-testid="get-starter" onclick={getStarter}>Get a starter model</button>
     {/if}
   </section>
 </div>
@@ -80,15 +61,5 @@
     border-radius: var(--space-2);
     background: var(--accent-soft);
     color: var(--accent);
-  }
-
-  .download {
-    gap: var(--space-3);
-    height: var(--control);
-  }
-
-  .download p {
-    margin-bottom: var(--space-1);
-    font-size: var(--text-sm);
   }
 </style>

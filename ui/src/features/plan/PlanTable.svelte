@@ -2,12 +2,17 @@
 <script lang="ts">
   import { app } from '../../bridge/app.svelte';
   import type { Plan } from '../../bridge/types';
-  import { bytes } from '../../components/format';
+  import { bytes, listed } from '../../components/format';
   import { ENGINE_PARTS } from '../dashboard/bar-parts';
   import { deviceName } from './verdict';
 
   const { plan, isLoaded }: { plan: Plan; isLoaded: boolean } = $props();
   const saved = $derived(plan.devices.reduce((sum, device) => sum + device.saved_bytes, 0));
+  const shared = $derived(
+    plan.devices.flatMap((device) =>
+      device.other_models_bytes > 0 ? `${bytes(device.other_models_bytes)} of ${deviceName(device)}` : [],
+    ),
+  );
   const size = (count: number | null | undefined) => (count === 0 ? 'none' : bytes(count ?? null));
 </script>
 
@@ -53,8 +58,13 @@
     </table>
   </div>
   <p class="muted">
-    A budget is the free memory less the margin. ~ marks an allowance for what the driver or the engine takes
-    beyond its buffers.
+    A budget is the free memory less the margin.
+    {#if shared.length > 0}
+      <span data-testid="other-models">
+        It is smaller here by what the other loaded models take: {listed(shared)}.
+      </span>
+    {/if}
+    ~ marks an allowance for what the driver or the engine takes beyond its buffers.
     {#if saved > 0}
       RAM's overhead includes {bytes(saved)} of room for checkpoints and other chats, which fills as you chat.
     {/if}

@@ -13,6 +13,7 @@
   import ContextChart from './ContextChart.svelte';
   import LoadAnyway from './LoadAnyway.svelte';
   import PlanTable from './PlanTable.svelte';
+  import Unloads from './Unloads.svelte';
   import { verdict } from './verdict';
 
   const { plan, stage, failure } = $derived(app.planning);
@@ -38,6 +39,7 @@
           </button>
         {/if}
       </div>
+      <Unloads />
       {#if !plan.fits && !isLoaded && !app.state.can_load_anyway}
         {#if stage !== 'exact'}<p class="muted">Looking for changes that fit…</p>{/if}
         <FixList fixes={plan.fixes}><LoadAnyway /></FixList>

@@ -20,7 +20,7 @@ function words(
         budget_bytes: budget && budget * GIB,
       }) as DevicePlan,
   );
-  return verdict({ plan: { ...PLAN, devices: plans, ...changes }, stage, failure: null, chart: null });
+  return verdict({ plan: { ...PLAN, devices: plans, ...changes }, stage, failure: null });
 }
 
 test('the tightest device is named', () => {

@@ -16,7 +16,11 @@ export function spare({ budget_bytes, total_bytes }: DevicePlan): number | null 
   return budget_bytes === null ? null : budget_bytes - total_bytes;
 }
 
-export function verdict({ plan, stage, failure }: Planning): Verdict | undefined {
+export function verdict({
+  plan,
+  stage,
+  failure,
+}: Pick<Planning, 'plan' | 'stage' | 'failure'>): Verdict | undefined {
   if (failure) return { tone: 'bad', text: 'Cannot be loaded' };
   if (stage === 'outdated') return { tone: 'muted', text: 'Planning…' };
   if (!plan) return undefined;

@@ -1,4 +1,4 @@
-<!-- After how long without use the model is unloaded. -->
+<!-- After how long without use a model is unloaded. -->
 <script lang="ts">
   import { app } from '../../bridge/app.svelte';
   import { duration } from '../../components/format';
@@ -17,7 +17,7 @@
 <OptionCard
   title="Unload when idle"
   control="idle-unload"
-  help="Frees the memory for other programs. The next message or request loads the model again."
+  help="Frees the memory of every model that is not pinned, once it has gone unused. The next message or request loads it again."
 >
   <Select
     id="idle-unload"

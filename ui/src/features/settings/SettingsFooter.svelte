@@ -6,6 +6,7 @@
   import { counted } from '../../components/format';
   import { attempt } from '../../components/toasts.svelte';
   import PlanVerdict from '../plan/PlanVerdict.svelte';
+  import Unloads from '../plan/Unloads.svelte';
   import { savePreset } from '../presets/presets.svelte';
 
   const { unapplied } = $derived(app.state);
@@ -16,6 +17,7 @@
 
 <footer>
   <PlanVerdict />
+  <Unloads />
   <p class={['truncate', { waiting: unapplied.length > 0 }]} role="status" title={labels}>
     {#if unapplied.length > 0}
       {counted(unapplied.length, 'change')} to apply: {labels}
@@ -36,6 +38,7 @@
 
 <style>
   footer {
+    --unloads-size: var(--text-sm);
     padding: var(--space-2) var(--space-4) var(--space-4);
     border-top: 1px solid var(--line);
   }

@@ -1,4 +1,4 @@
-<!-- What the list of tools takes of every prompt, by the loaded model's own count. -->
+<!-- What the list of tools takes of every prompt, by the chosen model's own count. -->
 <script lang="ts">
   import { asFailure, call } from '../../bridge';
   import { app } from '../../bridge/app.svelte';
@@ -7,11 +7,11 @@
   const names = $derived(app.tools.servers.flatMap(({ tools }) => tools.map(({ name }) => name)).join());
 </script>
 
-{#key `${app.loadedKey} ${names}`}
+{#key `${app.countingKey} ${names}`}
   {#if names === ''}
     <p>No server is running, so the model has no tools.</p>
-  {:else if app.loadedKey === undefined}
-    <p>What the tools cost in tokens is counted once a model is loaded.</p>
+  {:else if app.countingKey === undefined}
+    <p>What the tools cost in tokens is counted once a model is chosen.</p>
   {:else}
     {#await call('tools_cost', {})}
       <p>Counting what the tools cost…</p>

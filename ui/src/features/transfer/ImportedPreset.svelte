@@ -25,7 +25,7 @@
     Object.keys(TONES).flatMap((wanted) => preset.notes.filter(({ outcome }) => outcome === wanted)),
   );
   const model = $derived(preset.settings.model ?? app.modelPath);
-  const shown = $derived(fit && verdict({ ...fit, stage: 'exact', chart: null }));
+  const shown = $derived(fit && verdict({ ...fit, stage: 'exact' }));
 
   onMount(async () => {
     if (model !== undefined && !preset.download)

@@ -6,6 +6,7 @@
   import { app } from '../../bridge/app.svelte';
   import type { Workload } from '../../bridge/types';
   import { attempt } from '../../components/toasts.svelte';
+  import { isResident } from '../models/loaded';
   import { BUDGET_MINUTES, choices } from './choices.svelte';
   import { WORKLOADS } from './wording';
 
@@ -14,10 +15,11 @@
   const isOffered = (workload: Workload) => workload !== 'chat' || app.chat !== null;
   const workloads = $derived(choices.workloads.filter(isOffered));
   const obstacle = $derived.by(() => {
-    if (app.writingMessage !== undefined) return 'A reply is being written. Stop it, or wait for it.';
+    if (app.isWriting) return 'A reply is being written. Stop it, or wait for it.';
     return workloads.length === 0 ? 'Choose at least one workload.' : undefined;
   });
   const unloads = $derived(['ready', 'loading'].includes(app.state.engine.status));
+  const hasOthers = $derived(app.models.some((model) => !model.is_chat_model && isResident(model)));
 
   function toggle(workload: Workload) {
     const others = choices.workloads.filter((other) => other !== workload);
@@ -75,7 +77,8 @@
       {#if obstacle}
         {obstacle}
       {:else}
-        {#if unloads}The model is unloaded meanwhile, and loaded again after.{/if}
+        {#if unloads}The chat’s model is unloaded meanwhile, and loaded again after.{/if}
+        {#if hasOthers}Every other model is unloaded, unless it is pinned.{/if}
         Other busy programs blur the timings.
       {/if}
     </p>

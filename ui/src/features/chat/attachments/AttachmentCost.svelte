@@ -1,4 +1,4 @@
-<!-- The tokens that a file takes, by the loaded model's own count. -->
+<!-- The tokens that a file takes, by the chosen model's own count. -->
 <script lang="ts">
   import { asFailure, call } from '../../../bridge';
   import { app } from '../../../bridge/app.svelte';
@@ -11,16 +11,18 @@
   const file = $derived(id);
 </script>
 
-{#key app.loadedKey}
-  {#if !loaded}
-    <p class="muted">Counted once a model is loaded</p>
-  {:else if isImage && !loaded.takes_images}
+{#key app.countingKey}
+  {#if app.countingKey === undefined}
+    <p class="muted">Counted once a model is chosen</p>
+  {:else if isImage && !loaded}
+    <p class="muted">Counted once the model is loaded</p>
+  {:else if isImage && !loaded?.takes_images}
     <p class="error-text">This model cannot see it</p>
   {:else}
     {#await call('attachment_cost', { id: file })}
       <p class="muted">Counting…</p>
     {:then { tokens }}
-      {const isTooLong = $derived(tokens >= loaded.context_tokens)}
+      {const isTooLong = $derived(tokens >= (loaded?.context_tokens ?? Infinity))}
       <p class={isTooLong ? 'error-text' : 'muted'} data-testid="attachment-cost" data-tokens={tokens}>
         {counted(tokens, 'token')}{isTooLong ? ', more than the context' : ''}
       </p>

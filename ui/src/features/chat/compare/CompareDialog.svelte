@@ -28,7 +28,8 @@
     <Select width="100%" aria-label="First preset" bind:value={first}>{@render options()}</Select>
     <Select width="100%" aria-label="Second preset" bind:value={second}>{@render options()}</Select>
     <p class="muted">
-      Each is loaded in turn, and answers the same message. Both answers are kept as versions.
+      Both answer the same message: together if both fit in memory, and otherwise one after the other. Your
+      settings are left alone, and both answers are kept as versions.
     </p>
   {:else}
     <p>This needs two presets. Choose settings in the panel at the right, and press Save preset for each.</p>

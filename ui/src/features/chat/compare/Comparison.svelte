@@ -7,36 +7,32 @@
   import Reply from '../Reply.svelte';
 
   const { comparison }: { comparison: Comparison } = $props();
-  const isWriting = $derived(app.writingMessage !== undefined);
 </script>
 
 <section aria-label="Comparison" data-testid="comparison">
   <div class="sides">
-    {#each comparison.presets as preset, index (index)}
-      {const reply = $derived(comparison.replies[index])}
-      {const isLive = $derived(isWriting && reply?.id === app.writingMessage)}
-      {const usage = $derived(isLive ? app.reply?.usage : reply?.usage)}
+    {#each comparison.replies as reply, index (reply.id)}
+      {const preset = $derived(comparison.presets[index])}
+      {const live = $derived(app.liveReply(reply.id))}
+      {const isLive = $derived(live !== undefined)}
+      {const usage = $derived((live ?? reply).usage)}
       <div class="card">
         <h2 class="truncate" title={preset}>{preset}</h2>
-        {#if reply}
-          <div class="grow"><Reply message={reply} isLast isCompared /></div>
-          <p class="facts" title={usage && details(usage)} data-testid="side-figures">
-            {#if !isLive}{reply.model}<br />{/if}
-            {#if usage?.generated_tokens}<strong>{figures(usage).slice(0, 2).join(' · ')}</strong><br />First
-              token after {usage.prompt_seconds.toFixed(2)} s{/if}
-          </p>
-          {#if !isLive && reply.text}
-            <p class="facts">{ending(reply)}</p>
-            <button
-              class="button"
-              disabled={isWriting}
-              onclick={() => attempt('end_comparison', { keep: reply.id })}
-            >
-              Keep this one
-            </button>
-          {/if}
-        {:else}
-          <p class="facts">{isWriting ? 'Waits for its turn' : 'Not written'}</p>
+        <div class="grow"><Reply message={reply} isLast isCompared /></div>
+        <p class="facts" title={usage && details(usage)} data-testid="side-figures">
+          {#if !isLive}{reply.model}<br />{/if}
+          {#if usage?.generated_tokens}<strong>{figures(usage).slice(0, 2).join(' · ')}</strong><br />First
+            token after {usage.prompt_seconds.toFixed(2)} s{/if}
+        </p>
+        {#if !isLive && reply.text}
+          <p class="facts">{ending(reply)}</p>
+          <button
+            class="button"
+            disabled={app.isWriting}
+            onclick={() => attempt('end_comparison', { keep: reply.id })}
+          >
+            Keep this one
+          </button>
         {/if}
       </div>
     {/each}
