@@ -2,12 +2,12 @@ import { flushSync } from 'svelte';
 import { beforeEach, expect, test } from 'vitest';
 
 import { app } from '../../bridge/app.svelte';
-import type { ModelState } from '../../bridge/types';
+import type { Fix, ModelState } from '../../bridge/types';
 import { failure, liveReply, loadedModel, reply, state, usage } from '../../testing/events';
 import { find, settle, show, standInRust, texts } from '../../testing/page';
 import Reply from './Reply.svelte';
 
-const FIXES = [
+const FIXES: Fix[] = [
   { label: 'Turn speculation off', set: { 'spec-type': 'none' }, cost: null },
   { label: 'Restart the engine', set: {}, cost: null },
 ];
