@@ -45,6 +45,10 @@ test('a name loads its preset or model, and any other gets the last one', async 
   const { data } = await (await fetch(`${url}/v1/models`)).json();
   const contexts = Object.fromEntries(data.map(({ id, context_length }) => [id, context_length]));
   assert.deepEqual([data[0].id, contexts['tiny-llama'], contexts.Short], ['tiny-llama', 2048, 512]);
+  assert.deepEqual(
+    data.flatMap(({ id, loaded }) => (loaded ? [] : id)),
+    ['Huge'],
+  );
 });
 
 test('a request for another model, in the middle of a load, gets its own model', async (t) => {
@@ -69,20 +73,18 @@ test('others wait with keep-alives while a reply is written, and a full queue an
   const writing = chunksOf(await server.post(ROUTE, ENDLESS, { signal: first.signal }));
   await writing.next();
   const waiting = await Promise.all(
-    Array.from({ length: 20 }, () =>
-      server.post(ROUTE, { model: 'Short', messages: asking('hi'), stream: true }),
-    ),
+    Array.from({ length: 20 }, () => server.post(ROUTE, { messages: asking('hi'), stream: true })),
   );
   assert.deepEqual(
     [200, 429].map((code) => waiting.filter(({ status }) => status === code).length),
     [15, 5],
   );
+  assert.equal((await server.chat({ model: 'Short' })).model, 'tiny-swa', 'another model has its own queue');
   assert.equal((await writing.next()).value.model, 'tiny-llama');
-  assert.doesNotMatch(server.log(), /Loading tiny-swa/);
 
   first.abort();
   for (const response of waiting.filter(({ ok }) => ok))
-    assert.match(await response.text(), /^: keep-alive\n[^]*"model":"tiny-swa"[^]*\[DONE\]\n\n$/);
+    assert.match(await response.text(), /^: keep-alive\n[^]*"model":"tiny-llama"[^]*\[DONE\]\n\n$/);
 });
 
 test('what was read for a client that went away is kept for its retry', async (t) => {

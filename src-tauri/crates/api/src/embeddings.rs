@@ -11,6 +11,7 @@ use serde_json::{Value, json};
 
 use crate::call::{Call, Job, Work};
 use crate::reading::parse;
+use crate::service::following_changes;
 use crate::unsupported;
 
 /// As with OpenAI.
@@ -56,12 +57,16 @@ fn read(body: &[u8]) -> Result<Embedding> {
 impl Work for Embedding {
     async fn run(self, job: &mut Job) -> Result<Option<Value>> {
         let Self { request, texts } = self;
-        let (name, wanted) = (request.model.clone().unwrap_or_default(), request.model.unwrap_or_default());
-        let named = job.api.with_names(Some(&name), move |names, _| {
-            names.embedder(&wanted).map(|spec| (names.name_of(&spec), spec))
-        });
-        let (model, spec) = unless_cancelled(&job.cancel, named).await?;
-        let lease = unless_cancelled(&job.cancel, job.api.runtime.acquire(&spec, &job.client)).await?;
+        let name = request.model.unwrap_or_default();
+        let acquire = || async {
+            let wanted = name.clone();
+            let named = job.api.with_names(Some(&name), move |names, _| {
+                names.embedder(&wanted).map(|spec| (names.name_of(&spec), spec))
+            });
+            let (model, spec) = named.await?;
+            Ok((model, job.api.runtime.acquire(&spec, &job.client).await?))
+        };
+        let (model, lease) = unless_cancelled(&job.cancel, following_changes(acquire)).await?;
         let embeddings = lease.embed(texts, &job.cancel).await?;
         drop(lease);
         (job.log.model, job.log.prompt_tokens) = (Some(model.clone()), Some(embeddings.tokens));

@@ -11,7 +11,7 @@ use plimsoll_tasks::unless_cancelled;
 use serde_json::{Value, json};
 
 use crate::call::{Job, Work};
-use crate::service::Api;
+use crate::service::{Api, Choice, following_changes};
 
 pub struct Asked {
     pub model: String,
@@ -48,12 +48,20 @@ impl<W: Writer> Work for Generation<W> {
         if is_stream {
             outlet.begin_stream();
         }
-        let (name, target) = unless_cancelled(cancel, api.chat_target(&model)).await?;
-        // A client cannot be told that turns were left out.
-        let sampling =
-            target.sampling.clone().without(&[&keys::CONTEXT_OVERFLOW.spec]).for_request(&sampling)?;
-        let lease = unless_cancelled(cancel, api.runtime.acquire(&target.spec, client)).await?;
-        api.note_use(&target);
+        let acquire = || async {
+            let choice = api.choose(&model).await?;
+            // A client cannot be told that turns were left out.
+            let sampling = choice
+                .target
+                .sampling
+                .clone()
+                .without(&[&keys::CONTEXT_OVERFLOW.spec])
+                .for_request(&sampling)?;
+            Ok((api.runtime.acquire(&choice.target.spec, client).await?, choice, sampling))
+        };
+        let (lease, choice, sampling) = unless_cancelled(cancel, following_changes(acquire)).await?;
+        api.note_use(&choice);
+        let Choice { name, target, .. } = choice;
         log.model = Some(name.clone());
         let (mut sent_reasoning, mut sent_text, mut has_begun) = (String::new(), String::new(), false);
         let on_progress = |progress| {

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use plimsoll_core::{Code, Failure, Result};
 use plimsoll_library::catalogue::Listing;
 use plimsoll_library::following_moves;
-use plimsoll_runtime::{Catalog, ModelSpec, Runtime};
+use plimsoll_runtime::{Catalog, ModelSpec, Runtime, replaced};
 use plimsoll_store::{Preset, Presets};
 use plimsoll_tasks::blocking;
 use tokio::sync::{OwnedSemaphorePermit, Semaphore, watch};
@@ -33,6 +33,14 @@ pub struct Api {
     places: Arc<Semaphore>,
     /// What a request last had, unless that was one of the user's own.
     last: watch::Sender<Option<Target>>,
+}
+
+/// What answers a request for a reply.
+pub(crate) struct Choice {
+    /// Of its model.
+    pub name: String,
+    pub target: Target,
+    as_last: Option<Target>,
 }
 
 impl Api {
@@ -97,6 +105,7 @@ impl Api {
             let catalog = Catalog { rows, presets: &presets, preferences: &setup.preferences };
             let names = Names { setup: &setup, catalog, has_scanned: listing.is_some() };
             let last = last.filter(|_| !setup.serves_only_own || setup.own.is_empty());
+            let last = last.filter(|last| last.spec.model().is_some_and(|model| model.exists()));
             let was_used = |target: &&Target| used.as_deref() == Some(&target.spec);
             let usual = last.iter().chain(&setup.own).find(was_used).or(setup.own.first()).or(last.as_ref());
             look(&names, usual.map(|usual| names.completed(usual)).as_ref())
@@ -104,23 +113,35 @@ impl Api {
         .await
     }
 
-    /// With the name of its model.
-    pub(crate) async fn chat_target(&self, name: &str) -> Result<(String, Target)> {
+    pub(crate) async fn choose(&self, name: &str) -> Result<Choice> {
         let wanted = name.to_owned();
         self.with_names(Some(name), move |names, usual| {
             let target = names.chat_target(&wanted, usual)?.or(usual.cloned()).filter(|target| target.spec.model().is_some());
             let target = target.ok_or_else(|| {
                 Failure::new(Code::ModelMissing, "No model is chosen. Name one of your models or presets as model, which /v1/models lists.")
             })?;
-            Ok((names.name_of(&target.spec), target))
+            let Setup { own, flags, .. } = names.setup;
+            let is_own = own.iter().any(|own| own.spec == target.spec && own.preset == target.preset);
+            let as_last = (!is_own).then(|| target.clone().without_personal(flags));
+            Ok(Choice { name: names.name_of(&target.spec), target, as_last })
         })
         .await
     }
 
     /// An unknown name gets it from now on.
-    pub(crate) fn note_use(&self, target: &Target) {
-        let Setup { own, flags, .. } = self.owner.setup();
-        let is_own = own.iter().any(|own| own.spec == target.spec && own.preset == target.preset);
-        self.last.send_replace((!is_own).then(|| target.clone().without_personal(&flags)));
+    pub(crate) fn note_use(&self, choice: &Choice) {
+        self.last.send_replace(choice.as_last.clone());
+    }
+}
+
+/// If the user gives a model other settings while a request waits for it, the request looks its name up again.
+pub(crate) async fn following_changes<T, F: Future<Output = Result<T>>>(
+    acquire: impl Fn() -> F,
+) -> Result<T> {
+    loop {
+        match acquire().await {
+            Err(failure) if failure == replaced() => {}
+            outcome => return outcome,
+        }
     }
 }

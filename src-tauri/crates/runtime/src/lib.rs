@@ -26,7 +26,7 @@ mod tuning;
 pub use awake::Awake;
 pub use catalog::Catalog;
 pub use check::{CheckStage, CheckStatus, remembered_check};
-pub use driver::{Client, Lease, Options, Usage};
+pub use driver::{Client, Lease, Options, Usage, replaced};
 pub use host::Host;
 pub use installation::Installation;
 pub use instance::{Death, Instance, Instances, Stage};

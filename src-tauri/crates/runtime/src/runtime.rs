@@ -21,7 +21,7 @@ use crate::ledger::InstanceId;
 use crate::monitor::{self, Sample};
 use crate::planning::{Planned, Proposal};
 use crate::scheduler::{Access, Event, Priority, Request};
-use crate::spec::{ModelSpec, Room};
+use crate::spec::{ModelSpec, Purpose, Room};
 use crate::tuning::{Tune, TuneProgress};
 
 #[derive(Clone)]
@@ -49,10 +49,19 @@ impl Runtime {
     /// Waits for the model's turn to reply or embed, and has it loaded if need be. The request takes its place in
     /// the queue now, and not when it is awaited. Dropping it withdraws it.
     pub fn acquire(&self, spec: &ModelSpec, client: &Client) -> impl Future<Output = Result<Lease>> + use<> {
-        self.ticket(spec, Access::Reply, client, None).lease()
+        // An embedder takes its settings from the chat's, so one with others is left over from before a change.
+        let is_outdated = |it: &&Instance| {
+            [it.spec.purpose, spec.purpose] == [Purpose::Embeddings; 2]
+                && it.is_resident()
+                && it.spec.model() == spec.model()
+                && *it.spec != *spec
+        };
+        let outdated = self.instances.borrow().iter().find(is_outdated).map(|instance| instance.id);
+        self.ticket(spec, Access::Reply, client, outdated).lease()
     }
 
-    /// As [`acquire`](Self::acquire), but it waits for no turn and gives none. `replaces` goes if there is a load.
+    /// As [`acquire`](Self::acquire), but it waits for no turn and gives none. `replaces` goes if there is a load,
+    /// and is loaded afresh if it has this very spec.
     pub fn load(
         &self,
         spec: &ModelSpec,

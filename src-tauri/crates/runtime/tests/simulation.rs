@@ -260,6 +260,7 @@ impl World {
                     Refusal::QueueFull => "queue full",
                     Refusal::Tuning => "refused for Tune",
                     Refusal::NoRoom => "no room",
+                    Refusal::Replaced => "refused for other settings",
                     Refusal::Failed(_) | Refusal::Unloaded | Refusal::NotFree => "refused",
                 });
             }

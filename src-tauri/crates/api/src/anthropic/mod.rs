@@ -12,6 +12,7 @@ use serde_json::{Value, json};
 use self::response::Message;
 use crate::call::{Call, Job, Work};
 use crate::generation::{Asked, Generation};
+use crate::service::Choice;
 
 struct Counting(Asked);
 
@@ -35,7 +36,7 @@ impl Work for Counting {
     async fn run(self, job: &mut Job) -> Result<Option<Value>> {
         let Asked { model, conversation, sampling, .. } = self.0;
         let counted = unless_cancelled(&job.cancel, async {
-            let (name, target) = job.api.chat_target(&model).await?;
+            let Choice { name, target, .. } = job.api.choose(&model).await?;
             let sampling = target.sampling.for_request(&sampling)?;
             Ok((
                 name,

@@ -17,6 +17,7 @@ use plimsoll_tasks::{CancellationToken, blocking, spawn};
 
 use super::api;
 use super::app::{App, cloned};
+use super::chat_model::Load;
 use super::downloads::Arrival;
 use super::form::{Change, with_load_settings};
 use super::view::Event;
@@ -54,7 +55,7 @@ pub async fn chat_with(app: &App, id: InstanceId) -> Result<()> {
             editor.set(Change::Switch, |form| form.for_loaded(&spec))
         })
         .await?;
-    load(app, false, None).await
+    load(app, Load::IfNeeded, None).await
 }
 
 fn is_loaded_for_chat(instance: &Instance) -> bool {
@@ -79,7 +80,7 @@ async fn choose_model(app: &App, path: PathBuf, loaded: Vec<ModelSpec>) -> Resul
             })
         })
         .await?;
-    load(app, false, None).await
+    load(app, Load::Afresh, None).await
 }
 
 /// For what was dropped on the window: a model, a folder of them, or a file for the page to deal with.
@@ -103,9 +104,9 @@ pub async fn open_dropped(app: &App, path: PathBuf) {
 }
 
 /// The form's settings. Tune cannot go on beside them, so the load starts once it has stopped.
-pub async fn load(app: &App, anyway: bool, retry: Option<i64>) -> Result<()> {
+pub async fn load(app: &App, how: Load, retry: Option<i64>) -> Result<()> {
     let loading = app.chat_model.ask(move |model| {
-        model.load(anyway, retry);
+        model.load(how, retry);
         Ok(())
     });
     app.tuner.cancel();
@@ -115,7 +116,11 @@ pub async fn load(app: &App, anyway: bool, retry: Option<i64>) -> Result<()> {
 pub async fn load_if_changed(app: &App) -> Result<()> {
     let (form, model) = (cloned(&app.views.form).settings, cloned(&app.views.model));
     let is_changed = model.needs_load(&form) || model.pending.is_some();
-    if is_changed && form.get(&keys::MODEL).is_some() { load(app, false, None).await } else { Ok(()) }
+    if is_changed && form.get(&keys::MODEL).is_some() {
+        load(app, Load::IfNeeded, None).await
+    } else {
+        Ok(())
+    }
 }
 
 /// The chat's own model stays unloaded until the user loads it.
@@ -138,7 +143,7 @@ pub async fn apply_fix(app: &App, set: Settings, retry: Option<i64>) -> Result<(
     app.editor.ask(move |editor| editor.change(|form| form.merged(&set))).await?;
     app.views.notices.change(|shown| shown.problem = None);
     if cloned(&app.views.model).needs_load(&cloned(&app.views.form).settings) {
-        return load(app, false, retry).await;
+        return load(app, Load::IfNeeded, retry).await;
     }
     app.chats.ask(move |chats| retry.map_or(Ok(()), |message| messages::retry(chats, message))).await
 }
@@ -297,6 +302,8 @@ pub async fn delete_model(app: &App, path: PathBuf) -> Result<()> {
                 .and_then(|()| queue.remove(&deleted))
         })
         .await?;
+    let deleted = path.clone();
+    app.chat_model.tell(move |model| model.forget(&deleted));
     let deleted = path.clone();
     let without_it = move |form: &Settings| match form.get(&keys::MODEL).as_ref() == Some(&deleted) {
         true => form.clone().without(&[&keys::MODEL.spec]),

@@ -63,8 +63,8 @@ fn setup(form: &Settings, model: &ModelView, preferences: plimsoll_store::Prefer
     let chosen = Some(ModelSpec::chat(form)).filter(|spec| spec.model().is_some());
     // A load that the user has asked for is as good as done. Else a request would bring back what it replaces.
     let present = model.pending.as_ref().or(model.applied.as_ref()).or(chosen.as_ref());
-    let others =
-        model.applied.iter().chain(&model.earlier).chain(&chosen).filter(|_| !preferences.api.is_pinned);
+    let kept = model.applied.iter().filter(|old| present.is_none_or(|new| new.model() != old.model()));
+    let others = kept.chain(&model.earlier).filter(|_| !preferences.api.is_pinned);
     let target = |spec: &ModelSpec| {
         // Such as the variables of its template.
         let of_model = match spec.model() {
@@ -252,5 +252,25 @@ mod tests {
             setup(&serde_json::from_value(form).unwrap(), &model, Default::default());
         assert_eq!((own[0].spec.settings(), flags), (&loaded, Settings::default()));
         assert_eq!(json!(own[0].sampling), json!({ "chat-template-kwargs": "{}" }));
+    }
+
+    #[test]
+    fn the_api_gets_neither_settings_that_are_being_replaced_nor_those_of_a_model_that_is_only_in_the_form() {
+        let of = |model: &str, context: u32| {
+            Settings::default().with(&keys::MODEL, model).with(&keys::CTX_SIZE, context)
+        };
+        let own = |pending: Option<Settings>| -> Vec<_> {
+            let (applied, pending) =
+                (Some(ModelSpec::chat(&of("a.gguf", 512))), pending.as_ref().map(ModelSpec::chat));
+            let view = ModelView { applied, pending, ..ModelView::default() };
+            setup(&of("b.gguf", 256), &view, Default::default())
+                .own
+                .iter()
+                .map(|own| own.spec.settings().clone())
+                .collect()
+        };
+        assert_eq!(own(None), [of("a.gguf", 512)]);
+        assert_eq!(own(Some(of("a.gguf", 1024))), [of("a.gguf", 1024)]);
+        assert_eq!(own(Some(of("c.gguf", 1024))), [of("c.gguf", 1024), of("a.gguf", 512)]);
     }
 }

@@ -1,7 +1,7 @@
 //! The model that the window chats with: loading it, unloading it, and what follows its failure. The runtime holds
 //! it like any other, and may unload it for a while; the next message then has it loaded again.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use plimsoll_core::{Code, Failure, Fix, Result, Settings, keys};
 use plimsoll_library::is_same_file;
@@ -42,6 +42,24 @@ pub enum News {
     Changed,
 }
 
+/// How the form's settings are to be loaded.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Load {
+    /// Unless they are loaded already.
+    IfNeeded,
+    /// Even if they are the chat's already, since their files or the free memory may have changed.
+    Afresh,
+    /// Even if their plan does not fit.
+    Anyway,
+}
+
+/// A load to come back to.
+#[derive(Clone)]
+struct Earlier {
+    spec: ModelSpec,
+    was_pinned: bool,
+}
+
 pub struct ChatModel {
     runtime: Runtime,
     form: watch::Receiver<FormView>,
@@ -56,20 +74,23 @@ pub struct ChatModel {
     is_unloaded: bool,
     pending: Option<Pending>,
     loads: u64,
-    /// The load that brings it back after Tune, and whether it was pinned.
-    after_tune: Option<(ModelSpec, bool)>,
+    /// The load that brings it back after Tune.
+    after_tune: Option<Earlier>,
     /// The settings of the last engine that passed its check or wrote a reply.
     last_working: Option<Settings>,
     /// What to go back to, until the present load has worked.
-    fallback: Option<ModelSpec>,
+    fallback: Option<Earlier>,
+    /// The user's own load has begun, and has not worked yet. A load for the API changes no preference.
+    is_unproven: bool,
     seen: Seen,
 }
 
 struct Pending {
     spec: ModelSpec,
+    replaces: Option<InstanceId>,
     retry: Option<i64>,
     has_begun: bool,
-    fallback: Option<ModelSpec>,
+    fallback: Option<Earlier>,
     would_load_on_start: bool,
     is_to_be_pinned: bool,
     _task: DropGuard,
@@ -137,21 +158,20 @@ impl ChatModel {
             after_tune: None,
             last_working: None,
             fallback: None,
+            is_unproven: false,
             seen: Seen::default(),
         }
     }
 
     /// Loads the form's settings, and then goes on with the reply `retry`. Settings that fail their checks or do
     /// not fit leave the loaded model as it is.
-    pub fn load(&mut self, anyway: bool, retry: Option<i64>) {
+    pub fn load(&mut self, how: Load, retry: Option<i64>) {
         let mut spec = ModelSpec::chat(&self.form.borrow().settings);
-        spec.anyway = anyway;
+        spec.anyway = how == Load::Anyway;
         self.notices.clear_problem();
-        let was_pinned = self
-            .after_tune
-            .take()
-            .is_some_and(|(earlier, was_pinned)| was_pinned && earlier.model() == spec.model());
-        self.request(spec, retry, was_pinned);
+        let was_pinned =
+            self.after_tune.take().is_some_and(|it| it.was_pinned && it.spec.model() == spec.model());
+        self.request(spec, how, retry, was_pinned);
     }
 
     /// While a load is only being planned, this cancels it and leaves the loaded model.
@@ -163,29 +183,40 @@ impl ChatModel {
             );
         } else {
             self.instance().into_iter().for_each(|instance| self.runtime.unload(instance.id));
-            (self.is_unloaded, self.fallback) = (true, None);
+            (self.is_unloaded, self.is_unproven, self.fallback) = (true, false, None);
             self.set_load_on_start(false);
         }
         self.follow();
     }
 
-    /// Answers the instance that Tune must unload, and whether anything is loaded again afterwards.
+    /// Its file has been deleted.
+    pub fn forget(&mut self, model: &Path) {
+        self.applied.take_if(|spec| spec.model().as_deref() == Some(model));
+        self.fallback.take_if(|back| back.spec.model().as_deref() == Some(model));
+        self.follow();
+    }
+
+    /// Answers the instance that Tune must unload even if it is pinned, and whether anything is loaded afterwards.
     pub fn pause_for_tune(&mut self) -> (Option<InstanceId>, bool) {
         self.follow();
         let view = self.view.borrow().clone();
         let loaded = view.applied.clone().filter(|_| view.resident().is_some() || view.is_dozing);
-        let is_pinned = view.resident().is_some_and(|instance| instance.is_pinned);
-        self.after_tune =
-            self.pending.take().map(|pending| pending.spec).or(loaded).map(|spec| (spec, is_pinned));
+        let was_pinned = view.resident().is_some_and(|instance| instance.is_pinned);
+        self.after_tune = self
+            .pending
+            .take()
+            .map(|pending| pending.spec)
+            .or(loaded)
+            .map(|spec| Earlier { spec, was_pinned });
         self.is_unloaded = true;
         self.follow();
-        (view.instance.map(|instance| instance.id), self.after_tune.is_some())
+        (view.replaced_by(&ModelSpec::chat(&self.form.borrow().settings)), self.after_tune.is_some())
     }
 
     /// A load that was asked for meanwhile comes first.
     pub fn resume_after_tune(&mut self) {
-        if let Some((spec, was_pinned)) = self.after_tune.take() {
-            self.request(spec, None, was_pinned);
+        if let Some(Earlier { spec, was_pinned }) = self.after_tune.take() {
+            self.request(spec, Load::IfNeeded, None, was_pinned);
         }
     }
 
@@ -193,7 +224,8 @@ impl ChatModel {
     pub fn close(&mut self) {
         let view = self.view.borrow().clone();
         let has_failed = view.instance.as_ref().is_some_and(|instance| instance.check_error().is_some());
-        if !view.needs_load(&self.form.borrow().settings) && !has_failed {
+        let is_users_own = self.loads > 0 && !self.is_unloaded;
+        if is_users_own && !view.needs_load(&self.form.borrow().settings) && !has_failed {
             self.set_load_on_start(true);
         } else if let Some(pending) = self.pending.as_ref().filter(|pending| !pending.has_begun) {
             self.set_load_on_start(pending.would_load_on_start);
@@ -203,9 +235,7 @@ impl ChatModel {
 
     /// Catches up with the runtime.
     pub fn follow(&mut self) {
-        if self.pending.as_ref().is_some_and(|it| {
-            !it.has_begun && self.runtime.instance_of(&it.spec).is_some_and(|it| it.is_resident())
-        }) {
+        if self.pending_instance().is_some_and(|instance| instance.is_resident()) {
             self.begin();
         }
         if self.applied.is_none() {
@@ -245,7 +275,13 @@ impl ChatModel {
         self.runtime.instance_of(self.applied.as_ref()?)
     }
 
-    fn request(&mut self, spec: ModelSpec, retry: Option<i64>, is_to_be_pinned: bool) {
+    /// In a reload, the old instance has the same spec.
+    fn pending_instance(&self) -> Option<Instance> {
+        let pending = self.pending.as_ref()?;
+        self.runtime.instance_of(&pending.spec).filter(|instance| Some(instance.id) != pending.replaces)
+    }
+
+    fn request(&mut self, spec: ModelSpec, how: Load, retry: Option<i64>, is_to_be_pinned: bool) {
         if let Some(pending) = self
             .pending
             .as_mut()
@@ -269,7 +305,10 @@ impl ChatModel {
         self.loads += 1;
         let (runtime, notices, address, number) =
             (self.runtime.clone(), self.notices.clone(), self.address.clone(), self.loads);
-        let (saved, wanted, replaces) = (self.preferences.save(), spec.clone(), view.replaced_by(&spec));
+        let is_loaded = view.resident().is_some_and(|instance| *instance.spec == spec);
+        let was_pinned = view.resident().is_some_and(|instance| instance.is_pinned);
+        let replaces = view.replaced_by(&spec).filter(|_| !is_loaded || how != Load::IfNeeded);
+        let (saved, wanted) = (self.preferences.save(), spec.clone());
         let task = spawn_guarded(async move {
             notices.report(saved.await);
             let lease = runtime.load(&wanted, &Client::person("This window"), replaces).await;
@@ -278,14 +317,16 @@ impl ChatModel {
                 model.finish(number, lease.as_ref().map(|lease| lease.instance).map_err(Failure::clone))
             });
         });
-        let fallback = if works { self.applied.clone() } else { self.fallback.clone() };
+        let present = self.applied.clone().map(|spec| Earlier { spec, was_pinned });
+        let fallback = if works { present } else { self.fallback.clone() };
         self.pending = Some(Pending {
             spec,
+            replaces,
             retry,
             has_begun: false,
             fallback,
             would_load_on_start,
-            is_to_be_pinned,
+            is_to_be_pinned: is_to_be_pinned || is_loaded && was_pinned,
             _task: task,
         });
         self.follow();
@@ -293,11 +334,8 @@ impl ChatModel {
 
     /// The pending load has become the chat's model.
     fn begin(&mut self) {
+        let Some(planned) = self.pending_instance().and_then(|instance| instance.planned) else { return };
         let Some(pending) = self.pending.as_mut().filter(|pending| !pending.has_begun) else { return };
-        let Some(planned) = self.runtime.instance_of(&pending.spec).and_then(|instance| instance.planned)
-        else {
-            return;
-        };
         // As it was loaded, for when it is loaded again.
         let mut spec = pending.spec.clone();
         spec.anyway = planned.spec.anyway && (!planned.plan.fits || planned.plan.devices.is_empty());
@@ -306,14 +344,15 @@ impl ChatModel {
         self.earlier.retain(|earlier| *earlier != spec);
         (self.applied, self.is_unloaded, self.seen.working, self.seen.check_error) =
             (Some(spec), false, None, None);
+        self.is_unproven = true;
         (self.tell)(News::LoadBegan(planned.model.path.clone()));
     }
 
     fn finish(&mut self, number: u64, outcome: Result<InstanceId>) {
-        let Some(pending) = self.pending.as_ref().filter(|_| number == self.loads) else { return };
-        if outcome.is_ok()
-            || self.runtime.instance_of(&pending.spec).is_some_and(|it| matches!(it.stage, Stage::Failed(_)))
-        {
+        if number != self.loads {
+            return;
+        }
+        if outcome.is_ok() || self.pending_instance().is_some_and(|it| matches!(it.stage, Stage::Failed(_))) {
             self.begin();
         }
         let Some(pending) = self.pending.take() else { return };
@@ -352,7 +391,9 @@ impl ChatModel {
         {
             (self.last_working, self.fallback) = (Some(instance.spec.settings().clone()), None);
             // It is the form that a start loads, and after going back that still holds what failed.
-            self.set_load_on_start(ModelSpec::chat(&self.form.borrow().settings) == *instance.spec);
+            if std::mem::take(&mut self.is_unproven) {
+                self.set_load_on_start(ModelSpec::chat(&self.form.borrow().settings) == *instance.spec);
+            }
         }
     }
 
@@ -367,13 +408,13 @@ impl ChatModel {
             // A reply keeps its failure, to be continued from its own card.
             let is_free = !death.was_replying && self.pending.is_none();
             if let Some(back) =
-                self.fallback.take().filter(|back| is_of_settings && is_free && *back != *instance.spec)
+                self.fallback.take().filter(|back| is_of_settings && is_free && back.spec != *instance.spec)
             {
                 failure.message += " Plimsoll has gone back to the last settings that worked.";
                 failure.fixes.retain(|fix| *fix != Fix::restart());
                 self.notices.report(Err(failure));
                 self.runtime.unload(instance.id);
-                self.request(back, None, false);
+                self.request(back.spec, Load::IfNeeded, None, back.was_pinned);
                 return None;
             }
         }

@@ -22,6 +22,7 @@ use serde::Deserialize;
 use ts_rs::TS;
 
 use super::app::{App, cloned};
+use super::chat_model::Load;
 use super::downloads::Queue;
 use super::form::{Editor, PresetSaved};
 use super::plans::Plans;
@@ -85,10 +86,10 @@ commands! {
         = app.downloads.ask(Queue::add_starter).await;
     /// Apply, Load and Reload.
     load() -> ()
-        = actions::load(app, false, None).await;
+        = actions::load(app, Load::Afresh, None).await;
     /// Loads although the plan does not fit.
     load_anyway() -> ()
-        = actions::load(app, true, None).await;
+        = actions::load(app, Load::Anyway, None).await;
     /// Also cancels a load.
     unload() -> ()
         = app.chat_model.ask(|model| { model.unload(); Ok(()) }).await;

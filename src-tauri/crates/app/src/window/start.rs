@@ -15,7 +15,7 @@ use tokio::sync::watch;
 
 use super::api::{Switch, WindowOwner};
 use super::app::{App, ChatWindow, Views};
-use super::chat_model::{ChatModel, News};
+use super::chat_model::{ChatModel, Load, News};
 use super::downloads::Queue;
 use super::form::{Editor, FormView};
 use super::hub::HubClient;
@@ -170,7 +170,7 @@ async fn resume(app: Arc<App>, model: Option<PathBuf>) {
     }));
     match model {
         Some(path) => actions::open_model(&app, path).await,
-        None if preferences.load_on_start => notices.report(actions::load(&app, false, None).await),
+        None if preferences.load_on_start => notices.report(actions::load(&app, Load::IfNeeded, None).await),
         None => {}
     }
     // Last, so that no request asks for a load of its own meanwhile.

@@ -176,6 +176,11 @@ async fn cause_in(mut ending: Ending) -> Failure {
 }
 
 /// It is `cancelled`, as it was the user's doing. A front end tells any other client to try again.
+/// The answer to a request that waited while its model was given other settings. It may ask again for those.
+pub fn replaced() -> Failure {
+    Failure::new(Code::Cancelled, "The model is being loaded again with other settings. Try again.")
+}
+
 pub(super) fn unloaded() -> Failure {
     Failure::new(Code::Cancelled, "The model was unloaded in the window. Try again.")
 }

@@ -17,7 +17,7 @@ use tokio::sync::{oneshot, watch};
 
 pub(crate) use self::lease::Ticket;
 use self::lease::{Answer, unloaded};
-pub use self::lease::{Client, Lease};
+pub use self::lease::{Client, Lease, replaced};
 use self::lifecycle::{Lifecycle, News, Order};
 pub use self::usage::Usage;
 use crate::awake::Awake;
@@ -270,6 +270,7 @@ impl Driver {
                 "The model does not fit beside the pinned models. Unpin or unload one of them.",
             )),
             Refusal::Unloaded => Answer::Refused(unloaded()),
+            Refusal::Replaced => Answer::Refused(replaced()),
             Refusal::Failed(id) => self
                 .records
                 .get(&id)
@@ -325,6 +326,7 @@ impl Driver {
 
     fn hear(&mut self, id: InstanceId, news: News) {
         let was_replying = self.is_replying(id, &[Priority::Person]);
+        let has_successor = self.has_successor(id);
         let Some(record) = self.records.get_mut(&id) else { return };
         let (is_wanted, shown) = (!record.stop.is_cancelled(), &mut record.shown);
         self.has_news = true;
@@ -363,8 +365,10 @@ impl Driver {
                 record.has_ended = true;
                 if let Some(failure) = failure.filter(|_| is_wanted) {
                     // A plan that was refused has changed nothing, and only those who asked need to know.
-                    let is_listed =
-                        shown.is_resident() && shown.spec.purpose != Purpose::Search && !self.is_closed;
+                    let is_listed = shown.is_resident()
+                        && shown.spec.purpose != Purpose::Search
+                        && !self.is_closed
+                        && !has_successor;
                     let death =
                         Death { failure: failure.clone(), was_killed, was_replying: record.was_replying };
                     shown.stage = if is_listed { Stage::Failed(Box::new(death)) } else { Stage::Stopping };
@@ -379,6 +383,12 @@ impl Driver {
             News::Planned(_) | News::Progress(_) | News::Loaded(..) | News::Failed => {}
         }
         self.publish();
+    }
+
+    /// Requests that waited for an engine that died have had a new one started already.
+    fn has_successor(&self, id: InstanceId) -> bool {
+        let mut specs = self.records.range(id..).map(|(_, record)| &record.shown.spec);
+        specs.next().is_some_and(|own| specs.any(|later| later == own))
     }
 
     fn is_replying(&self, id: InstanceId, priorities: &[Priority]) -> bool {

@@ -73,6 +73,10 @@ impl Planned {
             }
         }
         proposal.leave_room_for(&kept);
+        // Its budget is the chat model's, which must be free to raise it.
+        if spec.purpose == Purpose::Embeddings {
+            demand.claim.limits.clear();
+        }
         demand.spared = wanted.iter().map(|resident| resident.id).collect();
         let victims = demand.victims(room).ok_or_else(|| held_by_pinned(&plan, &proposal.survey, room))?;
         if let Some(shortfall) = plan.shortfall.as_mut().filter(|_| !room.pinned.is_empty()) {

@@ -79,6 +79,9 @@ impl<K: Clone + PartialEq> Scheduler<K> {
 
     fn admit_request(&mut self, id: RequestId, request: &Request<K>, pass: &mut Pass) {
         let Some(instance) = self.serving(&request.key) else { return self.plan(None, request) };
+        if request.replaces == Some(instance) {
+            return self.unload_for_reload(instance, pass);
+        }
         let is_first = !pass.awaited.contains(&instance);
         let is_its_turn = match (self.instances[&instance].stage, request.access) {
             (Stage::Planned, _) if is_first => {
@@ -113,6 +116,22 @@ impl<K: Clone + PartialEq> Scheduler<K> {
         let served = self.instances.get_mut(&instance).expect("it serves");
         (served.used_at, served.wait.has_served) = (self.now, true);
         self.grant(id, Some(instance));
+    }
+
+    /// The requests that wait for it get the next instance.
+    fn unload_for_reload(&mut self, instance: InstanceId, pass: &mut Pass) {
+        self.end_replies_of_person(instance);
+        if !self.is_replying(instance) && !pass.awaited.contains(&instance) {
+            self.stop(instance, Departure::MakesRoom);
+        }
+        pass.closed.push(instance);
+    }
+
+    /// A person who loads a model again does not want to wait for their own reply with the old settings.
+    fn end_replies_of_person(&mut self, instance: InstanceId) {
+        self.revoke(|ticket| {
+            ticket.instance == Some(instance) && ticket.request.priority == Priority::Person
+        });
     }
 
     fn admit_background(&mut self, id: RequestId, request: &Request<K>, is_closed: bool) {
@@ -241,10 +260,7 @@ impl<K: Clone + PartialEq> Scheduler<K> {
         replaced: Option<InstanceId>,
         pass: &mut Pass,
     ) {
-        // A person who changes a model's settings does not want to wait for the reply that the old ones write.
-        self.revoke(|ticket| {
-            replaced.is_some() && ticket.instance == replaced && ticket.request.priority == Priority::Person
-        });
+        replaced.into_iter().for_each(|old| self.end_replies_of_person(old));
         let wait = &mut self.instances.get_mut(&id).expect("it is planned").wait;
         for victim in victims {
             if !wait.rivals.contains(victim) {
@@ -272,6 +288,7 @@ impl<K: Clone + PartialEq> Scheduler<K> {
         if are_free {
             let takes_pin = replaced.is_some_and(|old| self.is_pinned(old));
             self.instances.get_mut(&id).expect("it is planned").is_pinned |= takes_pin;
+            replaced.into_iter().for_each(|old| self.refuse_waiting_for(old, Refusal::Replaced));
             victims.iter().for_each(|victim| self.stop(*victim, Departure::MakesRoom));
         }
     }

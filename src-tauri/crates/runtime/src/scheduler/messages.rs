@@ -13,6 +13,7 @@ pub struct Request<K> {
     pub access: Access,
     pub priority: Priority,
     /// An instance that goes if this request needs a load, although it may be pinned. The new one takes its pin.
+    /// If it has this very key, it is loaded afresh.
     pub replaces: Option<InstanceId>,
 }
 
@@ -97,6 +98,8 @@ pub enum Refusal {
     NoRoom,
     Failed(InstanceId),
     Unloaded,
+    /// The instance that it waited for has given way to other settings, which are probably what it wants.
+    Replaced,
     /// Work in the background loads nothing.
     NotFree,
 }

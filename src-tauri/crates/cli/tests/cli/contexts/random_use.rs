@@ -131,7 +131,17 @@ fn a_restored_sliding_window_loses_no_cell() {
     let (cli, mut random) = (Cli::new(), fastrand::Rng::with_seed(1));
     let more = ["spec-type=none", "ubatch-size=44", "n-predict=48", "ctx-checkpoints=0", "cache-ram=50"];
     let settings = settings_of(TinySwa, &more.map(String::from));
-    let cold = load(&cli, &settings_of(TinySwa, &[&more[..], &["cache-ram=0", "cache-disk=0"]].concat().into_iter().map(String::from).collect::<Vec<_>>()));
+    let cold = load(
+        &cli,
+        &settings_of(
+            TinySwa,
+            &[&more[..], &["cache-ram=0", "cache-disk=0"]]
+                .concat()
+                .into_iter()
+                .map(String::from)
+                .collect::<Vec<_>>(),
+        ),
+    );
     let (warm, never) = (load(&cli, &settings), CancellationToken::new());
     let mut chats = [Vec::new(), Vec::new()];
     for step in 0..16 {
