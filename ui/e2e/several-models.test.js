@@ -275,3 +275,58 @@ test("another model's death is shown in the list, and leaves the chat's reply an
   await window.click('[aria-label="Dismiss tiny-swa"]');
   await until('the row to go', async () => (await window.texts(byId('loaded-model'))).length === 1);
 });
+
+test('Reload starts a new engine that keeps the pin, and a busy client follows the applied settings', async (t) => {
+  const { window, api, request } = await start(t, SHORT);
+  const first = window.engineOf(LLAMA);
+  await showLoaded(window);
+  await window.click('[aria-label="Pin tiny-llama"]');
+  await window.waitFor('[aria-label="Unpin tiny-llama"]');
+  await command(window, 'load', {});
+  await until('a new engine', () => window.enginesOf(LLAMA).some((pid) => pid !== first));
+  await waitUntilReady(window);
+  await window.click('[aria-label="Unpin tiny-llama"]');
+
+  let [isBusy, answers] = [true, 0];
+  const clients = ['gpt-4', 'gpt-4', 'tiny-llama'].map(async (name) => {
+    for (; isBusy; answers += 1) await request(name);
+  });
+  await until('some answers', () => answers > 5);
+  await command(window, 'set_setting', { key: 'ctx-size', value: 1024 });
+  await command(window, 'load', {});
+  await window.waitFor(row('tiny-llama'), '1,024 tokens');
+  const earlier = answers;
+  await until('more answers', () => answers > earlier + 10);
+  isBusy = false;
+  await Promise.all(clients);
+  assert.equal((await window.texts(byId('loaded-model'))).length, 1);
+  assert.equal((await api('models/tiny-llama')).context_length, 1024);
+});
+
+test('a model that was opened and unloaded can be named, and its load for a client changes no preference', async (t) => {
+  const { window, home, request } = await start(t, SHORT);
+  await ask(window, 'Hello');
+  await command(window, 'unload', {});
+  await until('the unload to be stored', () => !JSON.parse(preferencesOf(home)).load_on_start);
+  await request('tiny-llama');
+  // The file is written in order, so a change that the request made would be in it by then.
+  await command(window, 'set_setting', { key: 'top-k', value: 7 });
+  await until('the form to be stored', () => JSON.parse(preferencesOf(home)).settings['top-k'] === 7);
+  assert.ok(!JSON.parse(preferencesOf(home)).load_on_start);
+
+  await command(window, 'unload', {});
+  await command(window, 'open_model', { path: HYBRID });
+  await window.waitFor(byId('model-menu'), 'tiny-hybrid');
+  assert.equal((await request('tiny-llama')).model, 'tiny-llama');
+});
+
+test("the plan names the model that took the chat's place", async (t) => {
+  const margin = { ...SHORT, 'fit-target': 0, 'cache-ram': 0 };
+  const { devices } = plimsoll(scratchFolder(), ['plan', '--model', LLAMA, ...setFlags(margin)]);
+  const tight = { ...margin, 'memory-budget': `CPU:${Math.ceil((1.5 * devices[0].total_bytes) / 2 ** 20)}` };
+  const { window, request } = await start(t, tight, { Other: { ...tight, model: SWA } });
+  await request('Other');
+  await window.waitFor(byId('engine-status'), 'Idle');
+  await window.click('nav [aria-label=Plan]');
+  await window.waitFor(`${byId('plan-summary')} ${byId('plan-unloads')}`, 'tiny-swa would be unloaded');
+});

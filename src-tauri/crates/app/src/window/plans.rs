@@ -30,6 +30,8 @@ pub struct Plans {
     view: watch::Sender<PlanView>,
     address: Address<Self>,
     basis: Option<Basis>,
+    /// The plan that the form's settings were last loaded with.
+    last_own: Option<Arc<Planned>>,
     estimator: Option<Estimator>,
     chart_size: Option<(u32, u32)>,
     job: Option<DropGuard>,
@@ -69,6 +71,7 @@ impl Plans {
             view,
             address,
             basis: None,
+            last_own: None,
             estimator: None,
             chart_size: None,
             job: None,
@@ -91,6 +94,7 @@ impl Plans {
             neighbours: neighbours.map(|instance| (instance.id, instance.is_pinned)).collect(),
             is_tuning,
         };
+        self.last_own = basis.own.clone().or(self.last_own.take()).filter(|own| own.spec == spec);
         let before = self.basis.replace(basis.clone());
         let is_same_form = before.as_ref().is_some_and(|before| before.settings == basis.settings);
         let is_same = |before: &Basis| {
@@ -103,7 +107,24 @@ impl Plans {
         // A dry run would disturb a race, or the other model that has taken this one's place.
         if !(is_same_form && (is_tuning || basis.is_dozing || before.as_ref().is_some_and(is_same))) {
             self.plan(self.chart_size.is_some());
+        } else if basis.is_dozing && !before.as_ref().is_some_and(is_same) {
+            self.show_victims_of_waking();
         }
+    }
+
+    /// Which models the next message would unload, by the plan that the chat's model last had.
+    fn show_victims_of_waking(&mut self) {
+        let Some(planned) = self.last_own.clone() else { return };
+        self.jobs += 1;
+        let (runtime, plans, number) = (self.runtime.clone(), self.address.clone(), self.jobs);
+        self.job = Some(spawn_guarded(async move {
+            let Ok(room) = runtime.room(None).await else { return };
+            plans.tell(move |plans| {
+                if plans.jobs == number {
+                    plans.show_planned(&planned, Stage::Exact, &planned.victims_in(&room));
+                }
+            });
+        }));
     }
 
     /// Probes the devices and plans again, for when other programs have freed memory or a backend has come.
@@ -125,7 +146,9 @@ impl Plans {
         let estimate = self.estimator.as_ref().and_then(|estimator| estimator.estimate(&basis.settings));
         let before = self.view.borrow().shown.clone();
         match (&basis.own, estimate) {
-            (Some(own), _) => self.show_planned(own, Stage::Exact, basis.is_loading),
+            (Some(own), _) => {
+                self.show_planned(own, Stage::Exact, if basis.is_loading { &own.victims } else { &[] })
+            }
             (None, Some(plan)) => self.show(|view| {
                 view.shown = Planning { plan: Some(plan), stage: Stage::Estimated, failure: None, ..before }
             }),
@@ -141,12 +164,9 @@ impl Plans {
         self.job = is_wanted.then(|| spawn_guarded(job.run()));
     }
 
-    /// Its victims count only while its load `is_to_come`.
-    fn show_planned(&self, planned: &Planned, stage: Stage, is_to_come: bool) {
+    fn show_planned(&self, planned: &Planned, stage: Stage, victims: &[InstanceId]) {
         let instances = self.runtime.instances().borrow().clone();
-        let victims = instances
-            .iter()
-            .filter(|instance| is_to_come && planned.plan.fits && planned.victims.contains(&instance.id));
+        let victims = instances.iter().filter(|instance| planned.plan.fits && victims.contains(&instance.id));
         let name = |instance: &plimsoll_runtime::Instance| {
             instance.planned.as_ref().map_or_else(|| instance.name(), |it| it.model.name.clone())
         };
@@ -209,7 +229,7 @@ impl Job {
                     plans.show_planned(
                         &planned,
                         if planned.plan.fits { Stage::Exact } else { Stage::FindingFixes },
-                        true,
+                        &planned.victims,
                     )
                 });
                 plan

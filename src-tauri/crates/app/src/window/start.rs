@@ -72,8 +72,10 @@ pub fn open(installation: Installation, model: Option<PathBuf>) -> Result<Arc<Ap
     let (_, runtime, page, views) = parts();
     let window = Arc::new(ChatWindow { views, page, tuner: tuner.clone() });
     let chats = Actor::spawn(move |address| ChatState::new(database, chat, runtime, window, address));
+    let (home, _, page, views) = parts();
+    let scanner = Actor::spawn(move |address| Scanner::new(home, page, views.notices, listing, address));
     let (_, runtime, _, views) = parts();
-    let tell = pass_on(editor.clone(), chats.clone(), views.clone());
+    let tell = pass_on(editor.clone(), chats.clone(), scanner.clone(), views.clone());
     let chat_model = Actor::spawn(move |address| {
         ChatModel::new(runtime, views.form, views.preferences, views.notices, model_view, tell, address)
     });
@@ -81,8 +83,6 @@ pub fn open(installation: Installation, model: Option<PathBuf>) -> Result<Arc<Ap
     let plans = Actor::spawn(move |address| Plans::new(runtime, page, plan, address));
     let (_, _, page, _) = parts();
     let meters = Actor::spawn(move |_| Meters::new(page));
-    let (home, _, page, views) = parts();
-    let scanner = Actor::spawn(move |address| Scanner::new(home, page, views.notices, listing, address));
     let ((_, runtime, page, views), (finished, mut arrivals)) = (parts(), unbounded_channel());
     let downloads = Actor::spawn(move |address| {
         Queue::new(runtime.host.installation, page, views.notices, finished, address)
@@ -128,11 +128,28 @@ pub fn open(installation: Installation, model: Option<PathBuf>) -> Result<Arc<Ap
     Ok(app)
 }
 
-fn pass_on(editor: Actor<Editor>, chats: Actor<ChatState>, views: Views) -> impl Fn(News) + Send + 'static {
+fn pass_on(
+    editor: Actor<Editor>,
+    chats: Actor<ChatState>,
+    scanner: Actor<Scanner>,
+    views: Views,
+) -> impl Fn(News) + Send + 'static {
     move |news| {
         let notices = views.notices.clone();
         match news {
-            News::LoadBegan(model) => editor.tell(move |editor| notices.report(editor.note_load(&model))),
+            News::LoadBegan(model) => {
+                let (scanner, views) = (scanner.clone(), views.clone());
+                editor.tell(move |editor| {
+                    notices.report(editor.note_load(&model));
+                    // A file from outside the library's folders joins it, so that a request can name it later.
+                    let is_listed =
+                        views.listing.borrow().iter().flat_map(|it| &it.models).any(|row| row.path == model);
+                    if !is_listed {
+                        let opened = views.form.borrow().recent_models.clone();
+                        scanner.tell(|scanner| scanner.scan(opened));
+                    }
+                });
+            }
             News::Retry(message) => chats.tell(move |chats| notices.report(messages::retry(chats, message))),
             News::Failed => chats.tell(read_ahead::suspend),
             News::Changed => views.wake.notify_one(),

@@ -72,19 +72,33 @@ impl Planned {
                 break;
             }
         }
-        proposal.leave_room_for(&kept);
         // Its budget is the chat model's, which must be free to raise it.
         if spec.purpose == Purpose::Embeddings {
             demand.claim.limits.clear();
         }
         demand.spared = wanted.iter().map(|resident| resident.id).collect();
         let victims = demand.victims(room).ok_or_else(|| held_by_pinned(&plan, &proposal.survey, room))?;
+        // A small model may stay after all, since a larger one has to go anyway. The budgets must show it.
+        let spared: Vec<_> = room.staying(&victims).filter(|claim| !kept.contains(claim)).cloned().collect();
+        if plan.fits && !spared.is_empty() {
+            let (tight, _) = plan_beside(proposal, &[&kept[..], &spared].concat(), false)?;
+            if tight.fits && tight.settings == plan.settings {
+                plan.devices = tight.devices;
+                kept.extend(spared);
+            }
+        }
+        proposal.leave_room_for(&kept);
         if let Some(shortfall) = plan.shortfall.as_mut().filter(|_| !room.pinned.is_empty()) {
             let names = names_of(&room.pinned.iter().collect::<Vec<_>>());
             *shortfall += &format!(" Pinned models stay loaded, so unpinning {names} would make more room.");
         }
         let (spec, model, survey) = (spec.clone(), proposal.model().clone(), proposal.survey.clone());
         Ok(Self { spec, model, plan, survey, victims, demand, room: room.clone(), chat_template: None })
+    }
+
+    /// Those that the same load would unload in another room, without a new plan.
+    pub fn victims_in(&self, room: &Room) -> Vec<InstanceId> {
+        self.demand.victims(room).unwrap_or_default()
     }
 
     pub(crate) fn with_chat_template(self) -> Result<Self> {
