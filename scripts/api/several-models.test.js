@@ -45,9 +45,11 @@ function budgetFor(home, count) {
   const sizes = Object.keys(MODELS).map(
     (name) => plimsoll(home, ['plan', '--preset', name]).devices[0].total_bytes,
   );
-  const [most, least] = [Math.max(...sizes), Math.min(...sizes)];
-  assert.ok(count * most + MIB < (count + 1) * least, `${sizes}`);
-  return { 'memory-budget': `CPU:${Math.ceil((count * most) / MIB)}`, 'fit-target': 0 };
+  const sum = (some) => some.reduce((all, size) => all + size, 0);
+  sizes.sort((one, other) => one - other);
+  const [largest, smallestAndOne] = [sum(sizes.slice(-count)), sum(sizes.slice(0, count + 1))];
+  assert.ok(largest + MIB < smallestAndOne, `${sizes}`);
+  return { 'memory-budget': `CPU:${Math.ceil(largest / MIB)}`, 'fit-target': 0 };
 }
 
 const QUESTIONS = ['one', 'two and two', 'three, three and three', 'four'];
