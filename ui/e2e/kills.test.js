@@ -208,7 +208,7 @@ test(`${KILLS} kills lose no message, no preset and at most a second of a reply`
       await play(run, round);
       replies += await checkChats(run, round);
       checkPresets(run);
-      await until('one engine and one scout at most', () => run.engines().length <= 2, { seconds: 20 });
+      await until('one engine and one prober at most', () => run.engines().length <= 2, { seconds: 20 });
     } catch (cause) {
       const kill = `Kill ${number} (seed ${SEED}), of the ${victim} while ${moment}`;
       throw new Error(`${kill}: ${cause.message}`, { cause });

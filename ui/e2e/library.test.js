@@ -39,9 +39,13 @@ test('a pasted command shows its plan, is saved, chats, and stays with its model
   assert.equal((await lastReplyStats(window)).generated_tokens, 9);
   assert.equal(plimsoll(home, ['presets', 'show', 'Evening']).settings['ctx-size'], 768);
 
-  for (const [model, preset] of Object.entries({ second: 'None', first: 'Evening' })) {
+  // The first has stayed loaded beside the second.
+  for (const [model, button, preset] of [
+    ['second', 'Load', 'None'],
+    ['first', 'Switch', 'Evening'],
+  ]) {
     await window.click('nav button', 'Models');
-    await window.click(`${row(model)} button`, 'Load');
+    await window.click(`${row(model)} button`, button);
     await window.waitFor(byId('preset-name'), preset);
     await window.click('nav button', 'Models');
     await window.waitFor(row(model), 'In use');

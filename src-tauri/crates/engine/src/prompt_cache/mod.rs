@@ -108,7 +108,7 @@ impl PromptCache {
         findings
     }
 
-    /// Shelves a conversation that `prompt` leaves, and restores a better one if there is any. False if
+    /// Saves a conversation that `prompt` leaves, and restores a better one if there is any. False if
     /// that one was damaged, and is now gone.
     fn switch(&mut self, sequence: &mut Sequence, prompt: &[Token]) -> bool {
         let shared = shared_length(sequence.tokens(), prompt);

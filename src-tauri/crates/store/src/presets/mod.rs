@@ -48,8 +48,8 @@ impl Preset {
         });
         let is_preset =
             name.is_some() || has_format || file.extension().is_some_and(|extension| extension == "toml");
-        let slot = Slot { name: name.unwrap_or_default().trim().to_owned(), path: file.to_owned() };
-        is_preset.then(|| slot.parsed(text.as_bytes()))
+        let entry = Entry { name: name.unwrap_or_default().trim().to_owned(), path: file.to_owned() };
+        is_preset.then(|| entry.parsed(text.as_bytes()))
     }
 }
 
@@ -69,7 +69,7 @@ pub struct Presets {
 }
 
 /// A preset's place in the folder.
-struct Slot {
+struct Entry {
     name: String,
     path: PathBuf,
 }
@@ -81,7 +81,7 @@ impl Presets {
 
     /// By name. A file that cannot be read at all is listed with that as its problem.
     pub fn list(&self) -> Result<Vec<Preset>> {
-        Ok(self.slots()?.iter().map(Slot::listed).collect())
+        Ok(self.entries()?.iter().map(Entry::listed).collect())
     }
 
     /// Fails for a file that cannot be read at all, so that it is never applied as an empty preset.
@@ -99,17 +99,17 @@ impl Presets {
     }
 
     fn add(&self, name: &str, settings: &Settings) -> Result<Preset> {
-        let slot = self.vacant(name, None)?;
-        files::create(&slot.path, write::render(PresetFile::default(), settings).as_bytes())?;
-        slot.open()
+        let entry = self.vacant(name, None)?;
+        files::create(&entry.path, write::render(PresetFile::default(), settings).as_bytes())?;
+        entry.open()
     }
 
     /// Creates the preset, or edits its file so that it holds exactly these settings.
     pub fn save(&self, name: &str, settings: &Settings) -> Result<Preset> {
         let _held = self.lock.exclusive()?;
-        let Some(slot) = self.find(name)? else { return self.add(name, settings) };
-        files::replace(&slot.path, slot.edited(&slot.bytes()?, settings)?.as_bytes())?;
-        slot.open()
+        let Some(entry) = self.find(name)? else { return self.add(name, settings) };
+        files::replace(&entry.path, entry.edited(&entry.bytes()?, settings)?.as_bytes())?;
+        entry.open()
     }
 
     /// As [`Self::save`], but `None`, with nothing written, if that would alter a file of another version.
@@ -120,16 +120,16 @@ impl Presets {
         version: Option<&str>,
     ) -> Result<Option<Preset>> {
         let _held = self.lock.exclusive()?;
-        let Some(slot) = self.find(name)? else { return self.add(name, settings).map(Some) };
-        let old = slot.bytes()?;
-        let new = slot.edited(&old, settings)?;
+        let Some(entry) = self.find(name)? else { return self.add(name, settings).map(Some) };
+        let old = entry.bytes()?;
+        let new = entry.edited(&old, settings)?;
         if new.as_bytes() != old {
             if version != Some(&files::stable_hash(&old)) {
                 return Ok(None);
             }
-            files::replace(&slot.path, new.as_bytes())?;
+            files::replace(&entry.path, new.as_bytes())?;
         }
-        slot.parsed(new.as_bytes()).map(Some)
+        entry.parsed(new.as_bytes()).map(Some)
     }
 
     pub fn rename(&self, from: &str, to: &str) -> Result<Preset> {
@@ -154,10 +154,10 @@ impl Presets {
         let copy = match new_name {
             Some(new_name) => self.vacant(new_name, None)?,
             None => {
-                let taken = self.slots()?;
+                let taken = self.entries()?;
                 let free = (1..)
                     .map(|number| name::of_copy(&original.name, number))
-                    .find(|candidate| !taken.iter().any(|slot| name::same(&slot.name, candidate)));
+                    .find(|candidate| !taken.iter().any(|entry| name::same(&entry.name, candidate)));
                 self.vacant(&free.expect("the numbers outlast the files"), None)?
             }
         };
@@ -171,50 +171,50 @@ impl Presets {
         fs::remove_file(&path).map_err(|error| files::io_failed("delete", &path, &error))
     }
 
-    fn slots(&self) -> Result<Vec<Slot>> {
+    fn entries(&self) -> Result<Vec<Entry>> {
         let listing = fs::read_dir(&self.folder).and_then(|entries| entries.collect::<io::Result<Vec<_>>>());
         let entries = match listing {
             Err(error) if error.kind() == io::ErrorKind::NotFound => Vec::new(),
             listing => listing.map_err(|error| files::failed("list", &self.folder, error))?,
         };
         let paths = entries.iter().map(fs::DirEntry::path);
-        let mut slots: Vec<_> =
-            paths.filter_map(|path| Some(Slot { name: name::from_path(&path)?, path })).collect();
-        slots.sort_by_cached_key(|slot| (slot.name.to_lowercase(), slot.path.clone()));
-        Ok(slots)
+        let mut entries: Vec<_> =
+            paths.filter_map(|path| Some(Entry { name: name::from_path(&path)?, path })).collect();
+        entries.sort_by_cached_key(|entry| (entry.name.to_lowercase(), entry.path.clone()));
+        Ok(entries)
     }
 
     /// The exact spelling wins, as files made by hand on Linux can differ in case alone.
-    fn find(&self, name: &str) -> Result<Option<Slot>> {
+    fn find(&self, name: &str) -> Result<Option<Entry>> {
         let name = name.trim();
-        let matches = self.slots()?.into_iter().filter(|slot| name::same(&slot.name, name));
-        Ok(matches.min_by_key(|slot| slot.name != name))
+        let matches = self.entries()?.into_iter().filter(|entry| name::same(&entry.name, name));
+        Ok(matches.min_by_key(|entry| entry.name != name))
     }
 
-    fn existing(&self, name: &str) -> Result<Slot> {
-        if let Some(slot) = self.find(name)? {
-            return Ok(slot);
+    fn existing(&self, name: &str) -> Result<Entry> {
+        if let Some(entry) = self.find(name)? {
+            return Ok(entry);
         }
         let name = name::checked(name)?;
-        let slots = self.slots()?;
-        let meant = nearest(name, slots.iter().map(|slot| slot.name.as_str()));
+        let entries = self.entries()?;
+        let meant = nearest(name, entries.iter().map(|entry| entry.name.as_str()));
         let hint = meant.map(|meant| format!(" Did you mean \"{meant}\"?")).unwrap_or_default();
         Err(Failure::new(Code::InvalidSetting, format!("There is no preset \"{name}\".{hint}")))
     }
 
-    fn vacant(&self, name: &str, leaving: Option<&Slot>) -> Result<Slot> {
+    fn vacant(&self, name: &str, leaving: Option<&Entry>) -> Result<Entry> {
         let name = name::checked(name)?;
-        let is_in_the_way = |slot: &Slot| {
-            name::same(&slot.name, name) && leaving.is_none_or(|leaving| leaving.path != slot.path)
+        let is_in_the_way = |entry: &Entry| {
+            name::same(&entry.name, name) && leaving.is_none_or(|leaving| leaving.path != entry.path)
         };
-        match self.slots()?.into_iter().find(is_in_the_way) {
-            Some(slot) => Err(Failure::invalid(format!("There is already a preset \"{}\".", slot.name))),
-            None => Ok(Slot { name: name.to_owned(), path: self.folder.join(name::to_file_name(name)) }),
+        match self.entries()?.into_iter().find(is_in_the_way) {
+            Some(entry) => Err(Failure::invalid(format!("There is already a preset \"{}\".", entry.name))),
+            None => Ok(Entry { name: name.to_owned(), path: self.folder.join(name::to_file_name(name)) }),
         }
     }
 }
 
-impl Slot {
+impl Entry {
     fn bytes(&self) -> Result<Vec<u8>> {
         files::read(&self.path)?
             .ok_or_else(|| files::failed("read", &self.path, "it is gone, or is a broken link"))
