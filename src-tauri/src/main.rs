@@ -19,6 +19,8 @@ fn main() {
     plimsoll_attachments::pdf::serve_if_asked();
     plimsoll_app::bug_report::keep_chats_out_of_panics();
     configure_webkit();
+    #[cfg(all(target_os = "linux", target_env = "gnu"))]
+    share_heaps();
     tauri::async_runtime::set(plimsoll_tasks::handle().clone());
     let (mut shell, mut context) = (tauri::Builder::default(), tauri::generate_context!());
     // With no data folder, `start` says why.
@@ -70,4 +72,12 @@ fn configure_webkit() {
             unsafe { std::env::set_var(name, value) };
         }
     }
+}
+
+/// glibc gives each thread a heap of its own, and ours are many and mostly idle.
+#[cfg(all(target_os = "linux", target_env = "gnu"))]
+#[expect(unsafe_code, reason = "the allocator is configured through C")]
+fn share_heaps() {
+    // SAFETY: it takes two numbers, and `main` calls it before it starts any thread.
+    unsafe { libc::mallopt(libc::M_ARENA_MAX, 2) };
 }

@@ -3,11 +3,13 @@
 
 mod actor;
 
+use std::pin::Pin;
 use std::sync::LazyLock;
 use std::time::Duration;
 
 use plimsoll_core::{Code, Failure, Result};
 use tokio::runtime::{Builder, Handle, Runtime};
+use tokio::sync::oneshot;
 use tokio::task::JoinHandle;
 
 pub use actor::{Actor, Address};
@@ -25,8 +27,9 @@ pub fn handle() -> &'static Handle {
     RUNTIME.handle()
 }
 
+/// Tasks and work are boxed, since tokio compiles its whole machinery once more for each type that it is given.
 pub fn spawn<T: Send + 'static>(task: impl Future<Output = T> + Send + 'static) -> JoinHandle<T> {
-    RUNTIME.spawn(task)
+    RUNTIME.spawn(Box::pin(task) as Pin<Box<dyn Future<Output = T> + Send>>)
 }
 
 /// The task ends when the guard is dropped, if it has not ended before.
@@ -45,8 +48,9 @@ pub fn block_on<T>(task: impl Future<Output = T>) -> T {
 pub fn blocking<T: Send + 'static, W: FnOnce() -> Result<T> + Send + 'static>(
     work: W,
 ) -> impl Future<Output = Result<T>> + use<T, W> {
-    let running = RUNTIME.spawn_blocking(work);
-    async { running.await.unwrap_or_else(|_| Err(panicked())) }
+    let (sender, outcome) = oneshot::channel();
+    RUNTIME.spawn_blocking(Box::new(|| drop(sender.send(work()))) as Box<dyn FnOnce() + Send>);
+    async { outcome.await.unwrap_or_else(|_| Err(panicked())) }
 }
 
 /// As [`blocking`], for work that stops early when its token tells it that nobody waits for it any more.

@@ -121,7 +121,10 @@ impl App {
         loop {
             tokio::select! {
                 _ = instances.changed() => {}
-                _ = samples.changed() => {}
+                _ = samples.changed() => {
+                    let _ = self.refresh_readings().await;
+                    continue;
+                }
                 _ = form.changed() => {}
                 _ = plan.changed() => {}
                 _ = switch.changed() => {}
@@ -136,7 +139,7 @@ impl App {
 
     /// Passes what has changed from each subject to those that depend on it, and shows the result.
     pub(super) async fn refresh(&self) -> Result<()> {
-        let usage = self.runtime.usage().await?;
+        self.runtime.settle().await?;
         self.chat_model
             .ask(|model| {
                 model.follow();
@@ -151,6 +154,16 @@ impl App {
                 Ok(())
             })
             .await?;
+        self.refresh_readings().await?;
+        let views = self.views.clone();
+        self.page.refresh(move || Event::State(Box::new(views.state())));
+        self.page.flush().await;
+        Ok(())
+    }
+
+    /// What changes too often to be news: the sensors, who uses each model, and the API's requests.
+    async fn refresh_readings(&self) -> Result<()> {
+        let usage = self.runtime.usage().await?;
         let (views, runtime) = (self.views.clone(), self.runtime.clone());
         self.meters
             .ask(move |meters| {
@@ -169,9 +182,6 @@ impl App {
             .await?;
         let (views, api, runtime) = (self.views.clone(), Arc::clone(&self.api), self.runtime.clone());
         self.page.refresh(move || Event::Api(Box::new(views.api(&api, &runtime))));
-        let views = self.views.clone();
-        self.page.refresh(move || Event::State(Box::new(views.state())));
-        self.page.flush().await;
         Ok(())
     }
 }
