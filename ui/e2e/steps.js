@@ -172,22 +172,19 @@ export const command = (window, name, args) =>
  * @param {string} file
  */
 export async function answerFileDialog(window, file) {
-  window.xdotool(
-    'windowfocus',
-    '--sync',
-    await window.findOnScreen('Open a'),
-    'key',
-    'ctrl+l',
-    'type',
-    '--delay',
-    '20',
-    file,
-  );
+  const dialog = await window.findOnScreen('Open a');
+  /** @type {(key: string) => void} */
+  const typePath = (key) =>
+    void window.xdotool('windowfocus', '--sync', dialog, 'key', key, 'type', '--delay', '20', file);
+  typePath('ctrl+l');
+  let tries = 0;
   await until(
     'the dialog to close',
     async () => {
       if (!window.onScreen('Open a')) return (await window.texts(byId('welcome'))).length === 0;
-      window.xdotool('key', 'Return');
+      // GTK can lose keys while it opens or completes a name, so a path that it does not take is typed over.
+      if (++tries % 5 === 0) typePath('ctrl+a');
+      else window.xdotool('key', 'Return');
       return false;
     },
     { every: 1000 },
