@@ -51,7 +51,10 @@ test('a bad request is a 400 that names its fault, and the next one is answered'
   for (const [body, fault] of [
     [{ messages: [] }, /one message or more/],
     [{ temperature: 'hot' }, /temperature/],
-    [{ n: 2 }, /n is not supported/],
+    [{ n: 17 }, /from 1 to 16/],
+    [{ extra: Array(100_001).fill({}) }, /100,000 JSON objects/],
+    [{ best_of: 2 }, /best_of is not supported/],
+    [{ logit_bias: { 99999999: 1 } }, /no token 99999999/],
     [{ tool_choice: 'required' }, /not in tools/],
     [format({ type: 'nonsense' }), /schema/],
     [

@@ -116,13 +116,91 @@ describe('the openai client', () => {
     assert.ok((await create({})).usage.prompt_tokens_details.cached_tokens > 0);
   });
 
+  test('several replies, each with its own seed, streamed or not', async () => {
+    const body = {
+      ...usual,
+      messages: asking('Make up a name.'),
+      n: 3,
+      seed: 5,
+      temperature: 2,
+      max_tokens: 8,
+    };
+    const texts = ({ choices }) => choices.map(({ message }) => message.content);
+    const whole = await create(body);
+    assert.equal(new Set(texts(whole)).size, 3);
+    assert.deepEqual(texts(await client().chat.completions.stream(body).finalChatCompletion()), texts(whole));
+    assert.equal(texts(await create({ ...body, n: 1 }))[0], texts(whole)[0]);
+  });
+
+  test('logprobs, streamed or not', async () => {
+    const body = { ...usual, max_tokens: 7, logprobs: true, top_logprobs: 3, seed: 1 };
+    const [{ message, logprobs }] = (await create(body)).choices;
+    assert.equal(logprobs.content.map(({ token }) => token).join(''), message.content);
+    for (const { token, logprob, top_logprobs } of logprobs.content) {
+      assert.deepEqual(
+        [top_logprobs.length, top_logprobs[0].token, top_logprobs[0].logprob],
+        [3, token, logprob],
+      );
+      const share = top_logprobs.reduce((sum, entry) => sum + Math.exp(entry.logprob), 0);
+      assert.ok(share > 0.2 && share <= 1.0001, String(share));
+    }
+    const streamed = await client().chat.completions.stream(body).finalChatCompletion();
+    assert.deepEqual(streamed.choices[0].logprobs.content, logprobs.content);
+    const plain = await client().completions.create({
+      model: '',
+      prompt: 'One, two, three,',
+      max_tokens: 2,
+      logprobs: 1,
+    });
+    assert.deepEqual(plain.choices[0].logprobs.tokens, [' four', ',']);
+  });
+
+  test('token numbers as a prompt and in logit_bias', async () => {
+    const tokens = async (content) =>
+      (await (await server.post('/tokenize', { content }, { headers: { 'x-api-key': KEY } })).json()).tokens;
+    const [prompt, [four]] = [await tokens('One, two, three,'), await tokens(' four')];
+    const next = async (more) =>
+      (await client().completions.create({ model: '', prompt, max_tokens: 1, ...more })).choices;
+    assert.equal((await next({}))[0].text, ' four');
+    assert.notEqual((await next({ logit_bias: { [four]: -100 } }))[0].text, ' four');
+    const both = await next({ prompt: [prompt, 'Monday, Tuesday,'] });
+    assert.deepEqual(
+      both.map(({ text }) => text),
+      [' four', ' Wednesday'],
+    );
+  });
+
+  test('a reply goes on from a last message of the assistant', async () => {
+    const messages = [...FRANCE, { role: 'assistant', content: 'The capital of France is' }];
+    assert.match((await create({ messages })).choices[0].message.content, /^ Paris/);
+  });
+
+  test('allowed_tools narrows the choice, and leaves the prompt as it is', async () => {
+    const tools = ['first', 'second'].map((name) => ({ type: 'function', function: { ...WEATHER, name } }));
+    const lengths = new Set();
+    for (const {
+      function: { name },
+    } of tools) {
+      const allowed_tools = { mode: 'required', tools: [{ type: 'function', function: { name } }] };
+      const { choices, usage } = await create({
+        tools,
+        tool_choice: { type: 'allowed_tools', allowed_tools },
+        parallel_tool_calls: false,
+      });
+      assert.equal(choices[0].message.tool_calls[0].function.name, name);
+      lengths.add(usage.prompt_tokens);
+    }
+    assert.equal(lengths.size, 1);
+  });
+
   test('a wrong key', () =>
     assert.rejects(client('wrong').chat.completions.create(usual), { status: 401, code: 'wrong-key' }));
 
   test('a long prompt, streamed or not', async () => {
     for (const stream of [false, true])
       await assert.rejects(create({ messages: TOO_LONG, stream }), {
-        code: 'context-full',
+        code: 'context_length_exceeded',
+        message: /^400 This model's maximum context length is 2048 tokens\./,
         type: 'invalid_request_error',
       });
     await assert.rejects(create({ messages: TOO_LONG }), OpenAI.BadRequestError);
@@ -202,7 +280,7 @@ describe('the Anthropic client', () => {
   test('a long prompt', () =>
     assert.rejects(create({ messages: TOO_LONG }), {
       status: 400,
-      message: /prompt is too long: .* 2,048/,
+      message: /prompt is too long: \d+ tokens > 2048 maximum/,
     }));
 
   test('an engine that is killed in mid-stream', async () => {

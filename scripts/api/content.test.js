@@ -6,7 +6,8 @@ import Anthropic from '@anthropic-ai/sdk';
 import { fixture, plimsoll, scratchFolder, setFlags } from '../lib/programs.js';
 import { pdf, png } from '../lib/sample-files.js';
 import { chunksOf } from '../lib/serve.js';
-import { WEATHER, asking, serveTiny, templateFile } from './harness.js';
+import { WEATHER, asking, enginesOf, serveTiny, templateFile } from './harness.js';
+import { FAMILIES } from './templates.js';
 
 const THINKING = `{% for m in messages %}<|im_start|>{{ m.role }}
 {% if m.reasoning_content %}<think>\n{{ m.reasoning_content }}\n</think>\n\n{% endif %}{{ m.content }}<|im_end|>
@@ -49,6 +50,22 @@ test('reasoning streams apart from the answer, in both APIs', async (t) => {
     ['thinking', 'text'],
   );
   assert.ok(message.content[0].thinking.length < reasoning_content.length);
+});
+
+test('a reply that goes on from a closed thought has only the new text, streamed or not', async (t) => {
+  const source = FAMILIES['JSON in tags (Hermes, Qwen 3)'].source;
+  const server = await serveTiny(t, { 'chat-template-file': templateFile(source) });
+  const messages = [...asking('hi'), { role: 'assistant', content: '<think>\nHm.\n</think>\n\nWell:' }];
+  let streamed = '';
+  for await (const { choices } of chunksOf(
+    await server.post('/v1/chat/completions', { messages, stream: true }),
+  ))
+    streamed += choices[0].delta.content ?? '';
+  const { content, reasoning_content } = (await server.chat({ messages })).choices[0].message;
+  assert.deepEqual(
+    [content, reasoning_content, content !== '', content.includes('Well:')],
+    [streamed, undefined, true, false],
+  );
 });
 
 test("a template's own format for tools is used, and a call that is cut off stays text", async (t) => {
@@ -132,12 +149,30 @@ for (const [model, projector] of [
     assert.ok(next.usage.prompt_tokens_details.cached_tokens >= red.usage.prompt_tokens - 20);
     assert.equal(text(await warm.chat(later('or that'))), text(await cold.chat(later('or that'))));
     assert.equal(text(await warm.chat({})), text(await cold.chat({})));
+
+    // Two of them share a picture, and one has none, so that it drafts beside them.
+    const green = image([0, 255, 0]);
+    const several = [about(green, 'one'), about(green, 'two'), about(BLUE, 'three'), asking('four')];
+    const together = await Promise.all(several.map((messages) => warm.chat({ messages })));
+    for (const [index, messages] of several.entries())
+      assert.equal(text(together[index]), text(await cold.chat({ messages })));
   });
 }
 
-test('an image with no projector is refused, and a PDF is read as its text', async (t) => {
+test('an image whose pixels are cut off is refused, and the engine goes on', async (t) => {
+  const server = await serveTiny(t, { mmproj: fixture('tiny-projector') });
+  await server.chat({ messages: asking([RED]) });
+  const [engines, whole] = [enginesOf(server), png([0, 0, 255])];
+  const url = inline('image/png', whole.subarray(0, whole.indexOf('IDAT') + 10));
+  const { error } = await server.chat({ messages: asking([{ type: 'image_url', image_url: { url } }]) });
+  assert.equal(error.code, 'invalid-request');
+  assert.ok((await server.chat({ messages: asking([BLUE]) })).choices);
+  assert.deepEqual(enginesOf(server), engines);
+});
+
+test('an image with no projector is left out with a note, and a PDF is read as its text', async (t) => {
   const { chat } = await serveTiny(t);
-  assert.match((await chat({ messages: asking([RED]) })).error.message, /no projector/);
+  assert.match((await chat({ messages: asking([RED]) })).plimsoll_notes.join(), /image/);
   const read = (file) =>
     chat({
       messages: asking([

@@ -72,5 +72,6 @@ test('a whole request on the command line has its own sampling, or is refused by
     ]);
   };
   assert.equal(chat({ max_tokens: 2 }).generated_tokens, 2);
-  assert.throws(() => chat({ logit_bias: { 1: 9 } }), /logit_bias/);
+  assert.equal(chat({ logit_bias: [['q', 100]], max_tokens: 3 }).text, 'qqq');
+  assert.throws(() => chat({ mirostat: 2 }), /mirostat/);
 });

@@ -67,17 +67,17 @@ test('a pinned model answers to every name, and comes back after it was unloaded
   assert.equal((await server.chat({ model: 'Short' })).model, 'tiny-llama');
 });
 
-test('others wait with keep-alives while a reply is written, and a full queue answers 429', async (t) => {
-  const server = await serveTiny(t, { 'ctx-size': 100_000 }, { home: homeWithLibrary() });
+test('others wait with keep-alives while the only slot is taken, and a full queue answers 429', async (t) => {
+  const server = await serveTiny(t, { 'ctx-size': 100_000, parallel: 1 }, { home: homeWithLibrary() });
   const first = new AbortController();
   const writing = chunksOf(await server.post(ROUTE, ENDLESS, { signal: first.signal }));
   await writing.next();
   const waiting = await Promise.all(
-    Array.from({ length: 20 }, () => server.post(ROUTE, { messages: asking('hi'), stream: true })),
+    Array.from({ length: 52 }, () => server.post(ROUTE, { messages: asking('hi'), stream: true })),
   );
   assert.deepEqual(
     [200, 429].map((code) => waiting.filter(({ status }) => status === code).length),
-    [15, 5],
+    [47, 5],
   );
   assert.equal((await server.chat({ model: 'Short' })).model, 'tiny-swa', 'another model has its own queue');
   assert.equal((await writing.next()).value.model, 'tiny-llama');
@@ -85,6 +85,23 @@ test('others wait with keep-alives while a reply is written, and a full queue an
   first.abort();
   for (const response of waiting.filter(({ ok }) => ok))
     assert.match(await response.text(), /^: keep-alive\n[^]*"model":"tiny-llama"[^]*\[DONE\]\n\n$/);
+});
+
+test('32 clients are answered while another reply goes on, each with its own answer', async (t) => {
+  const server = await serveTiny(t, { 'ctx-size': 100_000, 'n-predict': 100 });
+  const first = new AbortController();
+  const writing = chunksOf(await server.post(ROUTE, ENDLESS, { signal: first.signal }));
+  await writing.next();
+  const marks = Array.from({ length: 32 }, (_, number) => `answer ${number}`);
+  const answer = async (mark) => {
+    const response_format = { type: 'json_schema', json_schema: { schema: { const: mark } } };
+    return JSON.parse(
+      (await server.chat({ messages: asking(mark), response_format })).choices[0].message.content,
+    );
+  };
+  assert.deepEqual(await Promise.all(marks.map(answer)), marks);
+  first.abort();
+  await until('the long reply to be abandoned', () => server.log().includes('499 POST'));
 });
 
 test('what was read for a client that went away is kept for its retry', async (t) => {
@@ -102,11 +119,20 @@ test('what was read for a client that went away is kept for its retry', async (t
   assert.ok((await server.chat(long(30))).usage.prompt_tokens_details.cached_tokens >= 32);
 });
 
-test('after wrong output every request gets that error, until the user overrides it', async (t) => {
+test('a long prompt waits for the check, whose wrong output then stops every request until the user overrides it', async (t) => {
   const settings = { model: fixture('smol-135m'), 'ctx-size': 768, 'ubatch-size': 256, threads: 'auto' };
   const options = { home: scratchFolder(), env: { LD_PRELOAD: built('examples/libengine_faults.so') } };
   const checked = await serveTiny(t, settings, { ...options, flags: [] });
-  for (let count = 0; count < 2; count++) assert.equal((await checked.chat({})).error.code, 'wrong-output');
+  assert.ok((await checked.chat({})).choices[0].message.content);
+  const long = { messages: asking('one two three '.repeat(100)) };
+  for (const body of [long, {}]) assert.equal((await checked.chat(body)).error.code, 'wrong-output');
   await checked.stop();
   assert.ok((await (await serveTiny(t, settings, options)).chat({})).choices[0].message.content);
+});
+
+test('two requests at once wait for the step that keeps them apart', async (t) => {
+  const env = { LD_PRELOAD: built('examples/libengine_faults.so'), MIX_SEQUENCES: '1' };
+  const settings = { model: fixture('smol-135m'), 'ctx-size': 768, threads: 'auto' };
+  const server = await serveTiny(t, settings, { env, flags: [] });
+  assert.equal((await server.chat({ n: 2 })).error.code, 'wrong-output');
 });

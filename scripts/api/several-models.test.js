@@ -151,9 +151,9 @@ test('the presets of serve are all loaded at its start, with auto sizes that lea
     flags: ['--preset', 'A', '--preset', 'B', '--pin'],
   });
   await until('both models', async () => (await server.loaded()).length === 2);
-  const contexts = Object.fromEntries(
-    (await server.models()).map((model) => [model.id, model.context_length]),
-  );
+  const contextOf = async (name) =>
+    (await (await fetch(`${server.url}/v1/models/${name}`)).json()).context_length;
+  const contexts = { A: await contextOf('A'), B: await contextOf('B') };
   assert.ok(contexts.A >= 4096 && contexts.A <= 6144 && contexts.B >= 4096, JSON.stringify(contexts));
 
   const answeredBy = async (name) => (await server.chat(name, 'hi', { max_tokens: 1 })).model;

@@ -7,6 +7,7 @@ import path from 'node:path';
 import { test } from 'node:test';
 import addFormats from 'ajv-formats';
 import Ajv from 'ajv/dist/2020.js';
+import { chunksOf } from '../lib/serve.js';
 import { asking, serveTiny, templateFile } from './harness.js';
 import { randomObject, seeded } from './random-schemas.js';
 import { FAMILIES } from './templates.js';
@@ -22,6 +23,18 @@ function assertValid(schema, value, context) {
   );
 }
 
+async function streamCalls(server, body) {
+  const calls = [];
+  for await (const { choices, error } of chunksOf(
+    await server.post('/v1/chat/completions', { ...body, stream: true }),
+  )) {
+    assert.equal(error, undefined, JSON.stringify({ error, body }));
+    for (const { index, function: part } of choices[0].delta.tool_calls ?? [])
+      (calls[index] ??= { name: part.name, parts: [] }).parts.push(part.arguments);
+  }
+  return calls;
+}
+
 /** The templates of real models, from a folder. */
 const inFolder = (folder) =>
   readdirSync(folder).map((name) => [name, { source: readFileSync(path.join(folder, name), 'utf8') }]);
@@ -33,6 +46,20 @@ for (const [family, { source, begun }] of TEMPLATES ? inFolder(TEMPLATES) : Obje
       reasoning: 'off',
       'chat-template-file': templateFile(source),
     });
+    const text = 'A long edit of a file. '.repeat(20).trim();
+    const parameters = { type: 'object', properties: { text: { const: text } }, required: ['text'] };
+    const [{ parts }] = await streamCalls(server, {
+      messages: asking('hi'),
+      reasoning_budget_tokens: 4,
+      tools: [{ type: 'function', function: { name: 'edit', parameters } }],
+      tool_choice: { type: 'function', function: { name: 'edit' } },
+    });
+    assert.deepEqual(JSON.parse(parts.join('')), { text });
+    assert.ok(
+      Math.max(...parts.map((part) => part.length)) < text.length,
+      'The arguments came in one piece.',
+    );
+
     for (let seed = 1; seed <= SEEDS; seed++) {
       const random = seeded(seed * 1000 + family.length);
       const schemas = { first: randomObject(random), second: randomObject(random) };
@@ -66,6 +93,28 @@ for (const [family, { source, begun }] of TEMPLATES ? inFolder(TEMPLATES) : Obje
       assert.ok(!content?.trim() && (parallel_tool_calls || tool_calls.length === 1), content);
       for (const { function: call } of tool_calls)
         assertValid(schemas[call.name], JSON.parse(call.arguments), seed);
+
+      // The same seed gives the same calls, so the parts of a stream must add up to them.
+      const again = {
+        messages: asking('hi'),
+        seed,
+        reasoning_budget_tokens: 4,
+        tools,
+        tool_choice: 'required',
+        parallel_tool_calls,
+      };
+      const streamed = (await streamCalls(server, again)).map(({ name, parts }) => ({
+        name,
+        arguments: parts.join(''),
+      }));
+      assert.deepEqual(
+        streamed,
+        tool_calls.map((call) => call.function),
+      );
+
+      const either = await answer({ tools, response_format, parallel_tool_calls: false });
+      const { name = 'first', arguments: value = either.content } = either.tool_calls?.[0].function ?? {};
+      assertValid(schemas[name], JSON.parse(value), seed);
 
       if (!begun) continue;
       const response = await server.post('/v1/messages', {

@@ -6,6 +6,9 @@ const CHATML = {
   close: '<|im_end|>\n',
   reply: '<|im_start|>assistant\n',
 };
+/** llama.cpp gives Ministral's template a list of blocks. */
+const CONTENT =
+  '{% if m.content is string %}{{ m.content }}{% else %}{% for part in m.content or [] %}{{ part.text }}{% endfor %}{% endif %}';
 const NAME = '{{ c.function.name }}';
 const ARGUMENTS = '{{ c.function.arguments | tojson }}';
 const VALUE = '{{ v if v is string else v | tojson }}';
@@ -29,7 +32,7 @@ function template({
   const reasoning = thought ? `{% if m.reasoning_content %}${thought}{% endif %}` : '';
   const source =
     `{# ${signs} #}{% for tool in tools or [] %}{{ tool | tojson }}\n{% endfor %}` +
-    `{% for m in messages %}${open}${reasoning}{{ m.content }}{% if m.tool_calls %}${calls}{% endif %}${close}{% endfor %}` +
+    `{% for m in messages %}${open}${reasoning}${CONTENT}{% if m.tool_calls %}${calls}{% endif %}${close}{% endfor %}` +
     `{% if add_generation_prompt %}${reply}{% endif %}`;
   return source.replaceAll('\n', '{{ "\\n" }}');
 }

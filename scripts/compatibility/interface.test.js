@@ -21,6 +21,11 @@ const FOLDER = path.join(root, 'scripts/compatibility');
 const LIMIT = { timeout: 180_000 };
 const readJson = (file) => JSON.parse(readFileSync(file, 'utf8'));
 
+/** Each has its upgrade step in CHANGELOG.md. */
+const DECLARED_BREAKS = [
+  "0.1.0, POST /v1/chat/completions, a prompt too long: error.code was 'context-full', and is 'context_length_exceeded'",
+];
+
 function holdToSnapshots(name, present) {
   const own = path.join(FOLDER, readJson(path.join(root, 'package.json')).version, name);
   if (process.env.WRITE_SNAPSHOTS === '1' && !existsSync(own)) {
@@ -33,7 +38,8 @@ function holdToSnapshots(name, present) {
     .filter((entry) => /^\d+\.\d+\.\d+/.test(entry))
     .flatMap((version) =>
       breaches(readJson(path.join(FOLDER, version, name)), present).map((line) => `${version}, ${line}`),
-    );
+    )
+    .filter((line) => !DECLARED_BREAKS.includes(line));
   assert.ok(found.length === 0, `This breaks programs written for a release:\n${found.join('\n')}`);
 }
 

@@ -38,6 +38,14 @@ test("GCC keeps the crate's flags, and a later level or no kernel at all is refu
   assert.match(flawOfCommands([]), /No command/);
 });
 
+test("GCC may not drop the stores to AMX's configuration", () => {
+  const amx = (flags) => [
+    { file: '/ggml/src/ggml-cpu/amx/mmq.cpp', command: `c++ -O3 -mamx-tile ${flags} -c mmq.cpp` },
+  ];
+  assert.match(flawOfCommands(amx(''), true), /AMX/);
+  assert.equal(flawOfCommands(amx('-fno-tree-dse'), true), undefined);
+});
+
 test('a toolkit on the path does not put CUDA or HIP into the build', () => {
   const folder = scratchFolder();
   for (const name of ['nvcc', 'hipconfig'])

@@ -54,6 +54,8 @@ pub async fn pick_file(
 pub async fn pick_folder(window: WebviewWindow, title: String) -> Result<Option<PathBuf>> {
     blocking(move || {
         let dialog = window.dialog().file().set_parent(&window).set_title(title);
+        // GTK starts among the recent files, where it takes no folder that is typed.
+        let dialog = std::env::home_dir().into_iter().fold(dialog, |dialog, home| dialog.set_directory(home));
         Ok(dialog.blocking_pick_folder().and_then(|folder| folder.into_path().ok()))
     })
     .await

@@ -69,8 +69,8 @@ test('the switch serves and logs, a long prompt brings a card, and it is on agai
   );
 });
 
-test("the window's message goes before the requests that wait, and wakes a model that was idle", async (t) => {
-  const { window } = await open(t, tiny({ 'ctx-size': 100_000 }));
+test("the window's message goes before the requests that run and wait, and wakes a model that was idle", async (t) => {
+  const { window } = await open(t, tiny({ 'ctx-size': 100_000, parallel: 1 }));
   await skipCheck(window);
   const request = await turnOn(window);
   const [first, second] = [new AbortController(), new AbortController()];
@@ -79,10 +79,8 @@ test("the window's message goes before the requests that wait, and wakes a model
   await request('two', endless, second.signal);
   await window.click('nav button', 'Chat');
   await sendMessage(window, 'mine');
-  await window.waitFor(byId('reading'), 'Waiting for a request');
-  first.abort();
   await window.waitFor(`${REPLY}[aria-busy=false]`, '20 tokens');
-  second.abort();
+  [first, second].forEach((client) => client.abort());
 
   await command(window, 'set_idle_unload', { seconds: 2 });
   await window.waitFor(byId('engine-status'), 'Idle');
@@ -99,7 +97,7 @@ test('after wrong output requests are refused until the user serves anyway', asy
     env,
   });
   const request = await turnOn(window);
-  assert.equal((await (await request('hi')).json()).error.code, 'wrong-output');
+  assert.equal((await (await request('one two three '.repeat(100))).json()).error.code, 'wrong-output');
   await until('a card', () => window.attribute(byId('failure'), 'data-code'), CHECK_PATIENCE);
   assert.equal((await request('hi')).status, 500);
   await window.click(byId('serve-anyway'));

@@ -35,7 +35,7 @@ test('a sound model is verified', async (t) => {
     assert.equal(await waitUntilChecked(window), 'verified');
     await window.click(CHECK, 'Verified');
     await window.waitFor(step('passed'));
-    assert.equal((await window.texts(`${step('passed')} p`)).length, 5);
+    assert.equal((await window.texts(`${step('passed')} p`)).length, 6);
     assert.deepEqual(await window.texts(byId('check-remembered')), []);
   });
 

@@ -43,7 +43,7 @@ test('the bar and the verdict follow the slider, and the plan offers fixes and a
   await window.waitFor('[data-chart=context] svg');
   await window.waitFor(`[data-chart=context] ${byId('legend')}`, 'q4_0');
 
-  await chooseAll(window, { 'n-gpu-layers': 40, 'ctx-size': 8192 });
+  await chooseAll(window, { parallel: 1, 'n-gpu-layers': 40, 'ctx-size': 8192 });
   await window.waitFor(`${EXACT}[data-context="8192"]`, 'Fits');
   const before = await planned(window, 'RPC0');
   await window.type('[data-key=ctx-size] [type=range]', RIGHT_ARROW.repeat(8));

@@ -121,7 +121,10 @@ test('private text is in no log and no report, whatever fails', async (t) => {
       headers: { authorization: `Bearer ${KEY}`, ...headers },
       ...options,
     }).then((response) => response.json());
-  const errorOf = async (...args) => (await request(...args)).error;
+  const errorOf = async (...args) => {
+    const { error } = await request(...args);
+    return error && { ...error, code: error.plimsoll_code ?? error.code };
+  };
   const lastMessage = async (what, isIt) =>
     (await app.waitFor('chat', what, (chat) => chat && isIt(chat.messages.at(-1)))).messages.at(-1);
   async function useTemplate(source) {
@@ -200,7 +203,7 @@ test('private text is in no log and no report, whatever fails', async (t) => {
     await report('model-missing', await errorOf({ input: PROMPT }, {}, 'embeddings'));
 
     const leaving = new AbortController();
-    const crowd = Array.from({ length: 40 }, () =>
+    const crowd = Array.from({ length: 60 }, () =>
       errorOf({ max_tokens: 3000, ignore_eos: true }, { signal: leaving.signal }).catch(() => {}),
     );
     await report('busy', await Promise.race(crowd));
@@ -208,7 +211,7 @@ test('private text is in no log and no report, whatever fails', async (t) => {
     const { log } = await app.waitFor(
       'api',
       'the end of the crowd',
-      (api) => api.open_requests === 0 && api.log.some(({ code }) => code === 'cancelled'),
+      (api) => api.open_requests.length === 0 && api.log.some(({ code }) => code === 'cancelled'),
     );
     assertPublic("The API's log", JSON.stringify(log, null, 1));
     unseen.delete('cancelled');

@@ -170,9 +170,10 @@ export const command = (window, name, args) =>
  * The system's file dialog is outside the page, so it gets real key presses.
  * @param {Window} window
  * @param {string} file
+ * @param {string} [title] How the dialog's title starts.
  */
-export async function answerFileDialog(window, file) {
-  const dialog = await window.findOnScreen('Open a');
+export async function answerFileDialog(window, file, title = 'Open a') {
+  const dialog = await window.findOnScreen(title);
   /** @type {(key: string) => void} */
   const typePath = (key) =>
     void window.xdotool('windowfocus', '--sync', dialog, 'key', key, 'type', '--delay', '20', file);
@@ -181,7 +182,7 @@ export async function answerFileDialog(window, file) {
   await until(
     'the dialog to close',
     async () => {
-      if (!window.onScreen('Open a')) return (await window.texts(byId('welcome'))).length === 0;
+      if (!window.onScreen(title)) return (await window.texts(byId('welcome'))).length === 0;
       // GTK can lose keys while it opens or completes a name, so a path that it does not take is typed over.
       if (++tries % 5 === 0) typePath('ctrl+a');
       else window.xdotool('key', 'Return');

@@ -145,6 +145,31 @@ export async function tour(t, { env, size }, look) {
   await fetch(`${url}/v1/completions`, { method: 'POST', body: '{"prompt": "Hello", "max_tokens": 12}' });
   await fetch(`${url}/v1/completions`, { method: 'POST', body: '{' });
   await stop('API', `${byId('request')}[data-status="400"]`);
+  const busy = new AbortController();
+  const endless = {
+    messages: [{ role: 'user', content: 'When is high water? '.repeat(9) }],
+    ignore_eos: true,
+    max_tokens: 200,
+  };
+  async function keepAsking(client) {
+    const options = {
+      method: 'POST',
+      signal: busy.signal,
+      headers: { 'user-agent': client },
+      body: JSON.stringify(endless),
+    };
+    while (!busy.signal.aborted)
+      await fetch(`${url}/v1/chat/completions`, options).then(
+        (answer) => answer.text(),
+        () => null,
+      );
+  }
+  const clients = ['editor', 'agent', 'indexer'].map(keepAsking);
+  await stop('open requests', byId('open-request'));
+  await view('Dashboard');
+  await stop('cache map', byId('sequence'), 'shared');
+  busy.abort();
+  await Promise.allSettled(clients);
 
   for (const name of ['tiny-swa', 'tiny-embedder', 'tiny-hybrid'])
     copyFileSync(fixture(name), path.join(folder, `${name}.gguf`));

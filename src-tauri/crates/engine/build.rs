@@ -21,8 +21,13 @@ fn patched_source(llama_build: &Path) -> io::Result<PathBuf> {
 }
 
 fn compile_shims(source: &Path) {
-    const SHIMS: [&str; 4] =
-        ["src/llama/chat.cpp", "src/llama/drafting.cpp", "src/llama/projector.cpp", "src/llama/state.cpp"];
+    const SHIMS: [&str; 5] = [
+        "src/llama/chat.cpp",
+        "src/llama/drafting.cpp",
+        "src/llama/embedder.cpp",
+        "src/llama/projector.cpp",
+        "src/llama/state.cpp",
+    ];
     SHIMS.iter().for_each(|shim| println!("cargo:rerun-if-changed={shim}"));
     let includes = ["include", "ggml/include", "common", "src", "tools/mtmd", "vendor"]
         .map(|folder| source.join(folder));

@@ -20,6 +20,18 @@ if("$ENV{TARGET}" MATCHES "msvc$")
   set(CMAKE_CXX_FLAGS_RELEASE "/MD /O2 /Ob2 /DNDEBUG /EHsc" CACHE STRING "" FORCE)
 endif()
 
+# GCC 12 is told that loading AMX's tile configuration reads only 8 of its 64 bytes, and so drops the stores to the rest.
+# The engine then dies of an illegal instruction on every processor with AMX. The target exists only later.
+function(plimsoll_keep_amx_stores)
+  if(TARGET ggml-cpu-sapphirerapids AND CMAKE_CXX_COMPILER_ID STREQUAL "GNU")
+    set_source_files_properties("${CMAKE_SOURCE_DIR}/ggml/src/ggml-cpu/amx/mmq.cpp"
+      TARGET_DIRECTORY ggml-cpu-sapphirerapids PROPERTIES COMPILE_OPTIONS "-fno-tree-dse;-fno-dse")
+  endif()
+endfunction()
+if(NOT CMAKE_SCRIPT_MODE_FILE)
+  cmake_language(DEFER DIRECTORY "${CMAKE_SOURCE_DIR}" CALL plimsoll_keep_amx_stores)
+endif()
+
 # Vulkan is a module too, so a missing driver cannot stop the engine. `npm run build` makes sure that its
 # compiler is here. CUDA and HIP are built apart, as packs.
 find_program(PLIMSOLL_GLSLC glslc HINTS "$ENV{VULKAN_SDK}/bin" NO_CACHE)

@@ -25,22 +25,30 @@ import type {
 class App {
   #constants = $state.raw<Constants>();
   #state = $state.raw<State>();
-  planning = $state.raw<Planning>({ plan: null, stage: 'exact', unloads: [], failure: null, chart: null });
+  planning = $state.raw<Planning>({
+    plan: null,
+    stage: 'exact',
+    unloads: [],
+    failure: null,
+    chart: null,
+    speeds: { empty: null, full: null, charts: [], is_coming: false },
+  });
   presets = $state.raw<Preset[]>([]);
   chats = $state.raw<ChatSummary[]>([]);
   hasMoreChats = $state(false);
   chat = $state.raw<Chat | null>(null);
   draft = $state.raw<Draft>({ chat: null, text: '', attachments: [], system_prompt: null });
   comparison = $state.raw<Comparison | null>(null);
-  tools = $state.raw<ToolsView>({ servers: [], calling: null, must_call: false });
+  tools = $state.raw<ToolsView>({ servers: [], calling: [], must_call: false });
   api = $state.raw<ApiView>();
   models = $state.raw<LoadedModel[]>([]);
-  /** Those being written. A comparison has two. */
+  /** Those being written, in any chat. A comparison has two. */
   #replies = $state.raw<LiveReply[]>([]);
   live = $state.raw<Live>({
     bars: [],
     cached_tokens: null,
     context_tokens: null,
+    cache_map: null,
     reading_ahead: null,
     tokens_per_second: null,
   });
@@ -65,10 +73,11 @@ class App {
   /** No view is drawn before this, so `constants` and `state` are never missing in one. */
   readonly isConnected = $derived(this.#constants !== undefined && this.#state !== undefined);
   // Unlike the replies, these stay the same while text streams, and so wake nothing.
-  readonly isWriting = $derived(this.#replies.length > 0);
-  readonly writingChat = $derived(this.#replies[0]?.chat);
-  readonly #firstMessage = $derived(this.#replies[0]?.message);
-  readonly #secondMessage = $derived(this.#replies[1]?.message);
+  readonly isWritingAnywhere = $derived(this.#replies.length > 0);
+  readonly #writingChats = $derived(this.#replies.map(({ chat }) => `(${chat})`).join(''));
+  readonly #writingMessages = $derived(this.#replies.map(({ message }) => `(${message})`).join(''));
+  /** In the open chat. */
+  readonly isWriting = $derived(this.chat !== null && this.isWritingIn(this.chat.id));
   /** A model is loaded, or the next message loads it again. */
   readonly hasModel = $derived(this.#state?.engine.status === 'ready' || this.#state?.is_dozing === true);
   readonly canWrite = $derived(this.hasModel && !this.isWriting);
@@ -101,9 +110,18 @@ class App {
     return typeof path === 'string' && path !== '' ? path : undefined;
   }
 
+  isWritingIn(chat: number): boolean {
+    return this.#writingChats.includes(`(${chat})`);
+  }
+
+  /** A reply is being written there, or one of its calls of a tool is running. */
+  isBusyIn(chat: number | null): boolean {
+    return chat !== null && (this.isWritingIn(chat) || this.tools.calling.some((call) => call.chat === chat));
+  }
+
   /** Whoever asks about a stored message is not woken as another one grows. */
   liveReply(id: number): LiveReply | undefined {
-    if (id !== this.#firstMessage && id !== this.#secondMessage) return undefined;
+    if (!this.#writingMessages.includes(`(${id})`)) return undefined;
     return this.#replies.find(({ message }) => message === id);
   }
 

@@ -38,8 +38,16 @@ test('two replies grow and end each by itself', () => {
 
   app.receive({ type: 'reply-ended', data: 2 });
   app.receive({ type: 'reply-grew', data: liveReply({ message: 3, text: 'Low' }) });
-  expect([app.liveReply(2), app.liveReply(3)?.text, app.isWriting]).toEqual([undefined, 'Low', true]);
+  expect([app.liveReply(2), app.liveReply(3)?.text, app.isWritingAnywhere]).toEqual([undefined, 'Low', true]);
   app.receive({ type: 'reply-ended', data: 3 });
   app.receive({ type: 'reply-grew', data: liveReply({ message: 3, text: 'Late' }) });
-  expect([app.isWriting, app.writingChat]).toEqual([false, undefined]);
+  expect(app.isWritingAnywhere).toBe(false);
+});
+
+test('a reply in another chat leaves the open one free', () => {
+  app.receive({ type: 'chat', data: { id: 1, title: 'Open', messages: [] } });
+  app.receive({ type: 'reply', data: liveReply({ chat: 11, message: 12 }) });
+  expect([app.isWriting, app.isBusyIn(11), app.liveReply(1)]).toEqual([false, true, undefined]);
+  app.receive({ type: 'reply', data: liveReply({ chat: 1, message: 13 }) });
+  expect(app.isWriting).toBe(true);
 });

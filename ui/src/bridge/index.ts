@@ -12,7 +12,15 @@ export type Args<N extends Name> = Extract<Command, { name: N }>['args'];
 const settingChanges = new LatestQueue();
 
 /** These read no setting, so a slow change must not hold them up. */
-const URGENT: ReadonlySet<Name> = new Set<Name>(['stop', 'unload', 'skip_check', 'unload_model', 'charts']);
+const URGENT: ReadonlySet<Name> = new Set<Name>([
+  'stop',
+  'stop_chat',
+  'cancel_request',
+  'unload',
+  'skip_check',
+  'unload_model',
+  'charts',
+]);
 
 /**
  * Rust runs commands side by side, so order is kept here: changes of settings go one at a time, and

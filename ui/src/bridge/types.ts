@@ -1,6 +1,12 @@
 // Written by `npm run generate` from the Rust types.
 
-export type Ability = "mtp" | "vision" | "tools" | "reasoning" | "embeddings";
+export type Ability = "mtp" | "vision" | "tools" | "reasoning" | "embeddings" | "reranking";
+
+export type Agent = "claude" | "codex" | "opencode";
+
+export type AgentReport = { is_ready: boolean, steps: Array<AgentStep>, };
+
+export type AgentStep = { name: string, title: string, outcome: StepOutcome, detail: string, fault: Fault | null, };
 
 /**
  * The engine's buffers on one device, from its own allocator.
@@ -46,7 +52,7 @@ image_token_cap: number | null, };
 /**
  * What each command answers.
  */
-export type Answers = { open_model: null, forget_model: null, get_starter: null, load: null, load_anyway: null, unload: null, apply_fix: null, dismiss_problem: null, start_check: null, skip_check: null, unload_model: null, pin_model: null, chat_with: null, scan_library: null, add_folder: null, remove_folder: null, set_models_folder: null, delete_model: null, model_fit: Plan, preview_plan: Plan, suggested_models: Array<Suggestion>, search_hub: SearchPage, hub_offer: Offer, download_fit: Plan, set_hub_token: TokenKept, start_download: string, pause_download: null, remove_download: null, download_pack: null, install_pack: null, remove_pack: null, race_backends: null, dismiss_race: null, check_for_update: Update | null, set_update_checks: null, dismiss_update: null, import_text: Import, import_file: Import, save_imported: string, export_preset: Exported, set_setting: null, revert_settings: null, restore_replaced: null, forget_replaced: null, refresh_presets: null, apply_preset: null, save_preset: PresetSaved, rename_preset: null, duplicate_preset: null, delete_preset: null, open_chat: null, rename_chat: null, pin_chat: null, list_more_chats: null, search_chats: Array<ChatHit>, open_message: null, chat_as_markdown: string, chats_as_json: string, import_chats: number, delete_chat: null, restore_chat: null, show_version: null, send: null, edit_question: null, edit_reply: null, regenerate: null, continue_reply: null, leave_out_oldest: null, stop: null, compare: null, end_comparison: null, save_draft: null, set_system_prompt: null, attach_file: null, attach_pasted: null, detach: null, attachment_cost: Count, add_tool_servers: null, remove_tool_server: null, reveal_tool_server: string, switch_tool_server: null, allow_tool: null, set_must_call: null, tools_cost: Count, answer_call: null, set_api: null, override_wrong_output: null, set_idle_unload: null, set_zoom: null, read_ahead: null, set_read_ahead: null, saved_contexts: SavedContexts, clear_contexts: null, explain_log: Failure, engine_log: LogLines, bug_report: string, charts: Array<Chart>, watch_context_chart: null, replan: null, start_tune: null, cancel_tune: null, use_tuned: null, save_tuned: null, tune_chart: Chart | null, };
+export type Answers = { open_model: null, forget_model: null, get_starter: null, load: null, load_anyway: null, unload: null, apply_fix: null, dismiss_problem: null, start_check: null, skip_check: null, unload_model: null, pin_model: null, chat_with: null, scan_library: null, add_folder: null, remove_folder: null, set_models_folder: null, delete_model: null, model_fit: Plan, preview_plan: Plan, suggested_models: Array<Suggestion>, search_hub: SearchPage, hub_offer: Offer, download_fit: Plan, set_hub_token: TokenKept, start_download: string, pause_download: null, remove_download: null, download_pack: null, install_pack: null, remove_pack: null, race_backends: null, dismiss_race: null, check_for_update: Update | null, set_update_checks: null, dismiss_update: null, import_text: Import, import_file: Import, save_imported: string, export_preset: Exported, set_setting: null, revert_settings: null, restore_replaced: null, forget_replaced: null, refresh_presets: null, apply_preset: null, save_preset: PresetSaved, rename_preset: null, duplicate_preset: null, delete_preset: null, open_chat: null, rename_chat: null, pin_chat: null, list_more_chats: null, search_chats: Array<ChatHit>, open_message: null, chat_as_markdown: string, chats_as_json: string, import_chats: number, delete_chat: null, restore_chat: null, show_version: null, send: null, edit_question: null, edit_reply: null, regenerate: null, continue_reply: null, leave_out_oldest: null, stop: null, stop_chat: null, compare: null, end_comparison: null, save_draft: null, set_system_prompt: null, attach_file: null, attach_pasted: null, detach: null, attachment_cost: Count, add_tool_servers: null, remove_tool_server: null, reveal_tool_server: string, switch_tool_server: null, allow_tool: null, set_must_call: null, tools_cost: Count, answer_call: null, set_api: null, cancel_request: null, prepare_agent: null, launch_agent: null, check_for_agents: AgentReport, stop_agent_check: null, override_wrong_output: null, set_idle_unload: null, set_zoom: null, read_ahead: null, set_read_ahead: null, saved_contexts: SavedContexts, clear_contexts: null, explain_log: Failure, engine_log: LogLines, bug_report: string, charts: Array<Chart>, watch_context_chart: null, replan: null, start_tune: null, cancel_tune: null, use_tuned: null, save_tuned: null, tune_chart: Chart | null, };
 
 export type ApiSettings = { is_on: boolean, host: string,
 /**
@@ -84,9 +90,9 @@ failure: Failure | null,
  */
 model: string | null,
 /**
- * Being served, or waiting.
+ * Being served, or waiting. The oldest is first.
  */
-open_requests: number,
+open_requests: Array<OpenRequest>,
 /**
  * Requests get `wrong-output` until the user overrides it.
  */
@@ -167,6 +173,26 @@ export type BarModel = { id: number, name: string,
  */
 bytes: number, };
 
+export type Basis = "rough" | "predicted" | "measured";
+
+export type CacheMap = { context_tokens: number,
+/**
+ * A token that several sequences share counts once.
+ */
+used_tokens: number, slots: number,
+/**
+ * Those that hold tokens or are about to, by slot.
+ */
+sequences: Array<MappedSequence>,
+/**
+ * Requests that the engine has, and that wait for a slot or for room.
+ */
+waiting_requests: number, in_ram: SavedShare,
+/**
+ * Of this model with these settings. None if it writes no files.
+ */
+on_disk: SavedShare | null, };
+
 /**
  * A reply's call of a tool.
  */
@@ -233,7 +259,7 @@ verdict: Verdict | null, steps: Array<CheckStep>, error?: Failure,
  */
 is_full: boolean, };
 
-export type CheckStage = "running" | "waiting" | "searching" | "skipped" | "done";
+export type CheckStage = "running" | "waiting" | "deferred" | "searching" | "skipped" | "done";
 
 export type CheckStatus = { stage: CheckStage,
 /**
@@ -244,6 +270,10 @@ report: CheckReport,
  * How far the check is, or that of the setting being tried.
  */
 fraction: number,
+/**
+ * About how long all of it takes, once that is known.
+ */
+seconds: number | null,
 /**
  * The verdict is that of an earlier load of the same settings, engine and driver.
  */
@@ -264,7 +294,7 @@ detail: string, };
  */
 export type Code = "model-missing" | "model-not-gguf" | "model-truncated" | "model-shard-missing" | "model-unsupported" | "model-is-companion" | "invalid-setting" | "mtp-missing" | "draft-mismatch" | "cache-type-unsupported" | "out-of-memory" | "context-full" | "template-error" | "wrong-output" | "engine-crashed" | "engine-stalled" | "device-lost" | "backend-unavailable" | "cpu-unsupported" | "download-failed" | "pack-refused" | "token-needed" | "storage-failed" | "tool-failed" | "wrong-key" | "forbidden" | "busy" | "invalid-request" | "invalid-reply" | "cancelled" | "unknown";
 
-export type Command = { "name": "open_model", "args": { path: string, } } | { "name": "forget_model", "args": { path: string, } } | { "name": "get_starter", "args": Record<symbol, never> } | { "name": "load", "args": Record<symbol, never> } | { "name": "load_anyway", "args": Record<symbol, never> } | { "name": "unload", "args": Record<symbol, never> } | { "name": "apply_fix", "args": { set: Settings, retry: number | null, } } | { "name": "dismiss_problem", "args": Record<symbol, never> } | { "name": "start_check", "args": { full: boolean, } } | { "name": "skip_check", "args": Record<symbol, never> } | { "name": "unload_model", "args": { id: number, } } | { "name": "pin_model", "args": { id: number, is_pinned: boolean, } } | { "name": "chat_with", "args": { id: number, } } | { "name": "scan_library", "args": Record<symbol, never> } | { "name": "add_folder", "args": { path: string, } } | { "name": "remove_folder", "args": { path: string, } } | { "name": "set_models_folder", "args": { path: string | null, } } | { "name": "delete_model", "args": { path: string, } } | { "name": "model_fit", "args": { path: string, } } | { "name": "preview_plan", "args": { settings: Settings, } } | { "name": "suggested_models", "args": Record<symbol, never> } | { "name": "search_hub", "args": { words: string, cursor: string | null, } } | { "name": "hub_offer", "args": { address: string, } } | { "name": "download_fit", "args": { order: Order, } } | { "name": "set_hub_token", "args": { token: string, } } | { "name": "start_download", "args": { order: Order, } } | { "name": "pause_download", "args": { path: string, is_paused: boolean, } } | { "name": "remove_download", "args": { path: string, } } | { "name": "download_pack", "args": { name: string, } } | { "name": "install_pack", "args": { path: string, } } | { "name": "remove_pack", "args": { name: string, } } | { "name": "race_backends", "args": Record<symbol, never> } | { "name": "dismiss_race", "args": Record<symbol, never> } | { "name": "check_for_update", "args": Record<symbol, never> } | { "name": "set_update_checks", "args": { is_on: boolean, } } | { "name": "dismiss_update", "args": Record<symbol, never> } | { "name": "import_text", "args": { text: string, } } | { "name": "import_file", "args": { path: string, } } | { "name": "save_imported", "args": { name: string, settings: Settings, replace: boolean, } } | { "name": "export_preset", "args": { name: string | null, format: ExportFormat, } } | { "name": "set_setting", "args": { key: string, value: Value | null, } } | { "name": "revert_settings", "args": Record<symbol, never> } | { "name": "restore_replaced", "args": Record<symbol, never> } | { "name": "forget_replaced", "args": Record<symbol, never> } | { "name": "refresh_presets", "args": Record<symbol, never> } | { "name": "apply_preset", "args": { name: string | null, } } | { "name": "save_preset", "args": { name: string, replace: boolean, overwrite_changes: boolean, } } | { "name": "rename_preset", "args": { name: string, new_name: string, } } | { "name": "duplicate_preset", "args": { name: string, } } | { "name": "delete_preset", "args": { name: string, } } | { "name": "open_chat", "args": { id: number | null, } } | { "name": "rename_chat", "args": { id: number, title: string, } } | { "name": "pin_chat", "args": { id: number, is_pinned: boolean, } } | { "name": "list_more_chats", "args": Record<symbol, never> } | { "name": "search_chats", "args": { words: string, } } | { "name": "open_message", "args": { chat: number, message: number, } } | { "name": "chat_as_markdown", "args": { id: number, } } | { "name": "chats_as_json", "args": { id: number | null, } } | { "name": "import_chats", "args": { path: string, } } | { "name": "delete_chat", "args": { id: number, } } | { "name": "restore_chat", "args": { id: number, } } | { "name": "show_version", "args": { message: number, } } | { "name": "send", "args": { text: string, } } | { "name": "edit_question", "args": { message: number, text: string, } } | { "name": "edit_reply", "args": { message: number, text: string, } } | { "name": "regenerate", "args": { message: number, } } | { "name": "continue_reply", "args": { message: number, } } | { "name": "leave_out_oldest", "args": { message: number, } } | { "name": "stop", "args": Record<symbol, never> } | { "name": "compare", "args": { message: number, presets: [string, string], } } | { "name": "end_comparison", "args": { keep: number | null, } } | { "name": "save_draft", "args": { chat: number | null, text: string, } } | { "name": "set_system_prompt", "args": { text: string | null, } } | { "name": "attach_file", "args": { path: string, } } | { "name": "attach_pasted", "args": { name: string, data: string, } } | { "name": "detach", "args": { id: number, } } | { "name": "attachment_cost", "args": { id: number, } } | { "name": "add_tool_servers", "args": { json: string, } } | { "name": "remove_tool_server", "args": { name: string, } } | { "name": "reveal_tool_server", "args": { name: string, } } | { "name": "switch_tool_server", "args": { name: string, is_on: boolean, } } | { "name": "allow_tool", "args": { name: string, is_allowed: boolean, } } | { "name": "set_must_call", "args": { must_call: boolean, } } | { "name": "tools_cost", "args": Record<symbol, never> } | { "name": "answer_call", "args": { message: number, index: number, approval: Approval, } } | { "name": "set_api", "args": { settings: ApiSettings, } } | { "name": "override_wrong_output", "args": Record<symbol, never> } | { "name": "set_idle_unload", "args": { seconds: number | null, } } | { "name": "set_zoom", "args": { percent: number, } } | { "name": "read_ahead", "args": { typed: string, } } | { "name": "set_read_ahead", "args": { is_on: boolean, } } | { "name": "saved_contexts", "args": Record<symbol, never> } | { "name": "clear_contexts", "args": Record<symbol, never> } | { "name": "explain_log", "args": { text: string, } } | { "name": "engine_log", "args": { search: string, } } | { "name": "bug_report", "args": { failure: Failure | null, } } | { "name": "charts", "args": { width: number, height: number, } } | { "name": "watch_context_chart", "args": { size: [number, number] | null, } } | { "name": "replan", "args": Record<symbol, never> } | { "name": "start_tune", "args": { workloads: Array<Workload>, budget_seconds: number, } } | { "name": "cancel_tune", "args": Record<symbol, never> } | { "name": "use_tuned", "args": { number: number, } } | { "name": "save_tuned", "args": { number: number, name: string, replace: boolean, } } | { "name": "tune_chart", "args": { width: number, height: number, } };
+export type Command = { "name": "open_model", "args": { path: string, } } | { "name": "forget_model", "args": { path: string, } } | { "name": "get_starter", "args": Record<symbol, never> } | { "name": "load", "args": Record<symbol, never> } | { "name": "load_anyway", "args": Record<symbol, never> } | { "name": "unload", "args": Record<symbol, never> } | { "name": "apply_fix", "args": { set: Settings, retry: number | null, } } | { "name": "dismiss_problem", "args": Record<symbol, never> } | { "name": "start_check", "args": { full: boolean, } } | { "name": "skip_check", "args": Record<symbol, never> } | { "name": "unload_model", "args": { id: number, } } | { "name": "pin_model", "args": { id: number, is_pinned: boolean, } } | { "name": "chat_with", "args": { id: number, } } | { "name": "scan_library", "args": Record<symbol, never> } | { "name": "add_folder", "args": { path: string, } } | { "name": "remove_folder", "args": { path: string, } } | { "name": "set_models_folder", "args": { path: string | null, } } | { "name": "delete_model", "args": { path: string, } } | { "name": "model_fit", "args": { path: string, } } | { "name": "preview_plan", "args": { settings: Settings, } } | { "name": "suggested_models", "args": Record<symbol, never> } | { "name": "search_hub", "args": { words: string, cursor: string | null, } } | { "name": "hub_offer", "args": { address: string, } } | { "name": "download_fit", "args": { order: Order, } } | { "name": "set_hub_token", "args": { token: string, } } | { "name": "start_download", "args": { order: Order, } } | { "name": "pause_download", "args": { path: string, is_paused: boolean, } } | { "name": "remove_download", "args": { path: string, } } | { "name": "download_pack", "args": { name: string, } } | { "name": "install_pack", "args": { path: string, } } | { "name": "remove_pack", "args": { name: string, } } | { "name": "race_backends", "args": Record<symbol, never> } | { "name": "dismiss_race", "args": Record<symbol, never> } | { "name": "check_for_update", "args": Record<symbol, never> } | { "name": "set_update_checks", "args": { is_on: boolean, } } | { "name": "dismiss_update", "args": Record<symbol, never> } | { "name": "import_text", "args": { text: string, } } | { "name": "import_file", "args": { path: string, } } | { "name": "save_imported", "args": { name: string, settings: Settings, replace: boolean, } } | { "name": "export_preset", "args": { name: string | null, format: ExportFormat, } } | { "name": "set_setting", "args": { key: string, value: Value | null, } } | { "name": "revert_settings", "args": Record<symbol, never> } | { "name": "restore_replaced", "args": Record<symbol, never> } | { "name": "forget_replaced", "args": Record<symbol, never> } | { "name": "refresh_presets", "args": Record<symbol, never> } | { "name": "apply_preset", "args": { name: string | null, } } | { "name": "save_preset", "args": { name: string, replace: boolean, overwrite_changes: boolean, } } | { "name": "rename_preset", "args": { name: string, new_name: string, } } | { "name": "duplicate_preset", "args": { name: string, } } | { "name": "delete_preset", "args": { name: string, } } | { "name": "open_chat", "args": { id: number | null, } } | { "name": "rename_chat", "args": { id: number, title: string, } } | { "name": "pin_chat", "args": { id: number, is_pinned: boolean, } } | { "name": "list_more_chats", "args": Record<symbol, never> } | { "name": "search_chats", "args": { words: string, } } | { "name": "open_message", "args": { chat: number, message: number, } } | { "name": "chat_as_markdown", "args": { id: number, } } | { "name": "chats_as_json", "args": { id: number | null, } } | { "name": "import_chats", "args": { path: string, } } | { "name": "delete_chat", "args": { id: number, } } | { "name": "restore_chat", "args": { id: number, } } | { "name": "show_version", "args": { message: number, } } | { "name": "send", "args": { text: string, } } | { "name": "edit_question", "args": { message: number, text: string, } } | { "name": "edit_reply", "args": { message: number, text: string, } } | { "name": "regenerate", "args": { message: number, } } | { "name": "continue_reply", "args": { message: number, } } | { "name": "leave_out_oldest", "args": { message: number, } } | { "name": "stop", "args": Record<symbol, never> } | { "name": "stop_chat", "args": { chat: number, } } | { "name": "compare", "args": { message: number, presets: [string, string], } } | { "name": "end_comparison", "args": { keep: number | null, } } | { "name": "save_draft", "args": { chat: number | null, text: string, } } | { "name": "set_system_prompt", "args": { text: string | null, } } | { "name": "attach_file", "args": { path: string, } } | { "name": "attach_pasted", "args": { name: string, data: string, } } | { "name": "detach", "args": { id: number, } } | { "name": "attachment_cost", "args": { id: number, } } | { "name": "add_tool_servers", "args": { json: string, } } | { "name": "remove_tool_server", "args": { name: string, } } | { "name": "reveal_tool_server", "args": { name: string, } } | { "name": "switch_tool_server", "args": { name: string, is_on: boolean, } } | { "name": "allow_tool", "args": { name: string, is_allowed: boolean, } } | { "name": "set_must_call", "args": { must_call: boolean, } } | { "name": "tools_cost", "args": Record<symbol, never> } | { "name": "answer_call", "args": { message: number, index: number, approval: Approval, } } | { "name": "set_api", "args": { settings: ApiSettings, } } | { "name": "cancel_request", "args": { id: number, } } | { "name": "prepare_agent", "args": { agent: Agent, name: string, } } | { "name": "launch_agent", "args": { agent: Agent, name: string, folder: string, } } | { "name": "check_for_agents", "args": { name: string, } } | { "name": "stop_agent_check", "args": Record<symbol, never> } | { "name": "override_wrong_output", "args": Record<symbol, never> } | { "name": "set_idle_unload", "args": { seconds: number | null, } } | { "name": "set_zoom", "args": { percent: number, } } | { "name": "read_ahead", "args": { typed: string, } } | { "name": "set_read_ahead", "args": { is_on: boolean, } } | { "name": "saved_contexts", "args": Record<symbol, never> } | { "name": "clear_contexts", "args": Record<symbol, never> } | { "name": "explain_log", "args": { text: string, } } | { "name": "engine_log", "args": { search: string, } } | { "name": "bug_report", "args": { failure: Failure | null, } } | { "name": "charts", "args": { width: number, height: number, } } | { "name": "watch_context_chart", "args": { size: [number, number] | null, } } | { "name": "replan", "args": Record<symbol, never> } | { "name": "start_tune", "args": { workloads: Array<Workload>, budget_seconds: number, } } | { "name": "cancel_tune", "args": Record<symbol, never> } | { "name": "use_tuned", "args": { number: number, } } | { "name": "save_tuned", "args": { number: number, name: string, replace: boolean, } } | { "name": "tune_chart", "args": { width: number, height: number, } };
 
 export type Comparison = { chat: number,
 /**
@@ -386,6 +416,28 @@ export type DeviceShare = {
  */
 label: string, is_gpu: boolean, bytes: number, };
 
+/**
+ * Where a program's prompt left an earlier one, so that much which they have in common was read again.
+ */
+export type Divergence = {
+/**
+ * How many tokens at their start are the same.
+ */
+shared_tokens: number,
+/**
+ * About how many of the later ones the earlier prompt had too.
+ */
+repeated_tokens: number,
+/**
+ * None for a prompt that is not this user's own.
+ */
+excerpt: DivergenceExcerpt | null, };
+
+/**
+ * The end of what two prompts share, and how each goes on.
+ */
+export type DivergenceExcerpt = { shared: string, earlier: string, now: string, };
+
 export type DownloadStatus = "waiting" | "running" | "paused" | "failed" | "done";
 
 export type Draft = { chat: number | null, text: string, attachments: Array<Attachment>,
@@ -462,7 +514,16 @@ phase: Phase | null,
 /**
  * It was found in another program's log, so nothing of this machine or its settings bears on it.
  */
-is_foreign?: boolean, };
+is_foreign?: boolean,
+/**
+ * Of `context-full`, for clients that read these figures.
+ */
+overflow?: Overflow, };
+
+/**
+ * What would have to change for a step to pass.
+ */
+export type Fault = "template" | "settings" | "model";
 
 export type Field = { spec: Spec, default: Value, };
 
@@ -546,15 +607,19 @@ export type Live = {
 /**
  * RAM first. With no GPU bar, VRAM is unknown.
  */
-bars: Array<Bar>, cached_tokens: number | null, context_tokens: number | null, reading_ahead: Reading | null,
+bars: Array<Bar>, cached_tokens: number | null, context_tokens: number | null,
 /**
- * Of the reply that the chat's model is writing, or else of its last one.
+ * Of the chat's model.
+ */
+cache_map: CacheMap | null, reading_ahead: Reading | null,
+/**
+ * Of all the replies that the chat's model is writing, or else of its last one.
  */
 tokens_per_second: number | null, };
 
 export type LiveReply = { chat: number, message: number,
 /**
- * Its model is being loaded, or is busy with another request.
+ * Its model is being loaded, or has no room for it yet.
  */
 is_waiting: boolean, text: string, reasoning: string,
 /**
@@ -618,11 +683,21 @@ export type LoggedRequest = { number: number, ended_at: number, route: string, s
 /**
  * The one that answered.
  */
-model: string | null, prompt_tokens: number | null, reused_tokens: number | null, generated_tokens: number | null, tokens_per_second: number | null, code: Code | null,
+model: string | null, prompt_tokens: number | null, reused_tokens: number | null, generated_tokens: number | null, tokens_per_second: number | null, reread: Reread | null, divergence: Divergence | null, code: Code | null,
 /**
  * A failure's message, or a note.
  */
 remark: string | null, };
+
+export type MappedSequence = { slot: number, state: SequenceState,
+/**
+ * Whom it was last read for.
+ */
+client: string, chat: number | null, tokens: number,
+/**
+ * How many of its first tokens lie in cells that another sequence uses too.
+ */
+shared_tokens: number, };
 
 export type Message = { id: number, parent: number | null, role: Role, text: string, reasoning: string,
 /**
@@ -672,6 +747,10 @@ takes_tools: boolean, reasons: boolean,
  */
 is_embedder: boolean,
 /**
+ * It is an embedder whose vector is a score: how well a document answers a query.
+ */
+is_reranker: boolean,
+/**
  * What its makers recommend. It stands in for the defaults of these settings.
  */
 sampling: Settings, has_sliding_window: boolean,
@@ -713,6 +792,12 @@ warnings: Array<string>,
  */
 notes: Array<string>, };
 
+export type OpenRequest = { id: number, route: string, client: string,
+/**
+ * Once its model is loaded.
+ */
+model: string | null, seconds: number, stage: RequestStage, };
+
 export type Order = { repository: string, revision: string,
 /**
  * The model's shards, in order.
@@ -722,6 +807,8 @@ files: Array<HubFile>,
  * Its projector and its drafter.
  */
 companions: Array<HubFile>, };
+
+export type Overflow = { prompt_tokens: number, context_tokens: number, };
 
 export type Pack = { name: string, label: string, state: PackState,
 /**
@@ -772,7 +859,11 @@ shortfall: string | null,
 /**
  * Ranked by cost, and each planned to fit. [`Planner::fixes`] finds them.
  */
-fixes: Array<Fix>, };
+fixes: Array<Fix>,
+/**
+ * None where it cannot be told, or the devices have not been timed.
+ */
+speed: Speed | null, };
 
 /**
  * The plan for the form's settings. With nothing to apply, it is the one that the model was loaded by.
@@ -789,7 +880,7 @@ failure: Failure | null,
 /**
  * Memory against context, while the window asks for it with `watch_context_chart`.
  */
-chart: Chart | null, };
+chart: Chart | null, speeds: Speeds, };
 
 export type Preset = { name: string, settings: Settings, problems: Array<Problem>, };
 
@@ -839,6 +930,8 @@ export type Reading = { read_tokens: number, prompt_tokens: number,
  */
 seconds_left: number | null, };
 
+export type RequestStage = { "status": "waiting" } | { "status": "reading", read_tokens: number, prompt_tokens: number, seconds_left: number | null, } | { "status": "writing", generated_tokens: number, tokens_per_second: number | null, } | { "status": "embedding" };
+
 /**
  * Why most of what had been said before was read again.
  */
@@ -860,9 +953,16 @@ seconds: number, seconds_left: number, };
 export type Role = "system" | "user" | "assistant" | "tool";
 
 /**
+ * A reply whose call of a tool is running.
+ */
+export type RunningCall = { chat: number, message: number, };
+
+/**
  * What is on disk, for every model.
  */
 export type SavedContexts = { files: number, bytes: number, };
+
+export type SavedShare = { contexts: number, tokens: number, bytes: number, most_bytes: number, };
 
 export type SearchPage = { hits: Array<Hit>,
 /**
@@ -871,6 +971,8 @@ export type SearchPage = { hits: Array<Hit>,
 cursor: string | null, };
 
 export type SecretKept = "in-keyring" | "in-file";
+
+export type SequenceState = "reading" | "writing" | "idle";
 
 /**
  * The keys that were set, even to their default, and no others. Every value in it is valid.
@@ -909,6 +1011,29 @@ offers: Array<DrafterOffer>,
  * The loaded setting was measured to be slower than no speculation.
  */
 slowdown: Slowdown | null, };
+
+/**
+ * Before speculation, and for one reply at a time.
+ */
+export type Speed = {
+/**
+ * How many tokens the context holds already.
+ */
+depth: number, prompt_tokens_per_second: number, generation_tokens_per_second: number, prompt_range: [number, number], generation_range: [number, number],
+/**
+ * For reading a prompt of `depth` tokens, or of 512 if that is more, into an empty context.
+ */
+first_token_seconds: number, basis: Basis, };
+
+export type Speeds = { empty: Speed | null, full: Speed | null,
+/**
+ * Of writing and of reading, while the window asks for them with `watch_context_chart`.
+ */
+charts: Array<Chart>,
+/**
+ * The devices are being timed, or will be once no model has work.
+ */
+is_coming: boolean, };
 
 export type Stage = "outdated" | "estimated" | "finding-fixes" | "exact";
 
@@ -977,7 +1102,7 @@ is_dozing: boolean, };
 /**
  * In the order in which they run.
  */
-export type StepName = "weights" | "decode" | "long-prompt" | "recall" | "memory";
+export type StepName = "weights" | "decode" | "sequences" | "long-prompt" | "recall" | "memory";
 
 export type StepOutcome = "not-run" | "passed" | "inconclusive" | "failed";
 
@@ -1006,11 +1131,7 @@ command: string, secrets_kept: SecretKept | null, is_remote: boolean, is_on: boo
 
 export type ToolView = { name: string, description: string, is_allowed: boolean, };
 
-export type ToolsView = { servers: Array<ToolServerView>,
-/**
- * The reply whose call is running.
- */
-calling: number | null,
+export type ToolsView = { servers: Array<ToolServerView>, calling: Array<RunningCall>,
 /**
  * The next reply must call a tool.
  */
@@ -1138,6 +1259,10 @@ drafted_by_position: Array<number>, accepted_by_position: Array<number>,
  * None without speculation, and until such steps have been timed.
  */
 estimated_gain: number | null,
+/**
+ * If it came at under half of its predicted speed: by how much, and the likely cause.
+ */
+slowness?: string,
 /**
  * What the model did not get of the conversation, or was not held to, as sentences for the user.
  */

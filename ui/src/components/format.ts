@@ -40,6 +40,10 @@ export function speed(tokensPerSecond: number): string {
   return `${tokensPerSecond.toFixed(tokensPerSecond < 9.95 ? 1 : 0)} tok/s`;
 }
 
+export function speedRange([low, high]: [number, number]): string {
+  return `${speed(low).replace(' tok/s', '')} to ${speed(high)}`;
+}
+
 /** For an estimate, so it is rounded up. */
 export function duration(seconds: number): string {
   return seconds <= 90 ? `${Math.ceil(seconds)} s` : `${Math.ceil(seconds / 60)} min`;

@@ -55,6 +55,7 @@ export const PLAN: Plan = {
   notes: [],
   warnings: [],
   shortfall: null,
+  speed: null,
   fixes: [],
 };
 
@@ -121,6 +122,7 @@ export function check(
     stage: verdict ? 'done' : 'running',
     report: { verdict, steps, is_full: false },
     fraction: 0,
+    seconds: null,
     is_remembered: false,
     trying: null,
     ...changes,

@@ -11,7 +11,6 @@ use axum::body::{Body, Bytes, to_bytes};
 use axum::extract::{ConnectInfo, FromRequestParts};
 use axum::http::request::Parts;
 use axum::http::{HeaderMap, Method, StatusCode, Uri, header};
-use axum::response::sse::{Event, KeepAlive, Sse};
 use axum::response::{IntoResponse, Response};
 use futures_util::stream::{self, StreamExt};
 use plimsoll_core::report::public_message;
@@ -23,8 +22,9 @@ use serde_json::Value;
 use tokio::sync::mpsc::{UnboundedReceiver, UnboundedSender, unbounded_channel};
 use tokio::time::timeout;
 
-use crate::errors::{Dialect, status_of};
+use crate::dialect::{Dialect, status_of};
 use crate::log::LoggedRequest;
+use crate::open_requests::Place;
 use crate::reading::excerpt;
 use crate::service::Api;
 
@@ -37,6 +37,8 @@ const MOST_CLIENT_CHARS: usize = 32;
 #[derive(Clone)]
 pub struct Served {
     pub api: Arc<Api>,
+    /// Tells this server from any other that has had its port.
+    pub id: Arc<str>,
     /// Cancelled when the server stops.
     pub closed: CancellationToken,
 }
@@ -59,6 +61,7 @@ pub struct Job {
     pub cancel: CancellationToken,
     pub log: LoggedRequest,
     pub outlet: Outlet,
+    pub place: Place,
     /// The client is on another machine, so its prompt is not this user's to keep.
     pub is_remote: bool,
 }
@@ -68,18 +71,25 @@ pub trait Work: Send + 'static {
     fn run(self, job: &mut Job) -> impl Future<Output = Result<Option<Value>>> + Send;
 }
 
-pub struct Outlet(UnboundedSender<Output>);
+pub struct Outlet {
+    outputs: UnboundedSender<Output>,
+    /// Makes the end of a stream from the API's plain error.
+    pub last_words: Option<LastWords>,
+}
+
+type LastWords = Box<dyn FnOnce(Value) -> Vec<Value> + Send + Sync>;
 
 enum Output {
     Streams,
-    Event(Event),
-    End(Result<Option<Value>>),
+    Event(Value),
+    End(Option<Value>),
+    /// With the events that tell a stream of it.
+    Failed(Failure, Vec<Value>),
 }
 
 impl Call {
     pub fn new(served: Served, method: &Method, uri: &Uri, headers: &HeaderMap) -> Self {
-        let is_anthropic = uri.path().contains("/v1/messages") || headers.contains_key("anthropic-version");
-        let dialect = if is_anthropic { Dialect::Anthropic } else { Dialect::OpenAi };
+        let dialect = Dialect::of(uri.path(), headers);
         let route = excerpt(&format!("{method} {}", uri.path()));
         Self { served, dialect, route, started: Instant::now(), client: client_of(headers), is_remote: true }
     }
@@ -98,6 +108,10 @@ impl Call {
         Json(value).into_response()
     }
 
+    pub fn conclude(&self, outcome: Result<Value>) -> Response {
+        outcome.map_or_else(|failure| self.refuse(&failure), |value| self.answer(value))
+    }
+
     /// `read` may block, as it decodes images and PDF files.
     pub async fn serve<W: Work>(
         self,
@@ -113,12 +127,17 @@ impl Call {
         };
         let ((sender, outputs), cancel) = (unbounded_channel(), self.served.closed.child_token());
         let Self { served, client, is_remote, .. } = self.clone();
+        let place = match served.api.open_requests.admit(&self.route, &client.name, &cancel) {
+            Ok(place) => place,
+            Err(failure) => return self.refuse(&failure),
+        };
         let job = Job {
+            place,
             api: served.api,
             client,
             cancel: cancel.clone(),
             log: LoggedRequest::default(),
-            outlet: Outlet(sender),
+            outlet: Outlet { outputs: sender, last_words: None },
             is_remote,
         };
         plimsoll_tasks::spawn(self.clone().work(job, body, read));
@@ -131,14 +150,13 @@ impl Call {
         body: Bytes,
         read: impl FnOnce(&[u8]) -> Result<W> + Send + 'static,
     ) {
-        // Its place is free again before the client has its answer.
-        let outcome = async {
-            let _place = job.api.admit()?;
-            plimsoll_tasks::blocking(move || read(&body)).await?.run(&mut job).await
-        };
+        let outcome = async { plimsoll_tasks::blocking(move || read(&body)).await?.run(&mut job).await };
         let outcome = outcome.await.map_err(|failure| match failure.code {
             Code::Cancelled if self.served.closed.is_cancelled() => {
                 Failure::new(Code::Busy, "The API was turned off or changed.")
+            }
+            Code::Cancelled if job.place.was_cancelled() => {
+                Failure::new(Code::Cancelled, "The request was cancelled in the window.")
             }
             Code::Cancelled if job.cancel.is_cancelled() => {
                 Failure::new(Code::Cancelled, "The client went away. What was read is kept for its retry.")
@@ -146,40 +164,58 @@ impl Call {
             Code::Cancelled => Failure::new(Code::Busy, "The model was unloaded in the window. Try again."),
             _ => failure,
         });
+        // Its place is free again before the client has its answer.
+        drop(job.place);
         self.log(
             job.log,
             outcome.as_ref().map_or_else(status_of, |_| StatusCode::OK),
             outcome.as_ref().err(),
         );
-        job.outlet.send(Output::End(outcome));
+        let last_words = job.outlet.last_words.take();
+        job.outlet.send(match outcome {
+            Ok(value) => Output::End(value),
+            Err(failure) => {
+                let error = self.dialect.error(status_of(&failure), &failure);
+                Output::Failed(failure, last_words.map(|tell| tell(error)).unwrap_or_default())
+            }
+        });
     }
 
     async fn respond(self, mut outputs: UnboundedReceiver<Output>, cancels: DropGuard) -> Response {
-        let mut first = outputs.recv().await;
-        if let Some(Output::Streams) = first {
-            let silence = |_| Some(Output::Event(self.dialect.keep_alive()));
-            first = timeout(KEEP_ALIVE, outputs.recv()).await.unwrap_or_else(silence);
-        }
+        let first = match outputs.recv().await {
+            Some(Output::Streams) => match timeout(KEEP_ALIVE, outputs.recv()).await {
+                Err(_) => return self.stream(self.dialect.keep_alive(), outputs, cancels),
+                // Codex finds a full context only in a stream's event.
+                Ok(Some(Output::Failed(failure, events)))
+                    if self.dialect == Dialect::Responses && failure.overflow.is_some() =>
+                {
+                    return self.stream(frames(self.dialect, &events), outputs, cancels);
+                }
+                Ok(first) => first,
+            },
+            first => first,
+        };
         match first {
-            Some(Output::Event(first)) => self.stream(first, outputs, cancels),
-            Some(Output::End(Ok(value))) => Json(value).into_response(),
-            Some(Output::End(Err(failure))) => self.error(status_of(&failure), &failure),
+            Some(Output::Event(first)) => self.stream(self.dialect.frame(&first), outputs, cancels),
+            Some(Output::End(value)) => Json(value).into_response(),
+            Some(Output::Failed(failure, _)) => self.error(status_of(&failure), &failure),
             _ => self.refuse(&Failure::new(Code::Unknown, "The request ended without an answer.")),
         }
     }
 
-    fn stream(self, first: Event, outputs: UnboundedReceiver<Output>, cancels: DropGuard) -> Response {
+    fn stream(&self, first: String, outputs: UnboundedReceiver<Output>, cancels: DropGuard) -> Response {
         let dialect = self.dialect;
         let rest = stream::unfold((outputs, cancels), move |mut state| async move {
-            match state.0.recv().await? {
-                Output::Event(event) => Some((event, state)),
-                Output::End(Err(failure)) => Some((dialect.error_event(&failure), state)),
-                Output::End(Ok(_)) | Output::Streams => None,
-            }
+            let text = match timeout(KEEP_ALIVE, state.0.recv()).await {
+                Err(_) => dialect.keep_alive(),
+                Ok(Some(Output::Event(event))) => dialect.frame(&event),
+                Ok(Some(Output::Failed(_, events))) => frames(dialect, &events),
+                Ok(None | Some(Output::End(_) | Output::Streams)) => return None,
+            };
+            Some((text, state))
         });
-        let events = stream::iter([first]).chain(rest).map(Ok::<_, Infallible>);
-        Sse::new(events)
-            .keep_alive(KeepAlive::new().interval(KEEP_ALIVE).event(dialect.keep_alive()))
+        let body = Body::from_stream(stream::iter([first]).chain(rest).map(Ok::<_, Infallible>));
+        ([(header::CONTENT_TYPE, dialect.stream_type()), (header::CACHE_CONTROL, "no-cache")], body)
             .into_response()
     }
 
@@ -211,6 +247,10 @@ impl FromRequestParts<Served> for Call {
     }
 }
 
+fn frames(dialect: Dialect, events: &[Value]) -> String {
+    events.iter().map(|event| dialect.frame(event)).collect()
+}
+
 /// By the first product in its `User-Agent`, such as `claude-cli`.
 fn client_of(headers: &HeaderMap) -> Client {
     let agent = headers.get(header::USER_AGENT).and_then(|agent| agent.to_str().ok()).unwrap_or_default();
@@ -236,13 +276,13 @@ impl Outlet {
         self.send(Output::Streams);
     }
 
-    pub fn stream(&self, events: Vec<Event>) {
+    pub fn stream(&self, events: Vec<Value>) {
         events.into_iter().for_each(|event| self.send(Output::Event(event)));
     }
 
     fn send(&self, output: Output) {
         // A client that has gone has cancelled the work.
-        let _ = self.0.send(output);
+        let _ = self.outputs.send(output);
     }
 }
 

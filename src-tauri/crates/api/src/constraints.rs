@@ -1,7 +1,6 @@
 //! The fields that hold a reply to a schema or a grammar, in OpenAI's, Anthropic's and llama-server's words.
 
 use plimsoll_core::chat::Conversation;
-use plimsoll_core::tools::ToolChoice;
 use plimsoll_core::{Failure, Result};
 use serde_json::{Value, json};
 
@@ -12,6 +11,7 @@ pub fn apply(conversation: &mut Conversation, fields: &Value) -> Result<()> {
         ("response_format", &fields["response_format"]),
         ("output_config.format", &fields["output_config"]["format"]),
         ("output_format", &fields["output_format"]),
+        ("text.format", &fields["text"]["format"]),
     ] {
         schemas.push((name, schema_of_format(name, format)?));
     }
@@ -32,12 +32,6 @@ pub fn apply(conversation: &mut Conversation, fields: &Value) -> Result<()> {
     if grammar.is_some() && conversation.may_call() {
         return Err(Failure::invalid(
             "A reply that must follow a grammar cannot call tools. Leave out one of them, or set tool_choice to none.",
-        ));
-    }
-    if !given.is_empty() && conversation.may_call() && conversation.tool_choice == ToolChoice::Auto {
-        return Err(Failure::invalid(
-            "A reply that must follow a schema cannot call tools. Leave out one of them, or set tool_choice to none \
-             or required.",
         ));
     }
     let tools =

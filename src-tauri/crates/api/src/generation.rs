@@ -1,9 +1,11 @@
 //! A request for a reply, whichever API it came in.
 
+use std::sync::{Arc, OnceLock};
 use std::time::{SystemTime, UNIX_EPOCH};
 
-use axum::response::sse::Event;
-use plimsoll_core::chat::{Conversation, FinishReason, Reading, Reply};
+use futures_util::future::try_join_all;
+use parking_lot::Mutex;
+use plimsoll_core::chat::{Conversation, Delta, FinishReason, Given, Reading, Reply};
 use plimsoll_core::{Code, Failure, Result, Settings, keys};
 use plimsoll_runtime::{Lease, ModelSpec};
 use plimsoll_supervisor::Progress;
@@ -11,21 +13,55 @@ use plimsoll_tasks::unless_cancelled;
 use serde_json::{Value, json};
 
 use crate::call::{Job, Work};
-use crate::service::{Api, Choice, following_changes};
+use crate::open_requests::RequestStage;
+use crate::service::{Api, following_changes};
+use crate::streaming::{Sent, beyond};
+use crate::{sampling, unsupported};
+
+/// For one request. Each takes a slot.
+pub const MOST_REPLIES: usize = 16;
 
 pub struct Asked {
     pub model: String,
-    pub conversation: Conversation,
+    /// More than one only for a list of raw prompts.
+    pub conversations: Vec<Conversation>,
+    /// How many replies each gets.
+    pub count: usize,
     pub sampling: Settings,
     pub is_stream: bool,
 }
 
-/// Gives a reply an API's shape: whole, or as the events of a stream.
+/// What writes a request's replies.
+#[derive(Clone, Default)]
+pub struct Answerer {
+    pub model: String,
+    pub sampling: Settings,
+}
+
+/// Gives replies an API's shape: whole, or as the events of a stream. There is at least one reply, and more only in an
+/// API that can ask for them.
 pub trait Writer: Send + 'static {
-    fn whole(&self, model: &str, reply: &Reply) -> Value;
-    fn begin(&mut self, model: &str, reading: Reading) -> Vec<Event>;
-    fn add(&mut self, reasoning: &str, text: &str) -> Vec<Event>;
-    fn end(&mut self, reply: &Reply) -> Vec<Event>;
+    /// If not, each call comes in one piece, when the reply has ended.
+    const STREAMS_CALLS: bool = true;
+
+    fn whole(&mut self, answerer: &Answerer, replies: &[Reply]) -> Value;
+    fn begin(&mut self, answerer: &Answerer, reading: Reading) -> Vec<Value>;
+    fn add(&mut self, choice: usize, delta: &Delta) -> Vec<Value>;
+    fn end(&mut self, replies: &[Reply]) -> Vec<Value>;
+
+    /// It gets every delta, also where there is no stream. True ends the reply.
+    fn has_enough(&mut self, _: &Delta) -> bool {
+        false
+    }
+
+    fn go_on_reading(&mut self) -> Vec<Value> {
+        Vec::new()
+    }
+
+    /// The end of a stream that has failed. `event` is the API's plain error.
+    fn fail(&mut self, event: Value) -> Vec<Value> {
+        vec![event]
+    }
 }
 
 pub struct Generation<W> {
@@ -33,73 +69,142 @@ pub struct Generation<W> {
     pub writer: W,
 }
 
-impl<W: Writer> Work for Generation<W> {
-    async fn run(
-        self,
-        Job { api, client, cancel, log, outlet, is_remote }: &mut Job,
-    ) -> Result<Option<Value>> {
-        let Self { asked, mut writer } = self;
-        let Asked { model, conversation, sampling, is_stream } = asked;
-        let conversation = Conversation { is_confidential: *is_remote, ..conversation };
-        // The engine repeats the start that it was given, but for a grammar, which holds only what follows.
-        let unfinished =
-            conversation.turns.last().filter(|turn| turn.is_unfinished && conversation.grammar.is_none());
-        let given = unfinished.map(|turn| turn.content.clone());
-        if is_stream {
-            outlet.begin_stream();
+/// What the replies of one request share.
+struct Shared<'a, W> {
+    job: &'a Job,
+    asked: &'a Asked,
+    writer: &'a Mutex<W>,
+    /// From the first token that is read.
+    answerer: OnceLock<Answerer>,
+}
+
+impl Asked {
+    /// With what the APIs have in common in their `fields`. `defaults` go under its sampling.
+    pub fn new(fields: &Value, mut conversations: Vec<Conversation>, defaults: Settings) -> Result<Self> {
+        unsupported::refuse(fields)?;
+        let (model, is_stream) = match (&fields["model"], &fields["stream"]) {
+            (model @ (Value::Null | Value::String(_)), stream @ (Value::Null | Value::Bool(_))) => {
+                (model.as_str().unwrap_or_default().to_owned(), *stream == true)
+            }
+            _ => return Err(Failure::invalid("model must be a text, and stream must be true or false.")),
+        };
+        let logit_bias = sampling::logit_bias(&fields["logit_bias"])?;
+        conversations.iter_mut().for_each(|conversation| conversation.logit_bias.clone_from(&logit_bias));
+        let count =
+            Some(&fields["n"]).filter(|count| !count.is_null()).map_or(Some(1), Value::as_u64).unwrap_or(0)
+                as usize;
+        if !(1..=MOST_REPLIES).contains(&count.saturating_mul(conversations.len())) {
+            return Err(Failure::invalid(format!(
+                "n times the number of prompts must be from 1 to {MOST_REPLIES}."
+            )));
         }
+        Ok(Self {
+            model,
+            conversations,
+            count,
+            sampling: defaults.merged(&sampling::read(fields)?),
+            is_stream,
+        })
+    }
+
+    /// For an API whose answer has room for one reply.
+    pub fn one(fields: &Value, conversation: Conversation, defaults: Settings) -> Result<Self> {
+        let asked = Self::new(fields, vec![conversation], defaults)?;
+        if asked.count == 1 { Ok(asked) } else { Err(unsupported::by_name("n")) }
+    }
+}
+
+impl<W: Writer> Work for Generation<W> {
+    async fn run(self, job: &mut Job) -> Result<Option<Value>> {
+        let (asked, writer) = (self.asked, Arc::new(Mutex::new(self.writer)));
+        if asked.is_stream {
+            let writer = Arc::clone(&writer);
+            job.outlet.last_words = Some(Box::new(move |event| writer.lock().fail(event)));
+            job.outlet.begin_stream();
+        }
+        let shared = Shared { job, asked: &asked, writer: &writer, answerer: OnceLock::new() };
+        let replies =
+            try_join_all((0..asked.conversations.len() * asked.count).map(|choice| shared.reply(choice)))
+                .await;
+        let answerer = shared.answerer.into_inner();
+        job.log.model = job.place.model();
+        let (answerer, replies) = (answerer.unwrap_or_default(), replies?);
+        job.log.count(&replies);
+        job.api.totals.add(&answerer.model, &replies);
+        if replies.iter().any(|reply| reply.finish_reason == FinishReason::Cancelled) {
+            return Err(Failure::cancelled());
+        }
+        if !asked.is_stream {
+            return Ok(Some(writer.lock().whole(&answerer, &replies)));
+        }
+        job.outlet.stream(writer.lock().end(&replies));
+        Ok(None)
+    }
+}
+
+impl<W: Writer> Shared<'_, W> {
+    async fn reply(&self, choice: usize) -> Result<Reply> {
+        let Self { job: Job { api, cancel, outlet, place, is_remote, .. }, asked, writer, .. } = *self;
+        let (lease, spec, answerer) = self.acquire(choice).await?;
+        place.show(&answerer.model, RequestStage::Waiting);
+        let conversation =
+            Conversation { is_confidential: *is_remote, ..asked.conversations[choice / asked.count].clone() };
+        let (enough, mut has_enough) = (cancel.child_token(), false);
+        let mut sent = Sent::new(W::STREAMS_CALLS);
+        let on_progress = |progress| {
+            place.show(&answerer.model, RequestStage::from(&progress));
+            let is_first = self.answerer.get().is_none() && self.answerer.set(answerer.clone()).is_ok();
+            if matches!(&progress, Progress::Writing(delta) if writer.lock().has_enough(delta)) {
+                has_enough = true;
+                enough.cancel();
+            }
+            match progress {
+                _ if !asked.is_stream => {}
+                Progress::Reading(reading) if is_first => {
+                    outlet.stream(writer.lock().begin(&answerer, reading))
+                }
+                Progress::Reading(_) => outlet.stream(writer.lock().go_on_reading()),
+                Progress::Writing(delta) => outlet.stream(writer.lock().add(choice, &sent.pass(*delta))),
+            }
+        };
+        let mut reply = match lease.reply(conversation, &answerer.sampling, &enough, on_progress).await {
+            Ok(reply) => reply,
+            Err(failure) => return Err(explained(api, lease, &spec, failure).await),
+        };
+        if has_enough && reply.finish_reason == FinishReason::Cancelled && !cancel.is_cancelled() {
+            reply.finish_reason = FinishReason::Length;
+        }
+        if let Some(Given { text, reasoning }) = reply.given.take() {
+            (reply.reasoning, reply.text) =
+                (beyond(&reply.reasoning, &reasoning).into(), beyond(&reply.text, &text).into());
+        }
+        if asked.is_stream && reply.finish_reason != FinishReason::Cancelled {
+            sent.rest(&reply)?.iter().for_each(|delta| outlet.stream(writer.lock().add(choice, delta)));
+        }
+        Ok(reply)
+    }
+
+    async fn acquire(&self, choice: usize) -> Result<(Lease, ModelSpec, Answerer)> {
+        let (conversation, number) =
+            (&self.asked.conversations[choice / self.asked.count], choice % self.asked.count);
+        let Job { api, client, cancel, .. } = self.job;
         let acquire = || async {
-            let choice = api.choose(&model).await?;
+            let choice = api.choose(&self.asked.model).await?;
             // A client cannot be told that turns were left out.
-            let sampling = choice
-                .target
-                .sampling
-                .clone()
-                .without(&[&keys::CONTEXT_OVERFLOW.spec])
-                .for_request(&sampling)?;
-            Ok((api.runtime.acquire(&choice.target.spec, client).await?, choice, sampling))
+            let own = choice.target.sampling.clone().without(&[&keys::CONTEXT_OVERFLOW.spec]);
+            let sampling = own.for_request(&self.asked.sampling)?;
+            let lease =
+                api.runtime.acquire_for(&choice.target.spec, client, Some((conversation, &sampling))).await?;
+            Ok((lease, choice, sampling))
         };
         let (lease, choice, sampling) = unless_cancelled(cancel, following_changes(acquire)).await?;
         api.note_use(&choice);
-        let Choice { name, target, .. } = choice;
-        log.model = Some(name.clone());
-        let (mut sent_reasoning, mut sent_text, mut has_begun) = (String::new(), String::new(), false);
-        let on_progress = |progress| {
-            let is_first = !std::mem::replace(&mut has_begun, true);
-            match progress {
-                Progress::Reading(reading) if is_stream && is_first => {
-                    outlet.stream(writer.begin(&name, reading))
-                }
-                Progress::Writing(delta) if is_stream => {
-                    outlet.stream(writer.add(&delta.reasoning, &delta.text));
-                    sent_reasoning += &delta.reasoning;
-                    sent_text += &delta.text;
-                }
-                _ => {}
-            }
-        };
-        let mut reply = match lease.reply(conversation, &sampling, cancel, on_progress).await {
-            Ok(reply) => reply,
-            Err(failure) => return Err(explained(api, lease, &target.spec, failure).await),
-        };
-        drop(lease);
-        let usage = &reply.usage;
-        (log.prompt_tokens, log.reused_tokens) = (Some(usage.prompt_tokens), Some(usage.reused_tokens));
-        (log.generated_tokens, log.tokens_per_second) =
-            (Some(usage.generated_tokens), usage.tokens_per_second());
-        log.remark = Some(reply.notes().join(" ")).filter(|notes| !notes.is_empty());
-        if reply.finish_reason == FinishReason::Cancelled {
-            return Err(Failure::cancelled());
+        let mut sampling = lease.running.planned.model.sampling.merged(&sampling);
+        // With one seed, all would be the same.
+        if let Some(seed) = sampling.get(&keys::SEED).filter(|_| number > 0) {
+            sampling = sampling.with(&keys::SEED, seed.wrapping_add(number as u32) % u32::MAX);
         }
-        if let Some(given) = given {
-            reply.text = beyond(&reply.text, &given).to_owned();
-        }
-        if !is_stream {
-            return Ok(Some(writer.whole(&name, &reply)));
-        }
-        outlet.stream(writer.add(beyond(&reply.reasoning, &sent_reasoning), beyond(&reply.text, &sent_text)));
-        outlet.stream(writer.end(&reply));
-        Ok(None)
+        Ok((lease, choice.target.spec, Answerer { model: choice.name, sampling }))
     }
 }
 
@@ -113,17 +218,25 @@ async fn explained(api: &Api, lease: Lease, spec: &ModelSpec, failure: Failure) 
     failure
 }
 
-/// The parser may trim a whole reply otherwise than it did a part.
-fn beyond<'a>(whole: &'a str, start: &str) -> &'a str {
-    whole.strip_prefix(start).or_else(|| whole.trim_start().strip_prefix(start.trim())).unwrap_or_default()
-}
-
-pub fn with_notes(mut response: Value, reply: &Reply) -> Value {
-    let notes = reply.notes();
+pub fn with_notes(mut response: Value, notes: &[impl AsRef<str>]) -> Value {
     if !notes.is_empty() {
-        response["plimsoll_notes"] = json!(notes);
+        response["plimsoll_notes"] = notes.iter().map(AsRef::as_ref).collect();
     }
     response
+}
+
+/// In llama-server's words, which front ends show as the speed.
+pub fn timings(Reply { usage, .. }: &Reply) -> Value {
+    let read = usage.prompt_tokens - usage.reused_tokens;
+    json!({
+        "cache_n": usage.reused_tokens,
+        "prompt_n": read,
+        "prompt_ms": usage.prompt_seconds * 1000.0,
+        "prompt_per_second": (usage.prompt_seconds > 0.0).then(|| f64::from(read) / usage.prompt_seconds),
+        "predicted_n": usage.generated_tokens,
+        "predicted_ms": usage.generation_seconds * 1000.0,
+        "predicted_per_second": usage.tokens_per_second(),
+    })
 }
 
 pub fn new_id(prefix: &str) -> String {

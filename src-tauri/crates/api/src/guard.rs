@@ -98,7 +98,11 @@ pub async fn check_place(State((served, rules)): Guard, request: Request, next: 
 /// question itself, as that comes without the key.
 pub fn cors() -> CorsLayer {
     let layer = CorsLayer::new().allow_origin(AllowOrigin::mirror_request());
-    layer.allow_headers(AllowHeaders::mirror_request()).allow_methods([Method::GET, Method::POST])
+    layer.allow_headers(AllowHeaders::mirror_request()).allow_methods([
+        Method::GET,
+        Method::POST,
+        Method::DELETE,
+    ])
 }
 
 pub async fn check_key(State((served, rules)): Guard, request: Request, next: Next) -> Response {
@@ -107,7 +111,7 @@ pub async fn check_key(State((served, rules)): Guard, request: Request, next: Ne
         _ if served.closed.is_cancelled() => {
             Err(Failure::new(Code::Busy, "The API was turned off or changed."))
         }
-        "/health" => Ok(()),
+        "/health" | "/v1/health" => Ok(()),
         _ => rules.check_key(request.headers()),
     };
     pass(checked, served, request, next).await

@@ -1,9 +1,10 @@
-//! The latest requests. It holds no word of a prompt or a reply.
+//! The latest requests. It is in memory only, and has no word of a prompt or a reply but for a divergence's excerpt.
 
 use std::collections::VecDeque;
 use std::time::{SystemTime, UNIX_EPOCH};
 
 use plimsoll_core::Code;
+use plimsoll_core::chat::{Divergence, Reply, Reread};
 use serde::Serialize;
 use ts_rs::TS;
 
@@ -22,6 +23,8 @@ pub struct LoggedRequest {
     pub reused_tokens: Option<u32>,
     pub generated_tokens: Option<u32>,
     pub tokens_per_second: Option<f64>,
+    pub reread: Option<Reread>,
+    pub divergence: Option<Divergence>,
     pub code: Option<Code>,
     /// A failure's message, or a note.
     pub remark: Option<String>,
@@ -30,6 +33,18 @@ pub struct LoggedRequest {
 /// Newest first.
 #[derive(Default)]
 pub struct RequestLog(pub VecDeque<LoggedRequest>);
+
+impl LoggedRequest {
+    /// Of several replies, all but the tokens written are those of the first.
+    pub(crate) fn count(&mut self, replies: &[Reply]) {
+        let (first, usage) = (&replies[0], &replies[0].usage);
+        (self.prompt_tokens, self.reused_tokens) = (Some(usage.prompt_tokens), Some(usage.reused_tokens));
+        self.generated_tokens = Some(replies.iter().map(|reply| reply.usage.generated_tokens).sum());
+        (self.tokens_per_second, self.reread) = (usage.tokens_per_second(), usage.reread);
+        self.divergence.clone_from(&first.divergence);
+        self.remark = Some(first.notes().join(" ")).filter(|notes| !notes.is_empty());
+    }
+}
 
 impl RequestLog {
     pub(crate) fn add(&mut self, request: LoggedRequest) {

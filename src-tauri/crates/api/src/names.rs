@@ -79,7 +79,7 @@ impl<'a> Names<'a> {
         let named = match (self.preset_named(name), self.path_named(name)) {
             (Some(preset), _) => Ok(Some(self.of_preset(preset, usual))),
             (None, Some(path)) if self.is_embedder(&path) => {
-                Err(Failure::invalid(format!("{name} gives embeddings, and cannot chat.")))
+                Err(Failure::invalid(format!("{name} gives embeddings or ranks documents, and cannot chat.")))
             }
             (None, path) => path.map(|path| self.of_model(&path)).transpose(),
         };
@@ -126,23 +126,28 @@ impl<'a> Names<'a> {
 
     /// The one that is named, or else the setting's, or else the only one. A guess among several would mix two
     /// models' vectors in the client's index.
-    pub fn embedder(&self, name: &str) -> Result<ModelSpec> {
-        let embedders: Vec<_> =
-            self.usable().filter(|entry| entry.abilities.contains(&Ability::Embeddings)).collect();
-        let message = match (
-            self.path_named(name).or(self.setup.embedding.get(&keys::EMBEDDING_MODEL)),
-            &embedders[..],
-        ) {
-            (Some(path), _) => return Ok(self.embedder_at(&path)),
-            (None, [only]) => return Ok(self.embedder_at(&only.path)),
-            (None, []) => {
+    pub fn embedder(&self, name: &str, ranks: bool) -> Result<ModelSpec> {
+        let ability = if ranks { Ability::Reranking } else { Ability::Embeddings };
+        let embedders: Vec<_> = self.usable().filter(|entry| entry.abilities.contains(&ability)).collect();
+        let names = embedders.iter().map(|entry| entry.name.as_str()).collect::<Vec<_>>().join(", ");
+        // For a ranking, the setting comes last: it most likely names the embedding model that found the documents.
+        let set = self.setup.embedding.get(&keys::EMBEDDING_MODEL).filter(|_| !ranks || embedders.is_empty());
+        let message = match (self.path_named(name).or(set), &embedders[..], ranks) {
+            (Some(path), ..) => return Ok(self.embedder_at(&path)),
+            (None, [only], _) => return Ok(self.embedder_at(&only.path)),
+            (None, [], true) => {
+                "There is no reranker among your models. Download one, such as bge-reranker-v2-m3.".into()
+            }
+            (None, [], false) => {
                 "There is no embedding model. Download one, or give its file as the setting embedding-model."
                     .into()
             }
-            (None, several) => format!(
-                "The request names none of the embedding models, which are {}. Give one of these as model, or choose \
-                 one as the setting embedding-model.",
-                several.iter().map(|entry| entry.name.as_str()).collect::<Vec<_>>().join(", ")
+            (None, _, true) => format!(
+                "The request names none of the rerankers, which are {names}. Give one of these as model."
+            ),
+            (None, _, false) => format!(
+                "The request names none of the embedding models, which are {names}. Give one of these as model, or \
+                 choose one as the setting embedding-model."
             ),
         };
         Err(Failure::new(Code::ModelMissing, message))
@@ -154,7 +159,8 @@ impl<'a> Names<'a> {
     }
 
     pub fn is_embedder(&self, path: &Path) -> bool {
-        self.catalog.row_of(path).is_some_and(|entry| entry.abilities.contains(&Ability::Embeddings))
+        let cannot_chat = |ability: &Ability| matches!(ability, Ability::Embeddings | Ability::Reranking);
+        self.catalog.row_of(path).is_some_and(|entry| entry.abilities.iter().any(cannot_chat))
     }
 
     pub fn name_of(&self, spec: &ModelSpec) -> String {
@@ -200,7 +206,7 @@ impl<'a> Names<'a> {
 }
 
 /// Without the parts of a name that Ollama takes as understood.
-fn short_name(name: &str) -> String {
+pub(crate) fn short_name(name: &str) -> String {
     let name = name.to_lowercase();
     let starts = ["registry.ollama.ai/", "hf.co/", "huggingface.co/", "library/"];
     let name = starts.iter().fold(name.as_str(), |name, start| name.strip_prefix(start).unwrap_or(name));

@@ -1,11 +1,15 @@
-//! The fields of a request that become settings. No other field does.
+//! The fields of a request that steer its sampling. No other field becomes a setting.
 
 use plimsoll_core::settings::REQUEST_FIELDS;
+use plimsoll_core::tokens::Span;
 use plimsoll_core::{Failure, Result, Settings, keys};
 use serde_json::{Map, Value, json};
 
 /// What -1 means to llama-server, as the most that these settings take.
 const WHOLE_CONTEXT: &str = "1048576";
+
+/// As with OpenAI.
+const MOST_TOP_LOGPROBS: u64 = 20;
 
 pub fn read(fields: &Value) -> Result<Settings> {
     let mut settings = Settings::default();
@@ -26,6 +30,37 @@ pub fn read(fields: &Value) -> Result<Settings> {
         set(&mut settings, field, key, &text)?;
     }
     add_reasoning(settings, fields)
+}
+
+/// OpenAI's map from a token's number, or llama-server's pairs, in which a text stands for its tokens and `false` for
+/// never.
+pub fn logit_bias(given: &Value) -> Result<Vec<(Span, f32)>> {
+    let bias = |value: &Value| {
+        if *value == false { Some(-1e30) } else { Some(value.as_f64()?.clamp(-1e30, 1e30) as f32) }
+    };
+    let entries = match given {
+        Value::Null | Value::Bool(false) => Some(Vec::new()),
+        Value::Object(map) => {
+            let span = |key: &String| key.parse().map_or_else(|_| Span::Text(key.clone()), Span::Token);
+            map.iter().map(|(key, value)| Some((span(key), bias(value)?))).collect()
+        }
+        Value::Array(pairs) => pairs
+            .iter()
+            .map(|pair| Some((serde_json::from_value(pair[0].clone()).ok()?, bias(&pair[1])?)))
+            .collect(),
+        _ => None,
+    };
+    entries.ok_or_else(|| Failure::invalid("logit_bias must give a number for each token."))
+}
+
+/// How many of the likeliest tokens go with each of the reply's, if `is_wanted` or `top` asks for any.
+pub fn top_logprobs(is_wanted: bool, top: &Value) -> Result<Option<u32>> {
+    match top.as_u64().or(top.is_null().then_some(0)) {
+        Some(top @ ..=MOST_TOP_LOGPROBS) => Ok((is_wanted || top > 0).then_some(top as u32)),
+        _ => Err(Failure::invalid(format!(
+            "The number of top logprobs must be from 0 to {MOST_TOP_LOGPROBS}."
+        ))),
+    }
 }
 
 /// Each API has its own words for whether a model thinks, and for how much.

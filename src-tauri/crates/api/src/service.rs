@@ -2,19 +2,20 @@
 
 use std::sync::Arc;
 
+use plimsoll_core::check::AgentReport;
 use plimsoll_core::{Code, Failure, Result};
 use plimsoll_library::catalogue::Listing;
 use plimsoll_library::following_moves;
-use plimsoll_runtime::{Catalog, ModelSpec, Runtime, replaced};
+use plimsoll_runtime::{Catalog, Client, ModelSpec, Runtime, check_for_agents, replaced};
 use plimsoll_store::{Preset, Presets};
-use plimsoll_tasks::blocking;
-use tokio::sync::{OwnedSemaphorePermit, Semaphore, watch};
+use plimsoll_tasks::{CancellationToken, blocking, unless_cancelled};
+use tokio::sync::watch;
 
 use crate::log::RequestLog;
+use crate::metrics::Totals;
 use crate::names::{Names, Setup, Target};
-
-/// For all models together. Each may hold a body of 32 MiB.
-const MOST_OPEN_REQUESTS: usize = 64;
+use crate::open_requests::OpenRequests;
+use crate::responses::Store;
 
 /// Whoever runs the API. Neither method may block.
 pub trait Owner: Send + Sync {
@@ -30,7 +31,9 @@ pub struct Api {
     pub(crate) log: watch::Sender<RequestLog>,
     /// None until the first scan has ended.
     library: watch::Receiver<Option<Arc<Listing>>>,
-    places: Arc<Semaphore>,
+    pub open_requests: OpenRequests,
+    pub(crate) totals: Totals,
+    pub(crate) responses: Store,
     /// What a request last had, unless that was one of the user's own.
     last: watch::Sender<Option<Target>>,
 }
@@ -40,6 +43,8 @@ pub(crate) struct Choice {
     /// Of its model.
     pub name: String,
     pub target: Target,
+    /// It is what the request named, and not a stand-in for that.
+    pub is_named: bool,
     as_last: Option<Target>,
 }
 
@@ -49,34 +54,20 @@ impl Api {
         library: watch::Receiver<Option<Arc<Listing>>>,
         owner: impl Owner + 'static,
     ) -> Arc<Self> {
-        let places = Arc::new(Semaphore::new(MOST_OPEN_REQUESTS));
         Arc::new(Self {
             runtime,
             owner: Box::new(owner),
             log: Default::default(),
             library,
-            places,
+            open_requests: OpenRequests::default(),
+            totals: Totals::default(),
+            responses: Store::default(),
             last: Default::default(),
         })
     }
 
     pub fn log(&self) -> watch::Receiver<RequestLog> {
         self.log.subscribe()
-    }
-
-    /// Being served, or waiting.
-    pub fn open_requests(&self) -> usize {
-        MOST_OPEN_REQUESTS - self.places.available_permits()
-    }
-
-    pub(crate) fn admit(&self) -> Result<OwnedSemaphorePermit> {
-        let full = |_| {
-            Failure::new(
-                Code::Busy,
-                format!("{MOST_OPEN_REQUESTS} requests are waiting already. Try again shortly."),
-            )
-        };
-        Arc::clone(&self.places).try_acquire_owned().map_err(full)
     }
 
     /// `look` gets the names, and what an unknown one is answered by. It waits for the first scan of the library,
@@ -116,16 +107,33 @@ impl Api {
     pub(crate) async fn choose(&self, name: &str) -> Result<Choice> {
         let wanted = name.to_owned();
         self.with_names(Some(name), move |names, usual| {
-            let target = names.chat_target(&wanted, usual)?.or(usual.cloned()).filter(|target| target.spec.model().is_some());
+            let named = names.chat_target(&wanted, usual)?;
+            let is_named = named.is_some() || usual.and_then(|usual| usual.preset.as_ref()) == Some(&wanted);
+            let target = named.or(usual.cloned()).filter(|target| target.spec.model().is_some());
             let target = target.ok_or_else(|| {
                 Failure::new(Code::ModelMissing, "No model is chosen. Name one of your models or presets as model, which /v1/models lists.")
             })?;
             let Setup { own, flags, .. } = names.setup;
             let is_own = own.iter().any(|own| own.spec == target.spec && own.preset == target.preset);
             let as_last = (!is_own).then(|| target.clone().without_personal(flags));
-            Ok(Choice { name: names.name_of(&target.spec), target, as_last })
+            Ok(Choice { name: names.name_of(&target.spec), target, is_named, as_last })
         })
         .await
+    }
+
+    /// With the model and the sampling that a request for `name` gets.
+    pub async fn check_for_agents(
+        &self,
+        name: &str,
+        client: &Client,
+        cancel: &CancellationToken,
+    ) -> Result<AgentReport> {
+        let acquired = unless_cancelled(cancel, async {
+            let Choice { target, .. } = self.choose(name).await?;
+            Ok((self.runtime.acquire_for(&target.spec, client, None).await?, target.sampling))
+        });
+        let (lease, sampling) = acquired.await?;
+        check_for_agents(&lease, &sampling, cancel).await
     }
 
     /// An unknown name gets it from now on.

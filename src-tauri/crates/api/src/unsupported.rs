@@ -7,11 +7,9 @@ use serde_json::{Value, json};
 /// Each with the values that change nothing, beside null, false and an empty text, list or object.
 const FIELDS: &[(&str, &str)] = &[
     // OpenAI
-    ("n", "[1]"),
     ("best_of", "[1]"),
     ("logprobs", "[0]"),
     ("top_logprobs", "[0]"),
-    ("logit_bias", "[]"),
     ("echo", "[]"),
     ("suffix", "[]"),
     ("audio", "[]"),
@@ -20,6 +18,8 @@ const FIELDS: &[(&str, &str)] = &[
     ("function_call", r#"["none", "auto"]"#),
     ("verbosity", r#"["medium"]"#),
     ("web_search_options", "[]"),
+    ("background", "[]"),
+    ("conversation", "[]"),
     // Anthropic
     ("mcp_servers", "[]"),
     ("container", "[]"),
@@ -42,7 +42,6 @@ const FIELDS: &[(&str, &str)] = &[
     ("lora", "[]"),
     ("t_max_predict_ms", "[-1, 0]"),
     ("reasoning_format", r#"["auto", "deepseek"]"#),
-    ("continue_final_message", "[]"),
     ("chat_template", "[]"),
     // vLLM
     ("guided_json", "[]"),
@@ -76,13 +75,22 @@ pub fn refuse(fields: &Value) -> Result<()> {
             |value: &Value| value == given || value.is_number() && value.as_f64() == given.as_f64();
         !neutral.iter().chain(&nothing).any(is_given)
     };
-    let is_off = fields["add_generation_prompt"] == false;
+    let is_off = fields["add_generation_prompt"] == false && fields["continue_final_message"] != true;
     let name = FIELDS
         .iter()
         .find(changes_reply)
         .map(|(name, _)| *name)
         .or(is_off.then_some("add_generation_prompt"));
     name.map_or(Ok(()), |name| Err(by_name(name)))
+}
+
+/// `fields` without those that a route honours, although others do not.
+pub fn without(mut fields: Value, honoured: &[&str]) -> Value {
+    fields
+        .as_object_mut()
+        .into_iter()
+        .for_each(|all| all.retain(|name, _| !honoured.contains(&name.as_str())));
+    fields
 }
 
 pub fn by_name(field: &str) -> Failure {

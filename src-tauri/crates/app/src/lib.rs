@@ -1,6 +1,7 @@
-//! What the window and the command line share above the runtime: the user's library, import and export, and bug
-//! reports. [`window`] adds what a window keeps between clicks.
+//! What the window and the command line share above the runtime: the user's library, import and export, agents,
+//! and bug reports. [`window`] adds what a window keeps between clicks.
 
+pub mod agents;
 pub mod bug_report;
 mod exporting;
 mod hub_token;

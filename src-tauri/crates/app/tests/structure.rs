@@ -62,7 +62,7 @@ fn no_type_has_its_methods_spread_over_many_files() {
             }
         }
     }
-    assert_eq!(files[&("runtime".into(), "Scheduler".into())].len(), 2, "the blocks are found");
+    assert_eq!(files[&("runtime".into(), "Scheduler".into())].len(), 3, "the blocks are found");
     files.retain(|_, files| files.len() > MOST_FILES_OF_A_TYPE);
     assert_eq!(files, BTreeMap::new());
 }

@@ -34,13 +34,13 @@ pub fn answer(state: &mut ChatState, message: i64, index: usize, approval: Appro
     let calls = state.chats.message(chat, message)?.calls;
     let call = calls.get(index).filter(|call| call.result.is_none());
     let call = call.ok_or_else(|| Failure::invalid("That call has its answer already."))?;
-    if state.calls.running.is_some() {
+    if state.calls.running.contains_key(&chat) {
         return Err(Failure::invalid("A tool is still running. Stop it, or wait for it."));
     }
     if approval == Approval::Always {
         tools::allow(state, &call.request.name, true)?;
     }
-    state.calls.unasked = 0;
+    state.calls.unasked.remove(&chat);
     let place = Place { chat, message, index };
     if approval != Approval::Deny {
         return run(state, place);
@@ -68,15 +68,16 @@ pub(crate) fn advance(state: &mut ChatState, chat: i64, message: i64) -> Result<
     };
     let Some(index) = reply.calls.iter().position(|call| call.result.is_none()) else {
         // If it cannot now, the reply's Continue does so later.
-        let Ok(speaker) = state.next_speaker() else { return Ok(()) };
+        let Ok(speaker) = state.next_speaker(Some(chat)) else { return Ok(()) };
         replies::start(state, speaker, chat, &history)?;
         state.publish();
         return Ok(());
     };
     let is_allowed =
         state.toolbox.offer(&reply.calls[index].request.name).is_some_and(|offer| offer.is_allowed);
-    if is_allowed && state.calls.running.is_none() && state.calls.unasked < MOST_UNASKED_CALLS {
-        state.calls.unasked += 1;
+    let unasked = state.calls.unasked.entry(chat).or_default();
+    if is_allowed && !state.calls.running.contains_key(&chat) && *unasked < MOST_UNASKED_CALLS {
+        *unasked += 1;
         return run(state, Place { chat, message, index });
     }
     Ok(())
@@ -86,7 +87,7 @@ fn run(state: &mut ChatState, place: Place) -> Result<()> {
     let request = state.chats.message(place.chat, place.message)?.calls.swap_remove(place.index).request;
     let (address, cancel, offer) =
         (state.address.clone(), CancellationToken::new(), state.toolbox.offer(&request.name));
-    state.calls.running = Some((place.message, cancel.clone(), Awake::new("Writing a reply")));
+    state.calls.running.insert(place.chat, (place.message, cancel.clone(), Awake::new("Writing a reply")));
     state.publish_tools();
     plimsoll_tasks::spawn(async move {
         let outcome = match offer {
@@ -96,7 +97,7 @@ fn run(state: &mut ChatState, place: Place) -> Result<()> {
         let (status, text) =
             outcome.map_or_else(|text| (CallStatus::Failed, text), |text| (CallStatus::Done, text));
         address.tell(move |state| {
-            state.calls.running = None;
+            state.calls.running.remove(&place.chat);
             let stored = store_result(state, place, CallResult { status, text });
             state.publish_tools();
             let followed = stored.and_then(|()| {

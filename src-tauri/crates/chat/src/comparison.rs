@@ -9,7 +9,12 @@ use crate::replies;
 use crate::state::{ChatState, Speaker};
 
 pub fn start(state: &mut ChatState, message: i64, speakers: [Speaker; 2]) -> Result<()> {
-    state.check_is_idle()?;
+    state.check_is_idle(state.open)?;
+    if state.check_is_idle(state.comparison.as_ref().map(|earlier| earlier.chat)).is_err() {
+        return Err(Failure::invalid(
+            "A comparison is still being written in another chat. Stop it, or wait for it.",
+        ));
+    }
     let chat = state.require_open_chat()?;
     let question = state
         .chats
@@ -41,7 +46,7 @@ pub fn start(state: &mut ChatState, message: i64, speakers: [Speaker; 2]) -> Res
 pub fn end(state: &mut ChatState, keep: Option<i64>) -> Result<()> {
     let Some(Comparison { chat, replies: sides, .. }) = state.comparison.take() else { return Ok(()) };
     if state.writing.iter().any(|writing| sides.iter().any(|side| side.id == writing.reply.message)) {
-        replies::stop(state)?;
+        replies::stop(state, chat)?;
     }
     let shown = keep.map_or(Ok(()), |message| state.chats.show_version(chat, message));
     state.publish();

@@ -42,7 +42,7 @@ pub struct ChatChange {
 pub struct LiveReply {
     pub chat: i64,
     pub message: i64,
-    /// Its model is being loaded, or is busy with another request.
+    /// Its model is being loaded, or has no room for it yet.
     pub is_waiting: bool,
     pub text: String,
     pub reasoning: String,
@@ -66,10 +66,16 @@ pub struct Comparison {
 #[derive(Debug, Clone, Serialize, TS)]
 pub struct ToolsView {
     pub servers: Vec<ToolServerView>,
-    /// The reply whose call is running.
-    pub calling: Option<i64>,
+    pub calling: Vec<RunningCall>,
     /// The next reply must call a tool.
     pub must_call: bool,
+}
+
+/// A reply whose call of a tool is running.
+#[derive(Debug, Clone, Serialize, TS)]
+pub struct RunningCall {
+    pub chat: i64,
+    pub message: i64,
 }
 
 #[derive(Debug, Clone, Serialize, TS)]

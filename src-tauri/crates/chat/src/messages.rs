@@ -47,7 +47,7 @@ pub fn edit_question(state: &mut ChatState, message: i64, text: &str) -> Result<
 
 pub fn edit_reply(state: &mut ChatState, message: i64, text: &str) -> Result<()> {
     check_message(text, false)?;
-    state.check_is_idle()?;
+    state.check_is_idle(state.open)?;
     state.chats.edit_reply(own_message(state, message, Role::Assistant)?.0, message, text)?;
     state.publish();
     Ok(())
@@ -103,8 +103,8 @@ pub fn leave_out_oldest(state: &mut ChatState, message: i64) -> Result<()> {
 
 /// For a reply that the user has asked for.
 fn take_turn(state: &mut ChatState) -> Result<Speaker> {
-    let speaker = state.next_speaker()?;
-    state.calls.unasked = 0;
+    let speaker = state.next_speaker(state.open)?;
+    state.calls.unasked.retain(|chat, _| Some(*chat) != state.open);
     state.save_ended().map(|()| speaker)
 }
 
@@ -117,7 +117,8 @@ fn own_message(state: &ChatState, id: i64, role: Role) -> Result<(i64, Message)>
 
 /// The question is stored by now. An error would leave it in the composer, to be sent twice.
 fn answer(state: &mut ChatState, speaker: Speaker, chat: i64) {
-    (state.open, state.comparison) = (Some(chat), None);
+    state.open = Some(chat);
+    state.comparison.take_if(|shown| state.writing.iter().all(|writing| writing.reply.chat != shown.chat));
     let started =
         state.chats.get(chat).and_then(|stored| replies::start(state, speaker, chat, &stored.messages));
     state.report(started);

@@ -28,7 +28,8 @@ impl Prompt {
         let conversation = Conversation {
             chat,
             tools: state.toolbox.tools(),
-            may_be_shortened: true,
+            may_lose_images: true,
+            may_cut_results: true,
             ..Conversation::default()
         };
         let mut prompt = Prompt { conversation, settings, starts: Vec::new() };

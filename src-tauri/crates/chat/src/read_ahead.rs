@@ -18,8 +18,10 @@ pub fn start(state: &mut ChatState, typed: &str) -> Result<()> {
     stop(state);
     let may_read = !state.read_ahead.is_suspended && check_size(typed).is_ok();
     // Its batches follow the typing, and would round a seeded reply differently each time.
-    let speaker =
-        state.next_speaker().ok().filter(|speaker| may_read && speaker.sampling.get(&keys::SEED).is_none());
+    let speaker = state
+        .next_speaker(state.open)
+        .ok()
+        .filter(|speaker| may_read && speaker.sampling.get(&keys::SEED).is_none());
     let Some(speaker) = speaker else { return Ok(()) };
     let history =
         state.open.map(|id| state.chats.get(id)).transpose()?.map(|chat| chat.messages).unwrap_or_default();

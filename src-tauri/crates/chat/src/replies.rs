@@ -21,11 +21,15 @@ const SAVE_INTERVAL: Duration = Duration::from_millis(500);
 /// How long Stop waits for the engine's own last word, with its figures.
 const STOP_TIME: Duration = Duration::from_millis(700);
 
+pub fn stop_open(state: &mut ChatState) -> Result<()> {
+    state.open.map_or(Ok(()), |chat| stop(state, chat))
+}
+
 /// Also ends a call of a tool. An engine that is frozen, or deep in a batch on a GPU, cannot answer. Its reply ends
 /// all the same.
-pub fn stop(state: &mut ChatState) -> Result<()> {
-    state.calls.running.iter().for_each(|(_, cancel, _)| cancel.cancel());
-    for Writing { cancel, .. } in &state.writing {
+pub fn stop(state: &mut ChatState, chat: i64) -> Result<()> {
+    state.calls.running.get(&chat).into_iter().for_each(|(_, cancel, _)| cancel.cancel());
+    for Writing { cancel, .. } in state.writing.iter().filter(|writing| writing.reply.chat == chat) {
         cancel.cancel();
         let cancel = cancel.clone();
         state
@@ -39,7 +43,8 @@ pub fn stop(state: &mut ChatState) -> Result<()> {
 /// A new reply to the last of `history`.
 pub(crate) fn start(state: &mut ChatState, speaker: Speaker, chat: i64, history: &[Message]) -> Result<()> {
     let mut prompt = Prompt::of(state, Some(chat), history)?;
-    if std::mem::take(&mut state.calls.must_call) {
+    // Another chat may be going on after its calls.
+    if state.open == Some(chat) && std::mem::take(&mut state.calls.must_call) {
         state.publish_tools();
         if !prompt.conversation.tools.is_empty() {
             prompt.conversation.tool_choice = ToolChoice::Required;
@@ -74,9 +79,9 @@ pub(crate) fn write(state: &mut ChatState, speaker: Speaker, reply: LiveReply, p
             let lease = unless_cancelled(&cancel, lease).await?;
             let (own, name) = (cancel.clone(), lease.running.planned.model.name.clone());
             let settings = speaker.sampling.merged(&settings);
-            address.tell(move |state| {
-                begin(state, &own, (name != speaker.name).then_some((name, speaker.preset)))
-            });
+            if name != speaker.name {
+                address.tell(move |state| rename(state, &own, &name, speaker.preset.as_deref()));
+            }
             let on_progress = |mut progress| {
                 if let Progress::Writing(delta) = &mut progress {
                     in_messages(&mut delta.usage.left_out_messages);
@@ -102,21 +107,17 @@ fn find<'a>(state: &'a mut ChatState, cancel: &CancellationToken) -> Option<&'a 
     state.writing.iter_mut().find(|writing| writing.cancel == *cancel)
 }
 
-/// `author` is the model's name and the preset, if the reply was stored under a guess.
-fn begin(state: &mut ChatState, cancel: &CancellationToken, author: Option<(String, Option<String>)>) {
-    let Some(Writing { reply, .. }) = find(state, cancel) else { return };
-    reply.is_waiting = false;
-    let message = reply.message;
-    if let Some((name, preset)) = author {
-        state.report(state.chats.name_reply(message, &name, preset.as_deref()));
-        publish_with(state, message);
-    }
-    show(state, cancel);
+/// For a reply that was stored under a guess at its model's name.
+fn rename(state: &mut ChatState, cancel: &CancellationToken, name: &str, preset: Option<&str>) {
+    let Some(message) = find(state, cancel).map(|writing| writing.reply.message) else { return };
+    state.report(state.chats.name_reply(message, name, preset));
+    publish_with(state, message);
 }
 
 fn advance(state: &mut ChatState, cancel: &CancellationToken, progress: Progress) {
     let address = state.address.clone();
     let Some(Writing { reply, show_timer, save_timer, .. }) = find(state, cancel) else { return };
+    reply.is_waiting = false;
     let is_at_start = reply.text.is_empty() && reply.reasoning.is_empty();
     match progress {
         Progress::Reading(Reading { read_tokens, prompt_tokens, seconds_left }) => {

@@ -9,7 +9,7 @@ use plimsoll_runtime::{Awake, Client, ModelSpec, Runtime};
 use plimsoll_store::{Chat, ChatSummary, Chats, Message, ReplyState};
 use plimsoll_tasks::{Address, CancellationToken, DropGuard};
 
-use crate::events::{ChatEvent, Comparison, LiveReply, ToolsView};
+use crate::events::{ChatEvent, Comparison, LiveReply, RunningCall, ToolsView};
 use crate::tools::Toolbox;
 
 pub(crate) const CHATS_PER_PAGE: u32 = 100;
@@ -68,10 +68,10 @@ pub(crate) struct Writing {
 
 #[derive(Default)]
 pub(crate) struct Calls {
-    /// The reply whose call is running.
-    pub running: Option<(i64, CancellationToken, Awake)>,
-    /// How many have run since the user last did anything.
-    pub unasked: u32,
+    /// By chat, with the reply whose call it is.
+    pub running: BTreeMap<i64, (i64, CancellationToken, Awake)>,
+    /// By chat: how many have run since the user last did anything there.
+    pub unasked: BTreeMap<i64, u32>,
     pub must_call: bool,
 }
 
@@ -142,18 +142,23 @@ impl ChatState {
         self.open.ok_or_else(|| Failure::invalid("No chat is open."))
     }
 
-    pub fn check_is_idle(&self) -> Result<()> {
-        if self.writing.is_empty() {
-            return Ok(());
-        }
-        Err(Failure::invalid("A reply is still being written. Stop it, or wait for it."))
+    pub fn check_all_are_idle(&self) -> Result<()> {
+        self.writing.iter().try_for_each(|writing| self.check_is_idle(Some(writing.reply.chat)))
     }
 
-    /// The model for a reply that is to begin now.
-    pub(crate) fn next_speaker(&self) -> Result<Speaker> {
+    /// None is a new chat.
+    pub(crate) fn check_is_idle(&self, chat: Option<i64>) -> Result<()> {
+        if self.writing.iter().any(|writing| Some(writing.reply.chat) == chat) {
+            return Err(Failure::invalid("A reply is still being written. Stop it, or wait for it."));
+        }
+        Ok(())
+    }
+
+    /// The model for a reply that is to begin now in `chat`.
+    pub(crate) fn next_speaker(&self, chat: Option<i64>) -> Result<Speaker> {
         let speaker = self.window.speaker().filter(|speaker| speaker.can_reply);
         let speaker = speaker.ok_or_else(|| Failure::invalid("No model is loaded."))?;
-        self.check_is_idle().map(|()| speaker)
+        self.check_is_idle(chat).map(|()| speaker)
     }
 
     pub(crate) fn report(&self, outcome: Result<()>) {
@@ -175,7 +180,12 @@ impl ChatState {
     }
 
     fn tools_view(&self) -> ToolsView {
-        let calling = self.calls.running.as_ref().map(|(message, ..)| *message);
+        let calling = self
+            .calls
+            .running
+            .iter()
+            .map(|(chat, (message, ..))| RunningCall { chat: *chat, message: *message })
+            .collect();
         ToolsView { servers: self.toolbox.view(), calling, must_call: self.calls.must_call }
     }
 

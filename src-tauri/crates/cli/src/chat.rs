@@ -187,9 +187,10 @@ fn answer(lease: &Lease, conversation: Conversation, settings: &Settings, output
         if !printed.is_empty() {
             print("\n");
         }
-        block_on(lease.running.explain(failure))
+        block_on(lease.running.latest().explain(failure))
     })?;
-    let (running, loaded) = (&lease.running, &lease.running.loaded);
+    let running = lease.running.latest();
+    let loaded = &running.loaded;
     let readings = block_on(running.measure(reply.usage.prompt_tokens))?;
     let allocated = loaded.allocations.iter().map(|allocation| Held {
         allocation,
@@ -207,6 +208,7 @@ fn answer(lease: &Lease, conversation: Conversation, settings: &Settings, output
         note(&summary(&reply));
     }
     reply.notes().into_iter().for_each(note);
+    reply.usage.slowness.iter().for_each(|slowness| note(slowness));
     if reply.usage.left_out_messages > 0 {
         note(&format!(
             "The oldest {} messages did not fit, and were left out.",

@@ -3,10 +3,11 @@
 use std::process::ExitCode;
 
 use clap::Args;
-use plimsoll_core::check::{CheckReport, StepOutcome, Verdict};
+use plimsoll_core::check::{AgentReport, CheckReport, StepOutcome, Verdict};
 use plimsoll_core::{Code, Failure, Result};
-use plimsoll_runtime::{CheckStage, Instance, InstanceId, Runtime, Stage};
+use plimsoll_runtime::{CheckStage, Instance, InstanceId, Runtime, Stage, check_for_agents};
 use plimsoll_tasks::{block_on, unless_cancelled};
+use serde_json::json;
 
 use crate::interrupt;
 use crate::loading::{LoadArgs, runtime};
@@ -17,12 +18,16 @@ pub struct Arguments {
     /// Fill the whole context, which can take long
     #[arg(long)]
     full: bool,
+    /// Also see whether it can work for a coding agent: call a tool, and use its result
+    #[arg(long)]
+    agents: bool,
     #[command(flatten)]
     loading: LoadArgs,
 }
 
 pub fn run(arguments: &Arguments, output: Output) -> Result<ExitCode> {
-    let report = match check(arguments) {
+    let mut agents = None;
+    let report = match check(arguments, &mut agents) {
         Ok(report) => report,
         Err(failure) if matches!(failure.code, Code::InvalidRequest | Code::Cancelled) => {
             return Err(failure);
@@ -33,20 +38,43 @@ pub fn run(arguments: &Arguments, output: Output) -> Result<ExitCode> {
             ..CheckReport::new(arguments.full)
         },
     };
-    output.result(&report, || describe(&report));
-    let Some(failure) = &report.error else { return Ok(ExitCode::SUCCESS) };
+    let mut shown = json!(report);
+    agents.iter().for_each(|agents| shown["agents"] = json!(agents));
+    output.result(&shown, || {
+        [describe(&report)]
+            .into_iter()
+            .chain(agents.iter().map(describe_agents))
+            .collect::<Vec<_>>()
+            .join("\n\n")
+    });
+    let Some(failure) = &report.error else {
+        return Ok(if agents.is_none_or(|agents| agents.is_ready) {
+            ExitCode::SUCCESS
+        } else {
+            ExitCode::FAILURE
+        });
+    };
     if !output.json {
         output.failure(failure);
     }
     Ok(ExitCode::FAILURE)
 }
 
-fn check(Arguments { full, loading }: &Arguments) -> Result<CheckReport> {
-    let runtime = runtime()?;
-    let lease = loading.load(&runtime, &loading.settings.settings_with_model()?)?;
+fn check(
+    Arguments { full, agents, loading }: &Arguments,
+    for_agents: &mut Option<AgentReport>,
+) -> Result<CheckReport> {
+    let (runtime, settings) = (runtime()?, loading.settings.settings_with_model()?);
+    let lease = loading.load(&runtime, &settings)?;
     block_on(runtime.start_check(lease.instance, *full))?;
-    let report =
-        interrupt::cancellable(|cancel| block_on(unless_cancelled(cancel, follow(&runtime, lease.instance))));
+    let report = interrupt::cancellable(|cancel| {
+        let report = block_on(unless_cancelled(cancel, follow(&runtime, lease.instance)))?;
+        if *agents && report.error.is_none() {
+            status("Checking for agents");
+            *for_agents = Some(block_on(check_for_agents(&lease, &settings.for_replying(), cancel))?);
+        }
+        Ok(report)
+    });
     status("");
     // A search that is interrupted still has the failure that it began with.
     let searching =
@@ -82,16 +110,24 @@ async fn follow(runtime: &Runtime, id: InstanceId) -> Result<CheckReport> {
     }
 }
 
+fn describe_step(outcome: StepOutcome, title: &str, detail: &str) -> String {
+    let word = match outcome {
+        StepOutcome::NotRun => return format!("not run       {title}"),
+        StepOutcome::Passed => "passed",
+        StepOutcome::Inconclusive => "inconclusive",
+        StepOutcome::Failed => "FAILED",
+    };
+    format!("{word:<14}{title}\n{:14}{detail}", "")
+}
+
+fn describe_agents(report: &AgentReport) -> String {
+    let steps = report.steps.iter().map(|step| describe_step(step.outcome, &step.title, &step.detail));
+    let verdict = if report.is_ready { "Ready for agents." } else { "Not ready for agents." };
+    steps.chain([verdict.into()]).collect::<Vec<_>>().join("\n")
+}
+
 fn describe(report: &CheckReport) -> String {
-    let steps = report.steps.iter().map(|step| {
-        let word = match step.outcome {
-            StepOutcome::NotRun => return format!("not run       {}", step.title),
-            StepOutcome::Passed => "passed",
-            StepOutcome::Inconclusive => "inconclusive",
-            StepOutcome::Failed => "FAILED",
-        };
-        format!("{word:<14}{}\n{:14}{}", step.title, "", step.detail)
-    });
+    let steps = report.steps.iter().map(|step| describe_step(step.outcome, &step.title, &step.detail));
     let verdict = match report.verdict {
         Some(Verdict::Verified) => "Verified.",
         Some(Verdict::Inconclusive) => "Inconclusive: nothing went wrong, but not every step could tell.",

@@ -23,3 +23,8 @@ pub fn cancellable<T>(work: impl FnOnce(&CancellationToken) -> T) -> T {
     swap(None);
     result
 }
+
+/// While another program has the terminal, Ctrl+C is meant for that one.
+pub fn ignore() {
+    let _ = ctrlc::set_handler(|| {});
+}

@@ -37,35 +37,40 @@ impl LoadArgs {
     pub fn load(&self, runtime: &Runtime, settings: &Settings) -> Result<Lease> {
         let mut spec = ModelSpec::chat(settings);
         spec.anyway = self.load_anyway;
-        let (mut instances, mut has_told) = (runtime.instances(), false);
-        let mut tell = |runtime: &Runtime| {
-            let Some(instance) = runtime.instance_of(&spec) else { return };
-            if let Some(planned) = instance.planned.filter(|_| !has_told) {
-                tell_choices(&planned.plan);
-                has_told = true;
-            }
-            if let Stage::Loading { fraction } = instance.stage {
-                status(&format!("Loading {:.0}%", fraction * 100.0));
-            }
-        };
-        let loaded = block_on(async {
-            let mut loading = std::pin::pin!(runtime.load(&spec, &Client::person("The command line"), None));
-            loop {
-                tokio::select! {
-                    loaded = &mut loading => return loaded,
-                    Ok(()) = instances.changed() => tell(runtime),
-                }
-            }
-        });
-        tell(runtime);
-        status("");
-        let lease = loaded.map_err(|mut failure| {
+        load(runtime, &spec).map_err(|mut failure| {
             if failure.code == Code::OutOfMemory && failure.phase == Some(Phase::Planning) {
                 failure.message += " --load-anyway tries it all the same.";
             }
             failure
-        })?;
-        note(&format!("Loaded {} on {}.", lease.running.planned.model.name, lease.running.loaded.backend));
-        Ok(lease)
+        })
     }
+}
+
+/// It tells of its progress, and of what the plan has chosen.
+pub fn load(runtime: &Runtime, spec: &ModelSpec) -> Result<Lease> {
+    let (mut instances, mut has_told) = (runtime.instances(), false);
+    let mut tell = |runtime: &Runtime| {
+        let Some(instance) = runtime.instance_of(spec) else { return };
+        if let Some(planned) = instance.planned.filter(|_| !has_told) {
+            tell_choices(&planned.plan);
+            has_told = true;
+        }
+        if let Stage::Loading { fraction } = instance.stage {
+            status(&format!("Loading {:.0}%", fraction * 100.0));
+        }
+    };
+    let loaded = block_on(async {
+        let mut loading = std::pin::pin!(runtime.load(spec, &Client::person("The command line"), None));
+        loop {
+            tokio::select! {
+                loaded = &mut loading => return loaded,
+                Ok(()) = instances.changed() => tell(runtime),
+            }
+        }
+    });
+    tell(runtime);
+    status("");
+    let lease = loaded?;
+    note(&format!("Loaded {} on {}.", lease.running.planned.model.name, lease.running.loaded.backend));
+    Ok(lease)
 }

@@ -9,6 +9,7 @@ mod explain;
 mod export;
 mod import;
 mod interrupt;
+mod launch;
 mod loading;
 mod models;
 mod output;
@@ -47,10 +48,12 @@ struct Arguments {
 enum Command {
     /// Answer a prompt, or with none, chat interactively
     Chat(chat::Arguments),
-    /// Serve OpenAI's and Anthropic's APIs, until Ctrl+C
+    /// Serve OpenAI's, Anthropic's and Ollama's APIs, until Ctrl+C
     Serve(serve::Arguments),
-    /// Show what settings will take of each device, without loading the model
-    Plan(SettingArgs),
+    /// Start Claude Code, Codex or opencode on a local model
+    Launch(launch::Launch),
+    /// Show what settings will take of each device and how fast they will be, without loading the model
+    Plan(plan::Arguments),
     /// Load the model and try it: a decode, a long prompt, recall and memory
     Check(check::Arguments),
     /// Name the cause of a failure in anyone's llama.cpp log
@@ -113,6 +116,7 @@ fn main() -> ExitCode {
     let outcome = match command {
         Command::Chat(arguments) => chat::run(arguments, output).map(done),
         Command::Serve(arguments) => serve::run(arguments, output).map(done),
+        Command::Launch(arguments) => launch::run(arguments, output),
         Command::Presets { action } => presets::run(action, output).map(done),
         Command::Plan(arguments) => plan::run(&arguments, output).map(done),
         Command::Check(arguments) => check::run(&arguments, output),

@@ -1,20 +1,42 @@
 //! `plimsoll plan`.
 
-use plimsoll_core::Result;
+use clap::Args;
 use plimsoll_core::plan::{DevicePlan, Plan};
-use plimsoll_core::units::bytes;
-use plimsoll_runtime::{Proposal, Purpose};
+use plimsoll_core::speed::Speed;
+use plimsoll_core::units::{bytes, grouped};
+use plimsoll_core::{Failure, Result};
+use plimsoll_runtime::{Calibration, Proposal, Purpose};
 use plimsoll_tasks::CancellationToken;
 
 use crate::loading::host;
 use crate::output::{Output, describe_fix, note};
 use crate::setting_args::SettingArgs;
 
-pub fn run(arguments: &SettingArgs, output: Output) -> Result<()> {
+#[derive(Args)]
+pub struct Arguments {
+    /// Give the speed with this many tokens in the context
+    #[arg(long, value_name = "N", default_value_t = 0)]
+    depth: u32,
+    #[command(flatten)]
+    settings: SettingArgs,
+}
+
+pub fn run(Arguments { depth, settings }: &Arguments, output: Output) -> Result<()> {
     let (host, cancel) = (host()?, CancellationToken::new());
-    let proposal = Proposal::open(&host, Purpose::Chat, &arguments.settings_with_model()?, &cancel)?;
+    let mut proposal = Proposal::open(&host, Purpose::Chat, &settings.settings_with_model()?, &cancel)?;
+    proposal.calibration = Calibration::IfIdle;
     let plan = proposal.plan()?;
-    let plan = proposal.with_fixes(plan)?;
+    let longest = plan.context_tokens().max(proposal.model().trained_context.unwrap_or(0));
+    if *depth > longest {
+        let [depth, longest] = [*depth, longest].map(grouped);
+        return Err(Failure::invalid(format!(
+            "--depth is {depth}, but this model's context holds at most {longest} tokens."
+        )));
+    }
+    let plan = Plan {
+        speed: proposal.speed(&plan, *depth, Calibration::IfIdle),
+        ..proposal.with_fixes(plan.clone())?
+    };
     tell_choices(&plan);
     output.result(&plan, || describe(&plan));
     Ok(())
@@ -62,6 +84,10 @@ fn describe(plan: &Plan) -> String {
         .shortfall
         .as_ref()
         .map_or("It fits.".into(), |shortfall| format!("It does not fit. {shortfall}"));
-    let lines = [heading].into_iter().chain(plan.devices.iter().map(row)).chain([verdict]);
+    let lines = [heading]
+        .into_iter()
+        .chain(plan.devices.iter().map(row))
+        .chain([verdict])
+        .chain(plan.speed.iter().map(Speed::describe));
     lines.chain(plan.fixes.iter().map(describe_fix)).collect::<Vec<_>>().join("\n")
 }

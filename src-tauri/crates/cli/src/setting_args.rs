@@ -18,7 +18,7 @@ pub struct SettingArgs {
     overrides: Overrides,
 }
 
-#[derive(Args)]
+#[derive(Args, Clone)]
 pub struct Overrides {
     /// The GGUF file; replaces the preset's, and the settings that belong to that one
     #[arg(long, short, value_name = "FILE")]
@@ -33,6 +33,15 @@ fn key_and_value(text: &str) -> std::result::Result<(String, String), &'static s
 }
 
 impl Overrides {
+    pub fn is_empty(&self) -> bool {
+        self.model.is_none() && self.set.is_empty()
+    }
+
+    pub fn with(mut self, key: &str, value: &str) -> Self {
+        self.set.push((key.into(), value.into()));
+        self
+    }
+
     pub fn over(&self, preset: Option<&str>) -> Result<Settings> {
         let mut given = Settings::default();
         if let Some(model) = &self.model {

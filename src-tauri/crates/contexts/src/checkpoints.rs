@@ -37,15 +37,16 @@ pub fn wanted(message_ends: &[usize], from: usize, to: usize) -> Vec<usize> {
 }
 
 /// At most `most` of the ascending `positions`. Changes mostly come near a chat's end, so they stand
-/// closest there. The last stays longest, and then the one for `opening`, the system prompt's end.
-pub fn thinned(mut positions: Vec<usize>, most: usize, opening: usize) -> Vec<usize> {
+/// closest there. The last stays longest, and then those for `landmarks`, which later prompts
+/// are likely to come back to.
+pub fn thinned(mut positions: Vec<usize>, most: usize, landmarks: &[usize]) -> Vec<usize> {
     while positions.len() > most {
         let last = positions.len() - 1;
         let loss = |index: usize| {
             let position = positions[index];
             let gap = position - index.checked_sub(1).map_or(0, |before| positions[before]);
-            let rank =
-                if index == last { 2 } else { u8::from((position..=position + NEAR).contains(&opening)) };
+            let serves = |landmark| (position..=position + NEAR).contains(landmark);
+            let rank = if index == last { 2 } else { u8::from(landmarks.iter().any(serves)) };
             (rank, gap * 1_000_000 / (positions[last] - position + INTERVAL))
         };
         let least = (0..=last).min_by_key(|index| loss(*index));
@@ -77,9 +78,10 @@ mod tests {
     #[test]
     fn thinning_keeps_the_end_and_the_system_prompt_and_is_densest_at_the_end() {
         let all: Vec<_> = (1..=100).map(|message| message * 200).collect();
-        assert_eq!(thinned(all.clone(), 1, 200), [20_000]);
-        assert_eq!(thinned(all.clone(), 2, 200), [200, 20_000]);
-        let kept = thinned(all, 8, 200);
+        assert_eq!(thinned(all.clone(), 1, &[200]), [20_000]);
+        assert_eq!(thinned(all.clone(), 2, &[200]), [200, 20_000]);
+        assert_eq!(thinned(all.clone(), 3, &[200, 405]), [200, 400, 20_000]);
+        let kept = thinned(all, 8, &[200]);
         let gaps: Vec<_> = kept.windows(2).map(|pair| pair[1] - pair[0]).collect();
         assert!(kept[0] == 200 && gaps[6] <= 800 && gaps[0] >= 4000, "{kept:?}");
     }

@@ -50,6 +50,10 @@ impl Disk {
         &self.entries
     }
 
+    pub fn most_bytes(&self) -> u64 {
+        self.most_bytes
+    }
+
     /// Lists the folder again. Says whether it dropped a damaged file.
     pub fn refresh(&mut self) -> bool {
         let (mut known, mut was_damaged) = (std::mem::take(&mut self.entries), false);
@@ -65,6 +69,11 @@ impl Disk {
             }
         }
         was_damaged
+    }
+
+    /// Takes off its list the files of a chat, or all, which someone else is removing.
+    pub fn forget(&mut self, chat: Option<i64>) {
+        self.entries.retain(|entry| chat.is_some() && entry.label.chat != chat);
     }
 
     pub fn has_under_another_key(&self, chat: i64) -> bool {

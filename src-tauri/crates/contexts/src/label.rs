@@ -11,6 +11,8 @@ pub struct Label {
     pub tokens: Vec<Token>,
     /// Where its last question ends. The rest is a reply, which the next prompt may word differently.
     pub question_end: usize,
+    /// It was read for a request with a seed, and so in batches that no other request had a part in.
+    pub is_seeded: bool,
     /// The lengths that it can go back to, ascending. None if it can go back to any.
     pub resume_points: Option<Vec<usize>>,
     /// How fast it was read, for an engine that has read nothing yet.
@@ -29,10 +31,15 @@ impl Label {
         self.resume_points.as_ref().map_or(Some(shared), last_point).unwrap_or(0)
     }
 
+    /// Whether either can stand in for the tokens that it shares with the other.
+    pub fn is_of_a_kind_with(&self, other: &Self) -> bool {
+        (self.chat, self.is_seeded) == (other.chat, other.is_seeded)
+    }
+
     /// Whether this is the same conversation as `older`, further on.
     pub fn replaces(&self, older: &Self) -> bool {
         let asked = &older.tokens[..older.question_end.min(older.tokens.len())];
-        self.chat == older.chat && self.tokens.starts_with(asked)
+        self.is_of_a_kind_with(older) && self.tokens.starts_with(asked)
     }
 
     pub(crate) fn bytes(&self) -> u64 {

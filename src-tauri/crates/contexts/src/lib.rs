@@ -7,8 +7,10 @@ mod folder;
 mod frames;
 mod label;
 mod ram;
+mod sharing;
 
 pub use disk::{Disk, Entry};
 pub use folder::{Folder, Stored};
 pub use label::{Label, Token, shared_length};
 pub use ram::{Kept, RamCache};
+pub use sharing::{Sharing, Slot};

@@ -44,6 +44,28 @@ impl RamCache {
         self.lent_bytes + self.entries.iter().map(Kept::bytes).sum::<u64>()
     }
 
+    pub fn most_bytes(&self) -> u64 {
+        self.most_bytes
+    }
+
+    pub fn set_most_bytes(&mut self, most_bytes: u64) {
+        self.most_bytes = most_bytes;
+        self.make_room(0);
+    }
+
+    /// Evicts until `bytes` more would be within the budget. Evicts nothing if that cannot be.
+    pub fn make_room(&mut self, bytes: u64) -> bool {
+        let Some(room) = self.room_beside(bytes) else { return false };
+        while self.bytes() > room {
+            self.entries.remove(0);
+        }
+        true
+    }
+
+    fn room_beside(&self, bytes: u64) -> Option<u64> {
+        self.most_bytes.checked_sub(bytes).filter(|room| *room >= self.lent_bytes)
+    }
+
     /// `fill` writes at most `body_bytes`. Says whether the context is kept.
     pub fn put(
         &mut self,
@@ -52,15 +74,12 @@ impl RamCache {
         is_for_disk: bool,
         fill: impl FnOnce(&Label, &mut Vec<u8>) -> io::Result<()>,
     ) -> bool {
-        let Some(room) =
-            self.most_bytes.checked_sub(body_bytes + label.bytes()).filter(|room| *room >= self.lent_bytes)
-        else {
+        let bytes = body_bytes + label.bytes();
+        if self.room_beside(bytes).is_none() {
             return false;
-        };
-        self.entries.retain(|older| !label.replaces(&older.label));
-        while self.bytes() > room {
-            self.entries.remove(0);
         }
+        self.entries.retain(|older| !label.replaces(&older.label));
+        self.make_room(bytes);
         let mut body = Vec::new();
         let is_filled =
             body.try_reserve_exact(body_bytes as usize).is_ok() && fill(&label, &mut body).is_ok();

@@ -2,7 +2,8 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::tools::{Tool, ToolCall, ToolChoice, fallback};
+use crate::tokens::{Pick, RawPrompt, Span};
+use crate::tools::{CallDelta, Tool, ToolCall, ToolChoice, fallback};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 #[cfg_attr(feature = "ts", derive(ts_rs::TS))]
@@ -88,7 +89,11 @@ pub struct Conversation {
     pub chat: Option<i64>,
     pub turns: Vec<Turn>,
     pub tools: Vec<Tool>,
+    /// They may be called, and are not listed in the prompt. A turn describes each where the client reveals it.
+    pub deferred_tools: Vec<Tool>,
     pub tool_choice: ToolChoice,
+    /// The names of the only tools that may be called. The model is still shown all, so its prompt stays the same.
+    pub allowed_tools: Option<Vec<String>>,
     pub allows_parallel_calls: bool,
     /// The names of the tools whose schemas are refused if they cannot be enforced, even where none must be called.
     pub strict_tools: Vec<String>,
@@ -96,18 +101,41 @@ pub struct Conversation {
     pub schema: Option<String>,
     /// A grammar in GBNF that the whole reply must follow.
     pub grammar: Option<String>,
-    /// Its one turn is the whole prompt, and no template is used.
-    pub is_raw: bool,
-    /// Its history is stored, and nobody can take out of it an image or a result that the model cannot take.
-    /// Those are then left out or cut, with a note, and not refused.
-    pub may_be_shortened: bool,
+    /// In place of the turns. No template is used.
+    pub raw: Option<RawPrompt>,
+    /// What is added to the logit of a token, or of each token of a text.
+    pub logit_bias: Vec<(Span, f32)>,
+    /// If set, the reply has each token's probability, and those of so many of the likeliest.
+    pub top_logprobs: Option<u32>,
+    /// Images that the model cannot see are left out with a note, and not refused. It is for a history that nobody
+    /// can take them out of.
+    pub may_lose_images: bool,
+    /// The same for tools' results that have no room. They are cut.
+    pub may_cut_results: bool,
+    /// What was repaired or left out on the way here. The reply's notes begin with these.
+    pub notes: Vec<String>,
     /// Nothing of it may be written to disk.
     pub is_confidential: bool,
 }
 
 impl Conversation {
     pub fn may_call(&self) -> bool {
-        !self.tools.is_empty() && self.tool_choice != ToolChoice::None
+        self.callable_tools().next().is_some()
+    }
+
+    pub fn callable_tools(&self) -> impl Iterator<Item = &Tool> {
+        let is_allowed =
+            |tool: &&Tool| self.allowed_tools.as_ref().is_none_or(|names| names.contains(&tool.name));
+        self.tools
+            .iter()
+            .chain(&self.deferred_tools)
+            .filter(|_| self.tool_choice != ToolChoice::None)
+            .filter(is_allowed)
+    }
+
+    /// A note that it has already is not added again.
+    pub fn add_note(&mut self, note: impl Into<String>) {
+        self.notes.extend(Some(note.into()).filter(|note| !self.notes.contains(note)));
     }
 }
 
@@ -120,9 +148,17 @@ pub struct Count {
     pub uses_fallback: bool,
 }
 
+/// What an embedding model or a reranker is to read.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum EmbeddingInput {
+    Texts(Vec<Vec<Span>>),
+    Ranking { query: String, documents: Vec<String> },
+}
+
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 pub struct Embeddings {
-    /// One for each text, of length 1.
+    /// One for each text, of length 1. That of a ranked document has only its score.
     pub vectors: Vec<Vec<f32>>,
     pub tokens: u32,
 }
@@ -146,6 +182,27 @@ pub enum Reread {
     NoCheckpoint,
     Changed,
     TurnsLeftOut,
+}
+
+/// Where a program's prompt left an earlier one, so that much which they have in common was read again.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "ts", derive(ts_rs::TS))]
+pub struct Divergence {
+    /// How many tokens at their start are the same.
+    pub shared_tokens: u32,
+    /// About how many of the later ones the earlier prompt had too.
+    pub repeated_tokens: u32,
+    /// None for a prompt that is not this user's own.
+    pub excerpt: Option<DivergenceExcerpt>,
+}
+
+/// The end of what two prompts share, and how each goes on.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "ts", derive(ts_rs::TS))]
+pub struct DivergenceExcerpt {
+    pub shared: String,
+    pub earlier: String,
+    pub now: String,
 }
 
 /// How far the reading of a prompt is.
@@ -197,6 +254,10 @@ pub struct Usage {
     /// The speed as a multiple of that without speculation, going by the steps that had no draft.
     /// None without speculation, and until such steps have been timed.
     pub estimated_gain: Option<f64>,
+    /// If it came at under half of its predicted speed: by how much, and the likely cause.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    #[cfg_attr(feature = "ts", ts(optional))]
+    pub slowness: Option<String>,
     /// What the model did not get of the conversation, or was not held to, as sentences for the user.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     #[cfg_attr(feature = "ts", ts(as = "Option<Vec<String>>", optional))]
@@ -233,8 +294,25 @@ pub struct Reply {
     pub stop_string: Option<String>,
     /// See [`crate::tools::fallback`].
     pub uses_fallback: bool,
+    /// The starts of `text` and `reasoning`, if it went on from an unfinished turn.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub given: Option<Given>,
+    /// The length of `reasoning`.
+    pub reasoning_tokens: u32,
+    /// See [`Conversation::top_logprobs`].
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub picks: Vec<Pick>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub divergence: Option<Divergence>,
     #[serde(flatten)]
     pub usage: Usage,
+}
+
+/// An unfinished turn as the template's parser reads it, which takes tags out of its text.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Given {
+    pub text: String,
+    pub reasoning: String,
 }
 
 impl Reply {
@@ -250,10 +328,12 @@ impl Reply {
 pub struct Delta {
     pub text: String,
     pub reasoning: String,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub calls: Vec<CallDelta>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub picks: Vec<Pick>,
     /// The totals so far.
     pub usage: Usage,
-    /// Tokens now held in the KV cache.
-    pub cached_tokens: u32,
 }
 
 /// What the model expected at one position of a text.

@@ -67,6 +67,17 @@ pub struct Failure {
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     #[cfg_attr(feature = "ts", ts(as = "Option<bool>", optional))]
     pub is_foreign: bool,
+    /// Of `context-full`, for clients that read these figures.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[cfg_attr(feature = "ts", ts(optional))]
+    pub overflow: Option<Overflow>,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "ts", derive(ts_rs::TS))]
+pub struct Overflow {
+    pub prompt_tokens: u32,
+    pub context_tokens: u32,
 }
 
 /// What was being done when a failure came.
@@ -125,6 +136,7 @@ impl Failure {
             fixes: Vec::new(),
             phase: None,
             is_foreign: false,
+            overflow: None,
         }
     }
 

@@ -1,12 +1,14 @@
 //! What is known of a model: from its file's header, and from the engine once it is loaded.
 
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
 use crate::Settings;
 use crate::memory::Allocation;
 use crate::speculation::Drafter;
+use crate::speed::Anatomy;
 
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 #[cfg_attr(feature = "ts", derive(ts_rs::TS))]
@@ -38,6 +40,8 @@ pub struct ModelInfo {
     pub reasons: bool,
     /// It gives one vector for a text, and no reply.
     pub is_embedder: bool,
+    /// It is an embedder whose vector is a score: how well a document answers a query.
+    pub is_reranker: bool,
     /// What its makers recommend. It stands in for the defaults of these settings.
     pub sampling: Settings,
     pub has_sliding_window: bool,
@@ -49,6 +53,9 @@ pub struct ModelInfo {
     pub value_head_sizes: Vec<u32>,
     #[serde(skip)]
     pub vocabulary: Vocabulary,
+    /// Empty in the library's index, which would otherwise hold every tensor of every model.
+    #[serde(skip)]
+    pub anatomy: Arc<Anatomy>,
     pub ollama: Option<OllamaModel>,
 }
 

@@ -12,6 +12,15 @@ pub fn bytes(count: u64) -> String {
     }
 }
 
+/// Tokens a second, without the unit.
+pub fn speed(tokens_per_second: f64) -> String {
+    if tokens_per_second < 9.95 {
+        format!("{tokens_per_second:.1}")
+    } else {
+        grouped(tokens_per_second.round() as u64)
+    }
+}
+
 /// `131072` as `131,072`.
 pub fn grouped(count: impl Into<u64>) -> String {
     let digits = count.into().to_string();

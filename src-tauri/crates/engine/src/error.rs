@@ -1,4 +1,6 @@
-use plimsoll_core::{Code, Failure};
+use plimsoll_core::diagnosis::diagnose;
+use plimsoll_core::report::public_line;
+use plimsoll_core::{Code, Failure, Phase, Settings};
 
 pub type Result<T> = std::result::Result<T, Error>;
 
@@ -13,6 +15,14 @@ pub enum Error {
 impl Error {
     pub fn broke(detail: impl ToString) -> Self {
         Self::Broke(detail.to_string())
+    }
+
+    /// For an error in a template, a sampler or a parser. They touch no context, so the other requests can go on.
+    pub fn of_one_request(self, settings: &Settings) -> Failure {
+        match self {
+            Self::Refused(failure) => failure,
+            Self::Broke(detail) => diagnose(Phase::Generating, &[public_line(&detail)], None, settings),
+        }
     }
 }
 

@@ -25,8 +25,15 @@ pub enum Run<'a> {
     Dry { target: &'a Outline, drafter: Option<&'a Outline> },
 }
 
-pub fn build(devices: &Devices, settings: &Settings, mut run: Run) -> Result<Contexts> {
-    let kind = Drafter::of(settings);
+/// The weights, which outlast a context that is made again.
+pub struct Models {
+    pub target: Rc<Model>,
+    /// None also for MTP layers that are part of the target.
+    drafter: Option<Rc<Model>>,
+    is_dry: bool,
+}
+
+pub fn load(devices: &Devices, settings: &Settings, mut run: Run) -> Result<Models> {
     let target_placement = place_target(devices, settings)?;
     let draft_placement = place_drafter(devices, settings, &target_placement)?;
     let target_share = if draft_placement.is_some() { TARGET_SHARE } else { 1.0 };
@@ -45,26 +52,31 @@ pub fn build(devices: &Devices, settings: &Settings, mut run: Run) -> Result<Con
             )
         }
     };
+    let target = Rc::new(load(&target_placement, true)?);
+    let drafter = draft_placement.map(|placement| load(&placement, false).map(Rc::new)).transpose()?;
+    Ok(Models { target, drafter, is_dry })
+}
 
-    let lengths = DraftLengths::of(settings);
+pub fn contexts(models: &Models, settings: &Settings) -> Result<Contexts> {
+    let (kind, lengths, is_dry) = (Drafter::of(settings), DraftLengths::of(settings), models.is_dry);
     // Each snapshot is another copy of a recurrent state: worth it for short drafts at every step.
     let state_snapshots = if kind.is_some_and(Drafter::reads_hidden_states) { lengths.drafter } else { 0 };
-    let model = Rc::new(load(&target_placement, true)?);
     let options = ContextOptions {
         cache_type_k: settings.get(&keys::CACHE_TYPE_K),
         cache_type_v: settings.get(&keys::CACHE_TYPE_V),
-        role: Role::Target { outputs: lengths.longest() + 1, state_snapshots },
+        role: Role::Target { outputs: rules::most_outputs(settings), state_snapshots },
     };
-    let target = Context::new(Rc::clone(&model), settings, &options)?;
-    let mut contexts = Contexts { ngrams: None, drafting: None, drafter: None, target };
+    let target = Context::new(Rc::clone(&models.target), settings, &options)?;
+    let mut contexts = Contexts { ngrams: Vec::new(), drafting: None, drafter: None, target };
     let ngrams = Speculation::of(settings).ngrams;
     if !ngrams.is_empty() && !is_dry {
         contexts.start_ngrams(&ngrams, lengths.lookup)?;
     }
     let Some(kind) = kind else { return Ok(contexts) };
 
-    let outputs = if kind.drafts_blocks() { lengths.drafter + 1 } else { 1 };
-    let draft_model = draft_placement.map_or(Ok(model), |placement| load(&placement, false).map(Rc::new))?;
+    // It drafts for one sequence at a time, but llama.cpp wants an output for each.
+    let outputs = if kind.drafts_blocks() { lengths.drafter + 1 } else { 1 }.max(rules::slots(settings));
+    let draft_model = Rc::clone(models.drafter.as_ref().unwrap_or(&models.target));
     let options = ContextOptions {
         cache_type_k: settings.get(&keys::SPEC_DRAFT_TYPE_K),
         cache_type_v: settings.get(&keys::SPEC_DRAFT_TYPE_V),

@@ -1,11 +1,10 @@
 //! plimsoll-engine: llama.cpp in a process of its own, serving the messages of `plimsoll-protocol`.
 
 mod activity;
-mod ahead;
 mod constraint;
 mod embed;
 mod error;
-mod generate;
+mod jobs;
 mod layout;
 mod link;
 #[expect(unsafe_code, reason = "the calls into llama.cpp")]
@@ -14,55 +13,56 @@ mod llama;
 mod os;
 mod overflow;
 mod pictures;
+mod pool;
 mod predict;
 mod probe;
 mod prompt;
 mod prompt_cache;
 mod queries;
-mod reading;
 mod reply_text;
-mod sequence;
+mod serving;
 mod session;
 mod shortening;
 mod stepper;
 
-use std::rc::Rc;
+use std::time::Duration;
 
 use plimsoll_core::Failure;
 use plimsoll_protocol::{Event, Request};
 
 use error::{Error, Result};
-use link::Link;
+use link::{Link, Ticket};
 use llama::{Backend, Embedder};
 use session::Session;
 
+/// Until a chat model is loaded, requests are served one by one.
 fn main() -> std::io::Result<()> {
     let link = Link::open(&llama::greeting())?;
-    let backend = Backend::start();
-    let (mut session, mut embedder) = (None, None);
+    let (backend, mut embedder) = (Backend::start(), None);
     loop {
-        if let Some(Session { prompt_cache, sequence, .. }) = &mut session {
-            prompt_cache.write_while_idle(sequence, &|| !link.has_waiting());
-        }
-        let request = link.next_request();
-        if let (Request::Query(_), Err(Error::Refused(failure))) = (&request, &backend) {
-            link.finish(&Event::Answer(Err(failure.clone())));
+        let Some((request, ticket)) = link.take(|_, _| true) else {
+            link.wait(Duration::MAX);
             continue;
-        }
-        // It must not push out of the cache what has taken its place.
-        if link.is_cancelled() {
-            link.finish(&Event::Refused(Failure::cancelled()));
-            continue;
-        }
-        match backend.as_ref().map_err(Error::clone).and_then(|backend| {
-            activity::serving(|| serve(request, backend, &mut session, &mut embedder, &link))
-        }) {
-            Ok(answer) => link.finish(&answer),
-            Err(Error::Refused(failure)) => link.finish(&Event::Refused(failure)),
-            Err(Error::Broke(detail)) => {
-                link.send(&activity::quiet());
-                link.send(&Event::Broke { detail });
-                os::exit_now(1);
+        };
+        match (&backend, request) {
+            (Err(Error::Refused(failure)), Request::Query(_)) => {
+                ticket.send(&Event::Answer(Err(failure.clone())))
+            }
+            (Err(error), _) => ticket.finish(Err(error.clone())),
+            _ if ticket.is_cancelled() => ticket.finish(Err(Failure::cancelled().into())),
+            (Ok(backend), Request::Load { settings, chat_template }) if embedder.is_none() => {
+                match activity::serving(|| {
+                    Session::load(backend, settings, chat_template.as_deref(), &ticket)
+                }) {
+                    Ok((session, loaded)) => {
+                        ticket.send(&Event::Loaded(loaded));
+                        serving::run(session, backend, &link);
+                    }
+                    Err(error) => ticket.finish(Err(error)),
+                }
+            }
+            (Ok(backend), request) => {
+                ticket.finish(activity::serving(|| serve(request, backend, &mut embedder, &ticket)));
             }
         }
     }
@@ -71,46 +71,18 @@ fn main() -> std::io::Result<()> {
 fn serve(
     request: Request,
     backend: &Backend,
-    session: &mut Option<Session>,
     embedder: &mut Option<Embedder>,
-    link: &Link,
+    ticket: &Ticket,
 ) -> Result<Event> {
-    let prompter = session.as_ref().map(|session| Rc::clone(&session.prompter));
-    let between_decodes = || queries::answer_waiting(backend, prompter.as_deref(), link);
-    match (request, session) {
-        (Request::Query(query), _) => {
-            Ok(Event::Answer(queries::answer(backend, prompter.as_deref(), &query)))
-        }
-        (Request::Load { settings, chat_template }, slot @ None) => {
-            let (session, loaded) = Session::load(backend, &settings, chat_template.as_deref(), link)?;
-            *slot = Some(session);
-            Ok(Event::Loaded(loaded))
-        }
-        (Request::Generate { conversation, settings }, Some(session)) => {
-            generate::reply(session, &conversation, &settings, link, &between_decodes).map(Event::Replied)
-        }
-        (Request::ReadAhead { conversation, settings }, Some(session)) => {
-            ahead::read_ahead(session, conversation, &settings, link, &between_decodes).map(|()| Event::Done)
-        }
-        (Request::Contexts(upkeep), Some(Session { prompt_cache, sequence, .. })) => {
-            prompt_cache.tend(upkeep, sequence);
-            Ok(Event::Done)
-        }
-        (Request::Predict { text, positions, watched }, Some(session)) => {
-            predict::predict(session, &text, positions as usize, watched.as_deref(), link)
-                .map(Event::Predicted)
-        }
-        (Request::Probe(probe), Some(session)) => {
-            probe::run(session, probe, link, &between_decodes).map(Event::Probed)
-        }
-        (Request::LoadEmbedder { settings }, None) => {
-            let (model, loaded) = embed::load(backend, &settings, link)?;
+    match (request, embedder) {
+        (Request::Query(query), _) => Ok(Event::Answer(queries::answer(backend, None, &query))),
+        (Request::LoadEmbedder { settings }, embedder @ None) => {
+            let (model, loaded) = embed::load(backend, &settings, ticket)?;
             *embedder = Some(model);
             Ok(Event::Loaded(loaded))
         }
-        (Request::Embed(texts), None) => {
-            embed::embed(embedder.as_mut().ok_or_else(error::out_of_order)?, &texts, link)
-                .map(Event::Embedded)
+        (Request::Embed(input), Some(embedder)) => {
+            embed::embed(embedder, &input, ticket).map(Event::Embedded)
         }
         _ => Err(error::out_of_order()),
     }

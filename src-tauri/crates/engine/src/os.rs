@@ -127,6 +127,28 @@ pub fn paging() -> Paging {
     Paging { new_pages: counters.PageFaultCount.into(), from_disk: 0 }
 }
 
+/// What all of this process's threads have used.
+#[cfg(unix)]
+pub fn processor_seconds() -> f64 {
+    let mut time = libc::timespec { tv_sec: 0, tv_nsec: 0 };
+    // SAFETY: the call only fills it in.
+    unsafe { libc::clock_gettime(libc::CLOCK_PROCESS_CPUTIME_ID, &raw mut time) };
+    time.tv_sec as f64 + time.tv_nsec as f64 / 1e9
+}
+
+#[cfg(windows)]
+pub fn processor_seconds() -> f64 {
+    use windows_sys::Win32::System::Threading::{GetCurrentProcess, GetProcessTimes};
+
+    let [mut created, mut ended, mut kernel, mut user] =
+        [windows_sys::Win32::Foundation::FILETIME::default(); 4];
+    // SAFETY: the call only fills them in.
+    unsafe { GetProcessTimes(GetCurrentProcess(), &mut created, &mut ended, &mut kernel, &mut user) };
+    let ticks =
+        [kernel, user].map(|time| u64::from(time.dwHighDateTime) << 32 | u64::from(time.dwLowDateTime));
+    ticks.iter().sum::<u64>() as f64 / 1e7
+}
+
 /// The bytes that are allocated, where the C library tells.
 pub fn heap_bytes() -> u64 {
     // SAFETY: it returns a plain struct.

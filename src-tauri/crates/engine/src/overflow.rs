@@ -19,28 +19,58 @@ pub struct Fitted {
     pub turns: Vec<Turn>,
 }
 
-pub fn fit(session: &Session, conversation: &Conversation, settings: &Settings) -> Result<Fitted> {
+pub enum Fit {
+    Fitted(Box<Fitted>),
+    /// It needs a context of so many tokens.
+    Needs(usize),
+}
+
+/// Nothing is cut or refused that would fit in a context of `largest` tokens.
+pub fn fit(
+    session: &Session,
+    conversation: &Conversation,
+    settings: &Settings,
+    largest: usize,
+) -> Result<Fit> {
     let (mut turns, mut notes) = (conversation.turns.clone(), Vec::new());
-    if conversation.may_be_shortened {
-        if !session.prompter.takes_images() {
-            notes.extend(shortening::replace_images(&mut turns));
-        }
-        notes.extend(fit_results(session, conversation, &mut turns, settings)?);
+    if conversation.may_lose_images && !session.prompter.takes_images() {
+        notes.extend(shortening::replace_images(&mut turns));
     }
-    let (mut prompt, left_out) = fit_turns(session, conversation, &turns, settings)?;
+    let (capacity, render) =
+        (session.pool.capacity(), |turns: &[Turn]| session.prompter.render(conversation, turns, settings));
+    let may_cut_results = conversation.may_cut_results && turns.iter().any(|turn| turn.role == Role::Tool);
+    // A huge result is not tokenized whole.
+    let is_huge = may_cut_results
+        && !shortening::shorten_results(&mut turns.clone(), &session.model, largest).is_empty();
+    let whole = (!is_huge).then(|| render(&turns)).transpose()?;
+    let may_cut = may_cut_results || overflow::drops_oldest(settings);
+    let room = if may_cut { overflow::reply_room(settings, capacity) } else { 1 };
+    let whole = match whole.map(|whole| (whole.tokens.len() + room, whole)) {
+        Some((needed, whole)) if needed <= capacity || !may_cut_results && needed > largest => whole,
+        Some((needed, _)) if needed <= largest => return Ok(Fit::Needs(needed)),
+        _ => {
+            notes.extend(fit_results(session, conversation, &mut turns, settings)?);
+            render(&turns)?
+        }
+    };
+    // What is too long for any context loses as little as it can.
+    if may_cut && whole.tokens.len() + room > capacity && capacity < largest {
+        return Ok(Fit::Needs(capacity + 1));
+    }
+    let (mut prompt, left_out) = fit_turns(session, conversation, &turns, whole, settings, largest)?;
     prompt.notes.extend(notes);
-    Ok(Fitted { prompt, left_out, turns: overflow::without_oldest(&turns, left_out) })
+    Ok(Fit::Fitted(Box::new(Fitted { prompt, left_out, turns: overflow::without_oldest(&turns, left_out) })))
 }
 
 /// In a chat that does not fit, a result gets a quarter of the context, so that the chat can go on after it. It
 /// gets less if the last question and its results have no room even by themselves.
 fn fit_results(
-    Session { prompter, model, sequence, .. }: &Session,
+    Session { prompter, model, pool, .. }: &Session,
     conversation: &Conversation,
     turns: &mut Vec<Turn>,
     settings: &Settings,
 ) -> Result<Vec<String>> {
-    let capacity = sequence.target().capacity();
+    let capacity = pool.capacity();
     let has_room = |turns: &[Turn]| -> Result<bool> {
         let tokens = prompter.render(conversation, turns, settings)?.tokens.len();
         Ok(tokens + overflow::reply_room(settings, capacity) <= capacity)
@@ -50,10 +80,6 @@ fn fit_results(
         let notes = shortening::shorten_results(&mut turns, model, most);
         (turns, notes)
     };
-    let has_results = turns.iter().any(|turn| turn.role == Role::Tool);
-    if !has_results || shortened(capacity).1.is_empty() && has_room(turns)? {
-        return Ok(Vec::new());
-    }
     let before_last_question = overflow::cuts(turns, capacity, |_| 0).pop().unwrap_or(0);
     let mut most = capacity / 4;
     loop {
@@ -72,12 +98,14 @@ fn fit_turns(
     session: &Session,
     conversation: &Conversation,
     turns: &[Turn],
+    whole: Prompt,
     settings: &Settings,
+    largest: usize,
 ) -> Result<(Prompt, usize)> {
-    let Session { prompter, model, sequence, .. } = session;
+    let Session { prompter, model, pool, .. } = session;
     let render = |count| prompter.render(conversation, &overflow::without_oldest(turns, count), settings);
-    let (whole, capacity) = (render(0)?, sequence.target().capacity());
-    check_pictures(&whole, sequence.target().batch_sizes().1)?;
+    let capacity = pool.capacity();
+    check_pictures(&whole, pool.target().batch_sizes().1)?;
     let (may_cut, room) = (overflow::drops_oldest(settings), overflow::reply_room(settings, capacity));
     if whole.tokens.len() + if may_cut { room } else { 1 } <= capacity {
         return Ok((whole, 0));
@@ -87,7 +115,7 @@ fn fit_turns(
     let cuts = overflow::cuts(turns, capacity, tokens_of);
     let lacks_room = |count: &usize| render(*count).is_ok_and(|prompt| prompt.tokens.len() + room > capacity);
     let count = cuts.get(cuts.partition_point(lacks_room)).or(cuts.last()).copied().unwrap_or(0);
-    let refusal = diagnosis::context_full(whole.tokens.len() as u32, capacity as u32, model.n_ctx_train());
+    let refusal = diagnosis::context_full(whole.tokens.len() as u32, largest as u32, model.n_ctx_train());
     match render(count).ok().filter(|prompt| prompt.tokens.len() < capacity) {
         Some(prompt) if may_cut => Ok((prompt, count)),
         Some(_) => Err(refusal.with_fix(overflow::fix()).into()),

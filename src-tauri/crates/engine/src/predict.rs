@@ -5,9 +5,10 @@ use plimsoll_core::check::Flaw;
 use plimsoll_core::{Failure, diagnosis};
 
 use crate::error::Result;
-use crate::link::Link;
+use crate::link::Ticket;
 use crate::llama::Token;
-use crate::reading::{Pace, read_prompt};
+use crate::pool::decoding;
+use crate::probe::Reader;
 use crate::session::Session;
 
 /// How many tokens are reported where none are asked for.
@@ -18,10 +19,10 @@ pub fn predict(
     text: &str,
     positions: usize,
     watched: Option<&[Vec<Token>]>,
-    link: &Link,
+    ticket: &Ticket,
 ) -> Result<Vec<Prediction>> {
     let tokens = session.model.plain_tokens(text, true)?;
-    let capacity = session.sequence.target().capacity();
+    let capacity = session.pool.capacity();
     if tokens.len() > capacity {
         return Err(diagnosis::context_full(
             tokens.len() as u32,
@@ -31,17 +32,20 @@ pub fn predict(
         .into());
     }
     let (head, tail) = tokens.split_at(tokens.len().saturating_sub(positions));
-    session.prompt_cache.vacate(&mut session.sequence);
-    read_prompt(session, head, Vec::new(), Pace::Growing, &[], link, &|| ())?;
+    let Session { pool, prompt_cache, .. } = session;
+    prompt_cache.vacate(pool);
+    let batch = pool.target().batch_sizes().1;
+    Reader { batch, with_drafter: false, ticket, between_decodes: &|| () }.read(pool, head)?;
     let mut predictions = Vec::new();
     for (position, token) in tail.iter().enumerate() {
-        session.sequence.read(&[*token], Some(&link.cancel_flag()))?;
-        if link.is_cancelled() {
+        decoding::read(pool, 0, &[*token], Some(&ticket.cancel_flag()))?;
+        if ticket.is_cancelled() {
             return Err(Failure::cancelled().into());
         }
-        let logits = session.sequence.target().logits(-1)?;
-        let tokens =
-            watched.and_then(|watched| watched.get(position).cloned()).unwrap_or_else(|| likeliest(logits));
+        let logits = pool.target().logits(-1)?;
+        let tokens = watched
+            .and_then(|watched| watched.get(position).cloned())
+            .unwrap_or_else(|| likeliest(logits, LIKELIEST));
         let total = log_total(logits);
         let of_token = |token: &Token| Some(logits.get(*token as usize)? - total).filter(|log| !log.is_nan());
         let log_probabilities =
@@ -53,9 +57,10 @@ pub fn predict(
     Ok(predictions)
 }
 
-fn likeliest(logits: &[f32]) -> Vec<Token> {
+/// In no order.
+pub fn likeliest(logits: &[f32], count: usize) -> Vec<Token> {
     let mut tokens: Vec<Token> = (0..logits.len() as Token).collect();
-    let count = LIKELIEST.min(tokens.len() - 1);
+    let count = count.min(tokens.len() - 1);
     tokens.select_nth_unstable_by(count, |a, b| logits[*b as usize].total_cmp(&logits[*a as usize]));
     tokens.truncate(count);
     tokens

@@ -1,4 +1,4 @@
-//! A stored chat goes on although the model cannot take all that it holds. Its reply says what was left out.
+//! A chat goes on although the model cannot take all that it holds. Its reply says what was left out.
 
 use plimsoll_core::chat::{Role, Turn};
 use plimsoll_core::units::grouped;

@@ -1,31 +1,65 @@
-//! One step of a reply: getting a draft from the governor's source or the user's, checking it, and timing both.
+//! A reply's drafts: getting each from the governor's source or the user's, and learning from how it fared.
 
 use std::rc::Rc;
 use std::time::Instant;
 
+use plimsoll_contexts::Slot;
 use plimsoll_core::rules::DraftLengths;
 use plimsoll_core::speculation::{
-    Choice, Costs, Drafter, DrafterTraits, Governor, Limits, Meter, Speculation, Step,
+    Choice, Company, Costs, Drafter, DrafterTraits, Governor, Limits, Meter, Speculation, Step,
 };
 use plimsoll_core::{Settings, keys};
 
 use crate::error::Result;
-use crate::llama::{Contexts, Sampler, Token};
-use crate::sequence::Sequence;
+use crate::llama::{Contexts, Token};
+use crate::pool::{Pool, drafting};
 
+/// What a load has learned of speculation.
 pub struct Stepper {
+    /// As the last reply left it. Each new reply starts from a copy.
+    learned: Speculating,
+    /// Times the steps that several replies share, which cost more than as many tokens of one.
+    shared_meter: Meter,
+    shortest: usize,
+    pub lengths: DraftLengths,
+}
+
+/// The speculation of one reply.
+#[derive(Clone)]
+pub struct Speculating {
     meter: Meter,
     /// Only for `auto`.
     governor: Option<Governor>,
-    shortest: usize,
-    lengths: DraftLengths,
+}
+
+/// A reply that is about to take a step.
+pub struct Occasion<'a> {
+    pub slot: Slot,
+    pub last: Token,
+    /// The longest draft that the reply and the batch have space for.
+    pub room: usize,
+    pub company: Company,
+    /// How many tokens the first of several replies that are in step has drafted.
+    pub agreed: Option<usize>,
+    /// Finds the tokens that its grammar forces next.
+    pub forced: &'a mut dyn FnMut() -> Vec<Token>,
 }
 
 #[derive(Default)]
-struct Draft {
-    tokens: Vec<Token>,
+pub struct Draft {
+    pub tokens: Vec<Token>,
     is_from_ngrams: bool,
+    /// If it is the start of what a grammar forces: how many tokens that has.
+    forced: Option<usize>,
     drafter_seconds: Option<f64>,
+    finding_seconds: f64,
+}
+
+impl Speculating {
+    /// Takes each token of the reply, in order.
+    pub fn see(&mut self, token: Token) {
+        self.governor.iter_mut().for_each(|governor| governor.see(token));
+    }
 }
 
 impl Stepper {
@@ -45,102 +79,112 @@ impl Stepper {
         });
         let governor =
             Speculation::of(settings).is_auto.then(|| Governor::new(limits, drafter, costs.clone()));
-        Self { meter: Meter::new(costs), governor, shortest, lengths }
+        let meter = Meter::new(costs);
+        Self { shared_meter: meter.clone(), learned: Speculating { meter, governor }, shortest, lengths }
     }
 
-    pub fn begin_reply(&mut self, prompt: &[Token], is_seeded: bool) {
-        self.meter.begin_reply(is_seeded);
-        self.governor.iter_mut().for_each(|governor| governor.begin_reply(prompt, is_seeded));
+    pub fn begin_reply(&self, prompt: &[Token], is_seeded: bool) -> Speculating {
+        let mut own = self.learned.clone();
+        own.meter.begin_reply(is_seeded);
+        own.governor.iter_mut().for_each(|governor| governor.begin_reply(prompt, is_seeded));
+        own
     }
 
-    pub fn expects_to_draft(&self) -> bool {
-        self.governor.as_ref().is_none_or(|governor| governor.expects_to_draft(&self.meter))
+    pub fn end_reply(&mut self, mut own: Speculating) {
+        own.governor.iter_mut().for_each(|governor| governor.begin_reply(&[], false));
+        self.learned = own;
     }
 
-    pub fn estimated_gain(&self) -> Option<f64> {
-        self.meter.gain().filter(|_| self.lengths.longest() > 0)
+    /// For a reply, or for reading ahead of one.
+    pub fn expects_to_draft(&self, own: Option<&Speculating>) -> bool {
+        let Speculating { meter, governor } = own.unwrap_or(&self.learned);
+        governor.as_ref().is_none_or(|governor| governor.expects_to_draft(meter))
     }
 
-    /// As [`Sequence::verify`], with a draft of at most `room` tokens.
-    pub fn step(
-        &mut self,
-        sequence: &mut Sequence,
-        last: Token,
-        room: usize,
-        sampler: &mut Sampler,
-        deliver: &mut dyn FnMut(Token) -> Result<bool>,
-    ) -> Result<(Option<Token>, Step)> {
+    /// Going by the steps that it took alone.
+    pub fn estimated_gain(&self, own: &Speculating) -> Option<f64> {
+        own.meter.gain().filter(|_| self.lengths.longest() > 0)
+    }
+
+    pub fn draft(&self, own: &Speculating, pool: &mut Pool, mut occasion: Occasion) -> Result<Draft> {
         let started = Instant::now();
-        self.governor.iter_mut().for_each(|governor| governor.see(last));
-        let room = if self.meter.needs_plain_step() || sequence.first_picture().is_some() { 0 } else { room };
-        let Draft { mut tokens, is_from_ngrams, drafter_seconds } = self.draft(sequence, last, room)?;
-        let finding_seconds = started.elapsed().as_secs_f64() - drafter_seconds.unwrap_or(0.0);
-        if tokens.len() < self.shortest {
-            tokens.clear();
+        if occasion.company == Company::NONE && own.meter.needs_plain_step()
+            || pool.has_picture(occasion.slot)
+        {
+            occasion.room = 0;
         }
-
-        let (next, step) = sequence.verify(last, &tokens, sampler, deliver)?;
-        let step = Step { drafter_seconds, upkeep_seconds: step.upkeep_seconds + finding_seconds, ..step };
-        if is_from_ngrams && step.drafted > 0 {
-            sequence.tell_ngrams(step.accepted)?;
+        let mut draft = self.find(own, pool, occasion)?;
+        draft.finding_seconds = started.elapsed().as_secs_f64() - draft.drafter_seconds.unwrap_or(0.0);
+        if draft.tokens.len() < self.shortest {
+            draft.tokens.clear();
         }
-        self.meter.count(&step, started.elapsed().as_secs_f64());
-        if let Some(governor) = &mut self.governor {
-            tokens[..step.accepted].iter().for_each(|token| governor.see(*token));
-            governor.learn(&step, &self.meter);
-        }
-        Ok((next, step))
+        Ok(draft)
     }
 
-    /// For the check: a step with the longest draft of each source, whatever the governor would choose, and
-    /// a plain one. `guess` stands in for repeated text. Returns how many tokens were drafted.
-    pub fn try_each_source(
+    /// `seconds_alone` is the whole step, if no other request had a part in it.
+    pub fn learn(
         &self,
-        sequence: &mut Sequence,
-        guess: &[Token],
-        sampler: &mut Sampler,
-    ) -> Result<usize> {
-        let room = sequence.target().capacity().saturating_sub(sequence.len() + 3) / 2;
-        let [from_drafter, from_text] =
-            [self.lengths.drafter, self.lengths.lookup].map(|most| room.min(most as usize));
-        sequence.catch_up_drafter(None)?;
-        sequence.begin_reply()?;
-        let mut last = sequence.pick(sampler, -1)?;
-        let drafted =
-            if from_drafter > 0 { sequence.draft_from_drafter(last, from_drafter)? } else { Vec::new() };
-        let drafts = [&drafted[..], &guess[..guess.len().min(from_text)], &[]];
-        for draft in drafts {
-            last = sequence.verify(last, draft, sampler, &mut |_| Ok(true))?.0.unwrap_or(last);
+        own: &mut Speculating,
+        pool: &mut Pool,
+        slot: Slot,
+        (draft, step): (&Draft, Step),
+        seconds_alone: Option<f64>,
+    ) -> Result<()> {
+        let upkeep_seconds = step.upkeep_seconds + draft.finding_seconds;
+        let step =
+            Step { drafter_seconds: draft.drafter_seconds, forced: draft.forced, upkeep_seconds, ..step };
+        if draft.is_from_ngrams && step.drafted > 0 {
+            drafting::tell_ngrams(pool, slot, step.accepted)?;
         }
-        Ok(drafts.concat().len())
+        seconds_alone.into_iter().for_each(|seconds| own.meter.count(&step, seconds));
+        let meter = if seconds_alone.is_some() { &own.meter } else { &self.shared_meter };
+        own.governor.iter_mut().for_each(|governor| governor.learn(&step, meter));
+        Ok(())
     }
 
-    fn draft(&self, sequence: &mut Sequence, last: Token, room: usize) -> Result<Draft> {
+    pub fn learn_from_shared_step(&mut self, tokens: usize, seconds: f64) {
+        self.shared_meter.count_shared(tokens, seconds);
+    }
+
+    fn find(&self, own: &Speculating, pool: &mut Pool, occasion: Occasion) -> Result<Draft> {
+        let Occasion { slot, last, room, company, agreed, forced } = occasion;
         let [from_drafter, from_text] =
             [self.lengths.drafter, self.lengths.lookup].map(|most| room.min(most as usize));
-        let wanted = match &self.governor {
-            Some(governor) => match governor.choose(room, sequence.drafter_lag(), &self.meter) {
-                Choice::Copy(tokens) => return Ok(Draft { tokens, ..Draft::default() }),
-                Choice::Draft(length) => length,
-                Choice::Plain => 0,
-            },
-            None => {
+        let meter = if company == Company::NONE { &own.meter } else { &self.shared_meter };
+        let wanted = match (&own.governor, agreed) {
+            (Some(_), Some(length)) => length.min(from_drafter),
+            (Some(governor), None) => {
+                let forced = if from_text > 0 { forced() } else { Vec::new() };
+                match governor.choose(room, forced.len(), drafting::lag(pool, slot), company, meter) {
+                    Choice::Forced(length) => {
+                        let tokens = forced[..length].to_vec();
+                        return Ok(Draft { tokens, forced: Some(forced.len()), ..Draft::default() });
+                    }
+                    Choice::Copy(tokens) => return Ok(Draft { tokens, ..Draft::default() }),
+                    Choice::Draft(length) => length,
+                    Choice::Plain => 0,
+                }
+            }
+            (None, _) => {
                 // As in llama-server, repeated text comes first, since it costs nothing to find.
-                let tokens =
-                    if from_text > 0 { sequence.draft_from_ngrams(last, from_text)? } else { Vec::new() };
+                let tokens = if from_text > 0 {
+                    drafting::from_ngrams(pool, slot, last, from_text)?
+                } else {
+                    Vec::new()
+                };
                 if tokens.len() >= self.shortest.max(1) {
-                    return Ok(Draft { tokens, is_from_ngrams: true, drafter_seconds: None });
+                    return Ok(Draft { tokens, is_from_ngrams: true, ..Draft::default() });
                 }
                 from_drafter
             }
         };
-        if wanted < self.shortest.max(1) {
+        if wanted < self.shortest.max(1) || !drafting::has_room(pool, slot, pool.len(slot) + wanted + 1) {
             return Ok(Draft::default());
         }
-        sequence.catch_up_drafter(None)?;
+        drafting::catch_up(pool, slot, None)?;
         let started = Instant::now();
-        let tokens = sequence.draft_from_drafter(last, wanted)?;
-        Ok(Draft { tokens, is_from_ngrams: false, drafter_seconds: Some(started.elapsed().as_secs_f64()) })
+        let tokens = drafting::from_drafter(pool, slot, last, wanted)?;
+        Ok(Draft { tokens, drafter_seconds: Some(started.elapsed().as_secs_f64()), ..Draft::default() })
     }
 }
 

@@ -126,6 +126,8 @@ fn arguments(spec: &Spec, value: &Value, settings: &Settings) -> Option<Vec<Argu
         }
         (_, Value::Flag(is_on)) => Vec::from_iter(is_on.then(|| (key.to_owned(), None))),
         ("ctx-size", _) if is_word("max") => vec![valued(key, "0")],
+        // Without it, llama-server gives each slot only its share of the context.
+        ("parallel", _) if text != "1" => vec![valued(key, &text), ("kv-unified".into(), None)],
         ("spec-ngram-n-max", _) => {
             let flag = |kind: &&str| match *kind {
                 "ngram-cache" => None,

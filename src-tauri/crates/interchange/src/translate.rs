@@ -166,6 +166,9 @@ impl Draft<'_> {
             ("n-predict", "-2") => ("-1".into(), None),
             ("top-k", "-1") => (0.into(), None),
             ("ctx-size", "0") => (text.into(), Some("That is the trained length, or as much of it as fits.")),
+            ("parallel", count) if count != "1" => {
+                (text.into(), Some("The context is not divided among them: each reply may use all of it."))
+            }
             ("fit-ctx", _) => (text.into(), Some("It is a minimum, not a limit: set ctx-size for that.")),
             ("fit-target", _) if margins().count() > 1 && margins().all(|margin| margin.is_some()) => {
                 let largest = margins().flatten().max().unwrap_or(0);

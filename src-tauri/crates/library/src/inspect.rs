@@ -8,8 +8,9 @@ use plimsoll_core::{Code, Failure, Result, Settings};
 
 use crate::gguf::{Header, Metadata, Value};
 use crate::ollama::{self, Manifest};
-use crate::{ModelFile, drafters, files};
+use crate::{ModelFile, anatomy, drafters, files};
 
+const RANK_POOLING: u32 = 4;
 const MAX_LAYERS: u32 = 1024;
 const REASONING_MARKS: [&str; 5] =
     ["</think>", "[THINK]", "enable_thinking", "reasoning_content", "reasoning_effort"];
@@ -121,6 +122,12 @@ impl ModelFile {
             return Err(files::about(Code::ModelUnsupported, &self.path, predicate));
         }
         let template = metadata.text("tokenizer.chat_template").unwrap_or_default();
+        // Older files of BERT rerankers state no pooling, and leave it to a flag of llama-server.
+        let has_classifier =
+            ["cls.weight", "cls.output.weight"].iter().any(|name| self.header.has_tensor(name))
+                && metadata.text("general.architecture").is_some_and(|name| name.contains("bert"));
+        let is_reranker =
+            positive(metadata, "pooling_type").map_or(has_classifier, |pooling| pooling == RANK_POOLING);
         Ok(ModelInfo {
             layers,
             mtp_layers: drafters::mtp_layers(&self.header),
@@ -142,13 +149,15 @@ impl ModelFile {
             takes_tools: template.contains("tools")
                 || metadata.get("tokenizer.chat_template.tool_use").is_some(),
             reasons: REASONING_MARKS.iter().any(|mark| template.contains(mark)),
-            is_embedder: has("pooling_type"),
+            is_embedder: has("pooling_type") || is_reranker,
+            is_reranker,
             sampling: sampling(metadata),
             has_sliding_window: has("attention.sliding_window"),
             has_latent_attention: has("attention.key_length_mla") && has("attention.value_length_mla"),
             key_head_sizes: head_sizes(metadata, "attention.key_length"),
             value_head_sizes: head_sizes(metadata, "attention.value_length"),
             vocabulary: self.header.vocabulary.clone(),
+            anatomy: anatomy::read(&self.header).unwrap_or_default().into(),
             ollama: None,
         })
     }
@@ -159,7 +168,7 @@ pub(crate) fn positive(metadata: &Metadata, key: &str) -> Option<u32> {
     numbers(metadata, key).find(|&number| number > 0)
 }
 
-fn numbers<'a>(metadata: &'a Metadata, key: &str) -> impl Iterator<Item = u32> + use<'a> {
+pub(crate) fn numbers<'a>(metadata: &'a Metadata, key: &str) -> impl Iterator<Item = u32> + use<'a> {
     let values: &[Value] = match metadata.of_architecture(key) {
         Some(Value::Array(items)) => items,
         Some(single) => std::slice::from_ref(single),

@@ -1,5 +1,6 @@
 //! Model files: finding them, reading GGUF headers, converting checkpoints and downloading. Every call blocks.
 
+mod anatomy;
 mod blanks;
 pub mod catalogue;
 mod convert;

@@ -57,7 +57,7 @@ impl Environment {
     }
 
     /// With what a terminal would have besides, and the usual folders at the end of `PATH`.
-    pub(crate) async fn completed(&self) -> Self {
+    pub async fn completed(&self) -> Self {
         #[cfg(unix)]
         let mut all = Self(crate::login_shell::variables(&self.0).await.unwrap_or_default());
         #[cfg(not(unix))]
@@ -75,7 +75,16 @@ impl Environment {
         all
     }
 
-    pub(crate) fn text(&self, name: &str) -> Option<String> {
+    /// Where a shell with these variables would find `program`.
+    pub fn find(&self, program: &str) -> Option<PathBuf> {
+        which::which_in_global(program, self.get("PATH")).ok()?.next()
+    }
+
+    pub fn variables(&self) -> impl Iterator<Item = (&OsString, &OsString)> {
+        self.0.iter()
+    }
+
+    pub fn text(&self, name: &str) -> Option<String> {
         self.get(name).map(|value| value.to_string_lossy().into_owned())
     }
 

@@ -3,22 +3,28 @@
 //!
 //! The engine opens with a [`Greeting`]. Every later line is a [`Message`], with the id of the request that it
 //! is or belongs to. The engine ends each request with exactly one event for which [`Event::is_final`] holds.
-//! It serves them in the order of their arrival, except that a [`Query`] does not wait for the others. It exits
-//! when its input closes. Its arguments are the folders of backend packs.
+//! It writes several replies at once, and answers a [`Query`] between their steps. Work that needs the whole context
+//! waits for the requests before it, and holds up those after it. The engine exits when its input closes. Its
+//! arguments are the folders of backend packs.
 
 use std::ffi::OsString;
 use std::io::{self, BufRead, Write};
 
-use plimsoll_core::chat::{Conversation, Count, Delta, Embeddings, Prediction, Reading, Reply};
+use plimsoll_core::cache_map::CacheMap;
+use plimsoll_core::chat::{
+    Conversation, Count, Delta, EmbeddingInput, Embeddings, Prediction, Reading, Reply,
+};
 use plimsoll_core::check::{Probe, Probed};
 use plimsoll_core::memory::{Allocation, Device};
 use plimsoll_core::model::{Loaded, ModelInfo};
+use plimsoll_core::speed::{Run, Timing};
+use plimsoll_core::tokens::{Span, TokenizerFacts};
 use plimsoll_core::{Failure, Phase, Settings};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
 /// Raised with every change to the messages, so that a stale engine is named and not misread.
-pub const VERSION: u32 = 8;
+pub const VERSION: u32 = 11;
 
 pub type Id = u64;
 /// The id of an event that is about the engine as a whole.
@@ -62,9 +68,17 @@ pub enum Request {
         settings: Settings,
         chat_template: Option<String>,
     },
+    /// Makes the context again, for settings that differ only in `keys::OF_CONTEXT_SIZE`. The weights stay. While
+    /// it moves what was read, it may take `spare_bytes` of RAM beyond the plan.
+    Resize {
+        settings: Settings,
+        spare_bytes: u64,
+        largest_context: u32,
+    },
     Generate {
         conversation: Conversation,
         settings: Settings,
+        client: Client,
     },
     /// Reads as much of a conversation as will stay the same. Its last turn is still being typed.
     ReadAhead {
@@ -85,9 +99,20 @@ pub enum Request {
     LoadEmbedder {
         settings: Settings,
     },
-    Embed(Vec<String>),
+    Embed(EmbeddingInput),
     /// Ends the request with this message's id early, whether it runs or waits. It has no answer of its own.
     Cancel,
+    /// The request with this message's id has had all that can be done about its [`Event::NeedsContext`], and
+    /// goes on. It has no answer of its own.
+    Resume,
+}
+
+/// Whom a reply is for.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+pub struct Client {
+    pub name: String,
+    /// Someone is watching, so it may take the place of a program's reply.
+    pub goes_first: bool,
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -98,6 +123,12 @@ pub enum Event {
     },
     PromptProgress(Reading),
     Delta(Delta),
+    /// The request cannot go on in a context of fewer tokens. It waits for [`Request::Resume`].
+    NeedsContext {
+        tokens: u32,
+    },
+    /// About the engine as a whole. It comes when a request ends, and up to twice a second in between.
+    Cache(CacheMap),
     /// Work was finished in a second that brought no other event: a node of a graph, or a page of memory.
     Worked,
     /// Nothing has been finished for a second, or the engine is about to die. This is not progress.
@@ -125,8 +156,8 @@ pub enum Event {
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
 pub enum Upkeep {
-    /// Until this, an engine takes no checkpoints and saves no contexts.
-    Start { checkpoints: u32, ram_bytes: u64, disk: Option<OnDisk> },
+    /// Until this, an engine takes no checkpoints, saves no contexts, and asks for no larger context.
+    Start { disk: Option<OnDisk>, largest_context: u32 },
     /// Writes all that the disk lacks, for an engine that is about to end.
     Save,
     /// Drops from RAM the contexts of a chat, or of all. Their files are the app's to remove.
@@ -161,12 +192,36 @@ pub enum Query {
         settings: Settings,
         outline: Outline,
     },
+    /// Times a kernel. `settings` name its device, and any RPC servers.
+    Time {
+        settings: Settings,
+        run: Run,
+    },
     /// With no `tokenizer`, for the loaded model.
     Count {
-        conversation: Conversation,
+        conversation: Box<Conversation>,
         settings: Settings,
         tokenizer: Option<Tokenizer>,
     },
+    Text(Tokenizer, TextQuery),
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum TextQuery {
+    /// `is_start` adds the first token that the model expects. With `is_plain`, a control token's text stays text.
+    Tokenize {
+        spans: Vec<Span>,
+        is_start: bool,
+        is_plain: bool,
+    },
+    Detokenize(Vec<i32>),
+    /// The prompt that a reply would get.
+    Render {
+        conversation: Box<Conversation>,
+        settings: Settings,
+    },
+    Describe,
 }
 
 /// All that it takes to count a text's tokens. No weights are read for it.
@@ -192,15 +247,24 @@ pub enum Answer {
         problems: Vec<(String, String)>,
     },
     Measured(Vec<Allocation>),
+    /// None if the device has no memory or no kernel for it.
+    Timed(Option<Timing>),
     Counted(Count),
+    /// Each with its bytes.
+    Tokens(Vec<(i32, Vec<u8>)>),
+    Text {
+        text: String,
+        notes: Vec<String>,
+    },
+    Described(TokenizerFacts),
 }
 
 impl Query {
     pub fn phase(&self) -> Phase {
         match self {
             Self::Devices { .. } => Phase::Probing,
-            Self::Measure { .. } | Self::MeasureEmbedder { .. } => Phase::Planning,
-            Self::Count { .. } => Phase::Reading { token: None },
+            Self::Measure { .. } | Self::MeasureEmbedder { .. } | Self::Time { .. } => Phase::Planning,
+            Self::Count { .. } | Self::Text(..) => Phase::Reading { token: None },
         }
     }
 }
@@ -218,6 +282,8 @@ impl Event {
             Self::LoadProgress { .. }
                 | Self::PromptProgress(_)
                 | Self::Delta(_)
+                | Self::NeedsContext { .. }
+                | Self::Cache(_)
                 | Self::Worked
                 | Self::Quiet { .. }
         )
@@ -255,7 +321,11 @@ mod tests {
     #[test]
     fn a_message_with_line_breaks_stays_one_line_and_a_cut_one_is_the_end() {
         let turns = vec![Turn::new(Role::User, "two\nlines")];
-        let body = Request::Generate { conversation: turns.into(), settings: Settings::default() };
+        let body = Request::Generate {
+            conversation: turns.into(),
+            settings: Settings::default(),
+            client: Client::default(),
+        };
         let request = Message { id: 7, body };
         let mut stream = Vec::new();
         write(&mut stream, &request).unwrap();

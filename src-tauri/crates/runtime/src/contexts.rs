@@ -12,12 +12,14 @@ use plimsoll_supervisor::{OnDisk, Upkeep};
 use plimsoll_tasks::blocking;
 use serde::Serialize;
 
+use crate::planning::resizing::largest_context;
 use crate::running::Running;
 
 /// These change no cached value. Any other load setting, a new one too, is part of the key.
-static UNKEYED: [&Spec; 9] = [
+static UNKEYED: [&Spec; 10] = [
     &keys::EMBEDDING_MODEL.spec,
     &keys::CTX_SIZE.spec,
+    &keys::PARALLEL.spec,
     &keys::FIT_CTX.spec,
     &keys::FIT_TARGET.spec,
     &keys::MEMORY_BUDGET.spec,
@@ -70,8 +72,7 @@ pub(crate) async fn keep(running: &Running, is_trusted: bool) -> Result<()> {
     // One that cannot be deleted does no harm to this load, and the window says so.
     let _ = blocking(move || remove_expired(&home)).await;
     let start = Upkeep::Start {
-        checkpoints: settings.get(&keys::CTX_CHECKPOINTS).unwrap_or(0),
-        ram_bytes: u64::from(settings.get(&keys::CACHE_RAM).unwrap_or(0)) * MIB,
+        largest_context: largest_context(&running.planned),
         disk: (is_trusted && disk.most_bytes > 0).then_some(disk),
     };
     running.engine.tend_contexts(start).await

@@ -6,9 +6,10 @@ use plimsoll_core::Result;
 use plimsoll_core::memory::Allocation;
 use plimsoll_store::{LoadRecord, Measurements};
 use plimsoll_supervisor::Engine;
+use plimsoll_tasks::CancellationToken;
 
 use crate::host::{Host, Tenant};
-use crate::planning::{Planned, fit_key};
+use crate::planning::{Planned, fit_key, resizing};
 use crate::running::Running;
 use crate::spec::Purpose;
 
@@ -48,6 +49,24 @@ pub async fn load(
         Ok(Running::new(host, planned, engine, loaded, record))
     })
     .await
+}
+
+/// Gives a loaded model the context of another plan.
+pub async fn resize(
+    present: &Running,
+    planned: &Arc<Planned>,
+    cancel: &CancellationToken,
+) -> Result<Arc<Running>> {
+    let Running { host, engine, .. } = present;
+    host.rest_prober().await?;
+    let cpu = planned.plan.devices.first().filter(|cpu| cpu.budget_bytes.is_some());
+    let limits =
+        (cpu.map_or(0, |cpu| cpu.excess().min(0).unsigned_abs()), resizing::largest_context(planned));
+    let loaded = engine.resize(planned.plan.settings.clone(), limits, cancel).await?;
+    register(host, planned, engine, &loaded.allocations);
+    let (record, home) = (load_record(planned), host.home().clone());
+    let record = plimsoll_tasks::blocking(move || record.announce(&home)).await.ok();
+    Ok(present.resized(Arc::clone(planned), loaded, record))
 }
 
 fn register(host: &Host, planned: &Planned, engine: &Arc<Engine>, allocations: &[Allocation]) {

@@ -3,11 +3,11 @@
 //! A [`ModelSpec`] names a model and how to load it. [`Runtime::acquire`] is the one way to have it loaded, and
 //! gives a [`Lease`]. The [`scheduler`] decides whose turn it is, and the [`ledger`] what fits beside what.
 
+mod activity;
 mod awake;
 mod catalog;
 mod check;
 pub mod contexts;
-mod counting;
 mod driver;
 mod host;
 mod installation;
@@ -21,11 +21,14 @@ mod running;
 mod runtime;
 pub mod scheduler;
 mod spec;
+mod speed;
+mod tokenizer;
 mod tuning;
 
+pub use activity::Activity;
 pub use awake::Awake;
 pub use catalog::Catalog;
-pub use check::{CheckStage, CheckStatus, remembered_check};
+pub use check::{CheckStage, CheckStatus, check_for_agents, remembered_check};
 pub use driver::{Client, Lease, Options, Usage, replaced};
 pub use host::Host;
 pub use installation::Installation;
@@ -33,7 +36,9 @@ pub use instance::{Death, Instance, Instances, Stage};
 pub use ledger::InstanceId;
 pub use monitor::Sample;
 pub use planning::{Planned, Proposal, Survey, can_be_overruled, measured_bytes, reading_of};
-pub use running::{Activity, Running};
+pub use running::Running;
 pub use runtime::Runtime;
 pub use spec::{ModelSpec, Purpose, Room};
+pub use speed::{Calibration, Forecast};
+pub use tokenizer::Tokenizer;
 pub use tuning::{DEFAULT_TUNE_SECONDS, Tune, TuneProgress};

@@ -1,32 +1,35 @@
 //! A loaded model.
 
-use std::collections::{BTreeMap, VecDeque};
+use std::collections::BTreeMap;
 use std::path::PathBuf;
-use std::sync::Arc;
-use std::time::Instant;
+use std::sync::{Arc, Weak};
 
 use parking_lot::Mutex;
-use plimsoll_core::chat::{Conversation, Count, Reading, Reply, Role, Turn, Usage};
+use plimsoll_core::chat::{Conversation, Count, Reading, Reply, Role, Turn};
 use plimsoll_core::memory::{Allocation, CPU};
 use plimsoll_core::model::{Loaded, ModelInfo};
 use plimsoll_core::rules::draft_model_path;
+use plimsoll_core::speed::Observed;
 use plimsoll_core::units::MIB;
 use plimsoll_core::{Failure, Result, Settings, keys};
 use plimsoll_library::ModelFile;
 use plimsoll_store::{LoadRecordGuard, Measurements};
-use plimsoll_supervisor::{Engine, Progress};
+use plimsoll_supervisor::{Client, Engine, Generation, Paused, Progress};
 use plimsoll_tasks::CancellationToken;
 use plimsoll_telemetry::{Readings, code_files, kernel_version};
+use tokio::sync::OwnedMutexGuard;
 
+use crate::activity::{Activity, Entry};
 use crate::host::Host;
 use crate::planning::{Planned, measured_bytes};
 use crate::remedies::with_remedies;
+use crate::speed;
 
-const KEPT_REPLIES: usize = 200;
 /// A driver's use creeps up as it meets new work. Less than this is not worth a write.
 const OVERHEAD_STEP: u64 = 16 * MIB;
 const REAL_WORK_TOKENS: u32 = 512;
 
+/// As it is with one size of context. A resize makes another.
 pub struct Running {
     pub planned: Arc<Planned>,
     pub engine: Arc<Engine>,
@@ -34,20 +37,17 @@ pub struct Running {
     /// The files, the code and the devices. With the settings, it keys a check's verdict and a saved context.
     pub(crate) fingerprint: String,
     seen: Mutex<Peaks>,
-    activity: Mutex<Activity>,
+    lasting: Arc<Lasting>,
     pub(crate) host: Host,
     _record: Option<LoadRecordGuard>,
 }
 
-/// What it has been doing, whoever asked.
-#[derive(Clone, Default)]
-pub struct Activity {
-    pub cached_tokens: u32,
-    /// Of the reply being written or else the last one, with the time of its latest token.
-    pub tokens_per_second: Option<(f64, Instant)>,
-    /// What the latest replies cost. The last may still be being written.
-    pub replies: VecDeque<Usage>,
-    is_writing: bool,
+/// What outlasts a resize.
+#[derive(Default)]
+struct Lasting {
+    activity: Mutex<Activity>,
+    resizing: Arc<tokio::sync::Mutex<()>>,
+    latest: Mutex<Weak<Running>>,
 }
 
 /// The most seen in one load.
@@ -74,18 +74,52 @@ impl Running {
             loaded,
             fingerprint,
             seen: Mutex::default(),
-            activity: Mutex::default(),
+            lasting: Arc::default(),
             host,
             _record: record,
         }
     }
 
+    pub(crate) fn resized(
+        &self,
+        planned: Arc<Planned>,
+        loaded: Loaded,
+        record: Option<LoadRecordGuard>,
+    ) -> Arc<Self> {
+        let resized = Arc::new(Self {
+            planned,
+            engine: Arc::clone(&self.engine),
+            loaded,
+            fingerprint: self.fingerprint.clone(),
+            seen: Mutex::default(),
+            lasting: Arc::clone(&self.lasting),
+            host: self.host.clone(),
+            _record: record,
+        });
+        *self.lasting.latest.lock() = Arc::downgrade(&resized);
+        resized
+    }
+
+    /// The same model as it is now, after any resize.
+    pub fn latest(self: &Arc<Self>) -> Arc<Self> {
+        self.lasting.latest.lock().upgrade().unwrap_or_else(|| Arc::clone(self))
+    }
+
+    /// One runs at a time.
+    pub(crate) async fn wait_for_resize(&self) -> OwnedMutexGuard<()> {
+        Arc::clone(&self.lasting.resizing).lock_owned().await
+    }
+
     pub fn activity(&self) -> Activity {
-        self.activity.lock().clone()
+        self.lasting.activity.lock().clone()
+    }
+
+    pub fn ended_replies(&self) -> u64 {
+        self.lasting.activity.lock().ended_replies()
     }
 
     pub fn cached_tokens(&self) -> u32 {
-        self.activity.lock().cached_tokens
+        self.engine.cache_map().map_or(0, |map| map.used_tokens)
     }
 
     /// What the system says that the engine holds on the device `name`.
@@ -113,21 +147,39 @@ impl Running {
     }
 
     /// `settings` gives the sampling of this reply, over what the model's header recommends.
-    pub(crate) async fn reply(
+    pub(crate) fn generation(
         &self,
         conversation: Conversation,
         settings: &Settings,
+        client: Client,
+    ) -> Generation {
+        let (conversation, settings) = with_defaults(&self.planned.model, conversation, settings);
+        Generation { conversation, settings, client }
+    }
+
+    pub(crate) async fn reply(
+        self: &Arc<Self>,
+        generation: Generation,
         cancel: &CancellationToken,
         mut progress: impl FnMut(Progress),
+        grow: impl FnMut(Paused),
     ) -> Result<Reply> {
-        let (conversation, settings) = with_defaults(&self.planned.model, conversation, settings);
-        self.activity.lock().is_writing = false;
+        let entry = Entry::new(&self.lasting.activity);
         let on_progress = |news: Progress| {
-            self.activity.lock().note(&news);
+            if let Progress::Writing(delta) = &news {
+                entry.note(&delta.usage);
+            }
             progress(news);
         };
-        let reply = self.engine.generate(conversation, settings, cancel, on_progress).await?;
-        self.activity.lock().list(reply.usage.clone(), false);
+        // An image takes far longer to read than as many tokens of text.
+        let has_images = generation.conversation.turns.iter().any(|turn| !turn.images.is_empty());
+        let mut reply = self.engine.generate(generation, cancel, on_progress, grow).await?;
+        entry.note(&reply.usage);
+        let is_plain = !has_images && !cancel.is_cancelled() && Arc::ptr_eq(self, &self.latest());
+        if is_plain && entry.is_alone() && Observed::is_telling(&reply.usage) {
+            let (this, usage) = (Arc::clone(self), reply.usage.clone());
+            reply.usage.slowness = plimsoll_tasks::blocking(move || Ok(speed::review(&this, &usage))).await?;
+        }
         Ok(reply)
     }
 
@@ -141,14 +193,10 @@ impl Running {
         conversation: Conversation,
         settings: &Settings,
         cancel: &CancellationToken,
-        mut progress: impl FnMut(Reading),
+        progress: impl FnMut(Reading),
     ) -> Result<()> {
         let (conversation, settings) = with_defaults(&self.planned.model, conversation, settings);
-        let on_progress = |reading: Reading| {
-            self.activity.lock().cached_tokens = reading.read_tokens;
-            progress(reading);
-        };
-        self.engine.read_ahead(conversation, settings, cancel, on_progress).await
+        self.engine.read_ahead(conversation, settings, cancel, progress).await
     }
 
     /// Remembers what each GPU's driver takes beyond the buffers, for the next plan.
@@ -191,34 +239,6 @@ impl Running {
     }
 }
 
-impl Activity {
-    pub fn finished_replies(&self) -> Vec<Usage> {
-        self.replies.iter().take(self.replies.len() - usize::from(self.is_writing)).cloned().collect()
-    }
-
-    fn note(&mut self, progress: &Progress) {
-        match progress {
-            Progress::Reading(reading) => self.cached_tokens = reading.read_tokens,
-            Progress::Writing(delta) => {
-                self.cached_tokens = delta.cached_tokens;
-                self.list(delta.usage.clone(), true);
-            }
-        }
-    }
-
-    /// In place of the last, if that was of the same reply.
-    fn list(&mut self, usage: Usage, goes_on: bool) {
-        self.tokens_per_second =
-            usage.tokens_per_second().map(|speed| (speed, Instant::now())).or(self.tokens_per_second);
-        if std::mem::replace(&mut self.is_writing, goes_on) {
-            self.replies.pop_back();
-        } else if self.replies.len() == KEPT_REPLIES {
-            self.replies.pop_front();
-        }
-        self.replies.push_back(usage);
-    }
-}
-
 pub(crate) fn with_defaults(
     model: &ModelInfo,
     conversation: Conversation,
@@ -232,7 +252,7 @@ pub(crate) fn with_defaults(
 fn with_system_prompt(mut conversation: Conversation, settings: &Settings) -> Conversation {
     let (turns, system_prompt) = (&mut conversation.turns, settings.get(&keys::SYSTEM_PROMPT));
     if !system_prompt.is_empty()
-        && !conversation.is_raw
+        && conversation.raw.is_none()
         && turns.first().is_none_or(|turn| turn.role != Role::System)
     {
         turns.insert(0, Turn::new(Role::System, system_prompt));
@@ -258,6 +278,9 @@ fn fingerprint(planned: &Planned, engine: &Engine) -> String {
         )
     };
     let files: Vec<_> = shards.chain(code_files(engine.process_id())).map(stamp).collect();
-    let devices: Vec<_> = planned.survey.devices.iter().map(|device| device.identity()).collect();
-    format!("{files:?} {devices:?} {}", kernel_version())
+    let used = planned.plan.devices.iter().filter_map(|used| planned.survey.device(&used.allocation.name));
+    let devices: Vec<_> = used.map(|device| device.identity()).collect();
+    // The kernel holds half of a GPU's driver, and takes no part in what a CPU computes.
+    let kernel = (settings.get(&keys::DEVICE) != "none").then(kernel_version);
+    format!("{files:?} {devices:?} {kernel:?}")
 }

@@ -5,23 +5,28 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use plimsoll_core::chat::{Conversation, Count};
+use plimsoll_core::check::Probe;
 use plimsoll_core::plan::Plan;
+use plimsoll_core::settings::ContextSize;
 use plimsoll_core::tune::TuneReport;
-use plimsoll_core::{Result, Settings};
+use plimsoll_core::{Result, Settings, keys};
+use plimsoll_library::following_moves;
 use plimsoll_tasks::{
-    Actor, CancellationToken, DropGuard, blocking_while_awaited, spawn_guarded, unless_cancelled,
+    Actor, CancellationToken, DropGuard, blocking, blocking_while_awaited, spawn_guarded, unless_cancelled,
 };
 use tokio::sync::watch;
 
-use crate::counting;
-use crate::driver::{Client, Driver, Lease, Options, Ticket, Usage};
+use crate::driver::{Client, Driver, Lease, Options, Ticket, Usage, resizing};
 use crate::host::Host;
 use crate::instance::{Instance, Instances, Stage};
 use crate::ledger::InstanceId;
 use crate::monitor::{self, Sample};
-use crate::planning::{Planned, Proposal};
+use crate::planning::resizing::is_resize;
+use crate::planning::{Planned, Proposal, chat_model_of};
 use crate::scheduler::{Access, Event, Priority, Request};
 use crate::spec::{ModelSpec, Purpose, Room};
+use crate::speed::Calibration;
+use crate::tokenizer::Tokenizer;
 use crate::tuning::{Tune, TuneProgress};
 
 #[derive(Clone)]
@@ -46,7 +51,7 @@ impl Runtime {
         Self { host, driver, instances, samples, _monitor: Arc::new(spawn_guarded(monitor)) }
     }
 
-    /// Waits for the model's turn to reply or embed, and has it loaded if need be. The request takes its place in
+    /// Waits for one of the model's slots, to reply or embed, and has it loaded if need be. The request takes its place in
     /// the queue now, and not when it is awaited. Dropping it withdraws it.
     pub fn acquire(&self, spec: &ModelSpec, client: &Client) -> impl Future<Output = Result<Lease>> + use<> {
         // An embedder takes its settings from the chat's, so one with others is left over from before a change.
@@ -60,15 +65,71 @@ impl Runtime {
         self.ticket(spec, Access::Reply, client, outdated).lease()
     }
 
+    /// As [`acquire`](Self::acquire), for a program that will have a conversation answered with some sampling. While the model's check is
+    /// under way, it also waits for the steps that such a request needs, and with no `request` for all.
+    pub async fn acquire_for(
+        &self,
+        spec: &ModelSpec,
+        client: &Client,
+        request: Option<(&Conversation, &Settings)>,
+    ) -> Result<Lease> {
+        loop {
+            let lease = self.acquire(spec, client).await?;
+            let id = lease.instance;
+            let is_in_doubt = |it: &Instance| {
+                it.id == id
+                    && it
+                        .check
+                        .as_ref()
+                        .is_some_and(|check| check.is_under_way() || it.wrong_output().is_some())
+            };
+            if !self.instances.borrow().iter().any(is_in_doubt) {
+                return Ok(lease);
+            }
+            // A prompt that cannot be counted cannot be read either, and its reply says why.
+            let harmless = Probe::harmless_tokens(&lease.running.planned.plan.settings);
+            let is_long = match request {
+                Some((conversation, sampling)) => lease
+                    .running
+                    .count(conversation.clone(), sampling)
+                    .await
+                    .is_ok_and(|count| count.tokens > harmless),
+                None => true,
+            };
+            if self.driver.ask(move |driver| Ok(driver.admit_during_check(id, is_long))).await? {
+                return Ok(lease);
+            }
+        }
+    }
+
     /// As [`acquire`](Self::acquire), but it waits for no turn and gives none. `replaces` goes if there is a load,
-    /// and is loaded afresh if it has this very spec.
+    /// and is loaded afresh if it has this very spec. If only the size of its context differs, it keeps its weights.
     pub fn load(
         &self,
         spec: &ModelSpec,
         client: &Client,
         replaces: Option<InstanceId>,
     ) -> impl Future<Output = Result<Lease>> + use<> {
-        self.ticket(spec, Access::Presence, client, replaces).lease()
+        let can_be_resized = |it: &&Instance| {
+            Some(it.id) == replaces && it.check_error().is_none() && is_resize(&it.spec, spec)
+        };
+        let resizable = self
+            .instances
+            .borrow()
+            .iter()
+            .find(can_be_resized)
+            .and_then(|it| Some((it.id, it.running.clone()?)));
+        let ticket = resizable.is_none().then(|| self.ticket(spec, Access::Presence, client, replaces));
+        let (runtime, spec, client) = (self.clone(), spec.clone(), client.clone());
+        async move {
+            let mut replaces = replaces;
+            if let Some((id, running)) = resizable
+                && resizing::apply(runtime.driver.address(), id, running, spec.clone()).await.is_ok()
+            {
+                replaces = None;
+            }
+            ticket.unwrap_or_else(|| runtime.ticket(&spec, Access::Presence, &client, replaces)).lease().await
+        }
     }
 
     /// The turn of a model that is loaded and has nothing to do. Any request takes it away.
@@ -95,19 +156,39 @@ impl Runtime {
                 return count;
             }
         }
-        counting::count(&self.host, spec, conversation, sampling.clone()).await
+        self.tokenizer(spec).count(conversation, sampling.clone()).await
+    }
+
+    pub fn tokenizer<'a>(&'a self, spec: &'a ModelSpec) -> Tokenizer<'a> {
+        Tokenizer { host: &self.host, spec }
+    }
+
+    /// The most tokens that a request could have now: the size that is set, or that an `auto` context can grow to.
+    pub async fn largest_context(&self, spec: &ModelSpec) -> Result<u32> {
+        if let Some((id, running)) = self.instance_of(spec).and_then(|it| Some((it.id, it.running?))) {
+            return resizing::reach(&self.driver.address(), id, running).await;
+        }
+        let given = spec.settings().clone();
+        let mut settings =
+            blocking(move || Ok(chat_model_of(&following_moves(&given))?.loading_under(&given))).await?;
+        if settings.get(&keys::CTX_SIZE) == ContextSize::Auto {
+            settings = settings.with(&keys::CTX_SIZE, "max");
+        }
+        Ok(self.preview(&settings, None, Calibration::Never).await?.context_tokens())
     }
 
     /// The plan that a load would get now. It may not fit, and has no fixes.
-    pub async fn preview(&self, settings: &Settings, replaces: Option<InstanceId>) -> Result<Plan> {
+    pub async fn preview(
+        &self,
+        settings: &Settings,
+        replaces: Option<InstanceId>,
+        calibration: Calibration,
+    ) -> Result<Plan> {
         let (host, spec, room) = (self.host.clone(), ModelSpec::chat(settings), self.room(replaces).await?);
         blocking_while_awaited(move |cancel| {
-            Ok(Planned::beside(
-                &mut Proposal::open(&host, spec.purpose, spec.settings(), cancel)?,
-                &spec,
-                &room,
-            )?
-            .plan)
+            let mut proposal = Proposal::open(&host, spec.purpose, spec.settings(), cancel)?;
+            let plan = Planned::beside(&mut proposal, &spec, &room)?.plan;
+            Ok(Plan { speed: proposal.speed(&plan, 0, calibration), ..plan })
         })
         .await
     }

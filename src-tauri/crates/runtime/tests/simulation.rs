@@ -48,6 +48,9 @@ struct Engine {
     is_checking: bool,
     is_pinned: bool,
     is_stopping: bool,
+    slots: usize,
+    /// What it has asked to become, and whether that is granted.
+    resize: Option<(usize, Demand, bool)>,
 }
 
 #[derive(Default)]
@@ -177,8 +180,55 @@ impl World {
             60..75 => self.taken = self.random.u64(..8),
             75..90 => self.ask(request(Access::ReadAhead, Priority::Program), None),
             90..92 => self.ask(request(Access::Exclusive, Priority::Person), None),
-            92 => (0..20).for_each(|_| self.ask(request(Access::Reply, Priority::Program), None)),
+            93..99 => self.resize(engine, key),
+            92 => (0..60).for_each(|_| self.ask(request(Access::Reply, Priority::Program), None)),
             _ => {}
+        }
+    }
+
+    /// Into another model's size and, half of the time, its key.
+    fn resize(&mut self, id: InstanceId, size: usize) {
+        let (demand, keeps_key) = (self.demand_of(size), self.random.bool());
+        let Some(engine) = self.engines.get_mut(&id).filter(|engine| engine.resize.is_none()) else { return };
+        let key = if keeps_key { engine.model } else { size };
+        engine.resize = Some((key, demand.clone(), false));
+        self.handle(Event::Resize(id, key, demand));
+    }
+
+    fn answer_resize(&mut self, id: InstanceId, is_granted: bool) {
+        let (key, demand, was_granted) =
+            self.engines.get_mut(&id).unwrap().resize.take().expect("it is answered once");
+        assert!(!was_granted);
+        if !is_granted {
+            return self.count("resizes refused");
+        }
+        assert!(
+            self.leases_on(Some(id)).all(|access| !access.is_background())
+                && self.leases_on(None).next().is_none()
+        );
+        self.assert_fits(id, &demand);
+        self.engines.get_mut(&id).unwrap().resize = Some((key, demand, true));
+        self.count("resizes");
+        let slots = (!self.one_in(10)).then(|| self.random.usize(1..4));
+        self.later(10..3000, Event::Resized(id, slots));
+    }
+
+    /// Beside the others, each of which may have either context while it is being resized.
+    fn assert_fits(&self, id: InstanceId, demand: &Demand) {
+        let others =
+            || self.engines.iter().filter(|(other, it)| **other != id && it.holds_memory).map(|(_, it)| it);
+        for (pool, own) in &demand.claim.bytes {
+            let held = |engine: &Engine| {
+                let next =
+                    engine.resize.iter().filter(|(.., is_granted)| *is_granted).map(|(_, next, _)| next);
+                next.chain([&engine.demand]).map(|it| total([&it.claim], pool).0).max().unwrap()
+            };
+            let bytes = own + others().map(held).sum::<u64>();
+            let (_, limit) = total(others().map(|engine| &engine.demand.claim), pool);
+            assert!(
+                bytes <= demand.capacity[pool] && limit.is_none_or(|limit| bytes <= limit),
+                "{pool} is over budget"
+            );
         }
     }
 
@@ -193,10 +243,19 @@ impl World {
                     self.later(0..1, Event::Checking(instance, false));
                 }
             }
-            Event::Loaded { instance, needs_check, .. } => {
+            Event::Loaded { instance, needs_check, slots, .. } => {
                 if let Some(engine) = self.engines.get_mut(instance).filter(|engine| !engine.is_stopping) {
-                    (engine.is_loaded, engine.is_checking) = (true, *needs_check);
+                    (engine.is_loaded, engine.is_checking, engine.slots) = (true, *needs_check, *slots);
                     check = needs_check.then_some(*instance);
+                }
+            }
+            Event::Resized(id, slots) => {
+                if let Some(engine) = self.engines.get_mut(id)
+                    && let (Some((model, demand, _)), Some(slots)) = (engine.resize.take(), slots)
+                {
+                    let is_applied = std::mem::replace(&mut engine.model, model) != model;
+                    (engine.demand, engine.slots) = (demand, *slots);
+                    check = (is_applied && engine.is_checking).then_some(*id);
                 }
             }
             Event::Checking(id, _) => {
@@ -278,6 +337,7 @@ impl World {
             }
             Effect::Plan { instance, key, room } => self.plan(instance, key, &room),
             Effect::Load(id) => self.load(id),
+            Effect::Resize(id, is_granted) => self.answer_resize(id, is_granted),
             Effect::Stop(id, departure) => self.stop(id, departure),
         }
         None
@@ -301,10 +361,19 @@ impl World {
             Some(engine) => {
                 assert!(engine.model == key && engine.is_loaded && !engine.is_stopping);
                 assert!(!(engine.is_checking && access == Access::Reply && priority == Priority::Program));
-                assert!(
-                    access == Access::Presence
-                        || self.leases_on(instance).all(|other| other == Access::Presence)
-                );
+                let others: Vec<_> =
+                    self.leases_on(instance).filter(|other| *other != Access::Presence).collect();
+                assert!(match access {
+                    Access::Presence => true,
+                    Access::Reply => {
+                        others.iter().all(|other| *other == Access::Reply)
+                            && (priority == Priority::Person || others.len() < engine.slots)
+                    }
+                    _ => others.is_empty(),
+                });
+                if access == Access::Reply && !others.is_empty() {
+                    self.count("replies at once");
+                }
             }
             None => {
                 assert!(self.open.values().all(|asked| asked.lease.is_none()));
@@ -321,14 +390,17 @@ impl World {
         }
     }
 
-    fn plan(&mut self, id: InstanceId, model: usize, room: &Room<usize>) {
+    fn demand_of(&self, model: usize) -> Demand {
         let (bytes, budget) = MODELS[model];
         let free = POOLS[0].1 - self.taken;
         let limits = pools([budget.unwrap_or(0), 0]);
         let capacity = pools([budget.map_or(free, |budget| budget.min(free)), POOLS[1].1]);
+        Demand { claim: Claim { bytes: pools(bytes), limits }, capacity, ..Demand::default() }
+    }
+
+    fn plan(&mut self, id: InstanceId, model: usize, room: &Room<usize>) {
         let spared = room.others.iter().map(|other| other.id).filter(|_| self.one_in(10)).collect();
-        let demand =
-            Demand { claim: Claim { bytes: pools(bytes), limits }, capacity, is_forced: false, spared };
+        let demand = Demand { spared, ..self.demand_of(model) };
         let engine = self.engines.entry(id).or_default();
         (engine.model, engine.demand) = (model, demand.clone());
         let event = if self.one_in(100) { Event::Failed(id) } else { Event::Planned(id, demand) };
@@ -339,20 +411,15 @@ impl World {
         assert!(self.leases_on(None).next().is_none(), "a load disturbs Tune");
         assert!(!std::mem::replace(&mut self.engines.get_mut(&id).unwrap().holds_memory, true));
         let (demand, model) = (&self.engines[&id].demand, self.engines[&id].model);
-        let holders = || self.engines.values().filter(|engine| engine.holds_memory);
-        assert_eq!(holders().filter(|engine| engine.model == model).count(), 1);
-        for pool in demand.claim.bytes.keys() {
-            let (bytes, limit) = total(holders().map(|engine| &engine.demand.claim), pool);
-            assert!(
-                bytes <= demand.capacity[pool] && limit.is_none_or(|limit| bytes <= limit),
-                "{pool} is over budget"
-            );
-        }
+        let twins =
+            self.engines.values().filter(|it| it.holds_memory && it.model == model && !it.is_stopping);
+        assert_eq!(twins.count(), 1);
+        self.assert_fits(id, demand);
         self.count("loads");
-        let needs_check = self.one_in(4);
+        let (needs_check, slots) = (self.one_in(4), self.random.usize(1..4));
         match self.one_in(50) {
             true => self.later(0..60_000, Event::Failed(id)),
-            false => self.later(200..8000, Event::Loaded { instance: id, needs_check, bytes: None }),
+            false => self.later(200..8000, Event::Loaded { instance: id, needs_check, bytes: None, slots }),
         }
     }
 
@@ -403,6 +470,9 @@ fn through_a_million_events_memory_is_never_overspent_and_every_request_ends_onc
             "tunes",
             "idle",
             "evicted",
+            "replies at once",
+            "resizes",
+            "resizes refused",
         ] {
             assert!(world.counted(what) > 10, "seed {seed} hardly tries {what}: {:?}", world.counts);
         }

@@ -98,6 +98,10 @@ impl Home {
         self.0.join("backups")
     }
 
+    pub(crate) fn servers_dir(&self) -> PathBuf {
+        self.0.join("servers")
+    }
+
     pub(crate) fn chats_file(&self) -> PathBuf {
         self.0.join("chats.sqlite")
     }

@@ -15,6 +15,7 @@ mod presets;
 mod privacy;
 mod record;
 pub mod secrets;
+mod servers;
 pub mod text_file;
 mod tool_servers;
 
@@ -31,4 +32,5 @@ pub use measurements::Measurements;
 pub use preferences::{ApiSettings, Preferences, ZOOM_PERCENTS};
 pub use presets::{MAX_NAME_CHARS, Preset, Presets, Problem};
 pub use record::Record;
+pub use servers::{FoundServer, ListedServer};
 pub use tool_servers::{ToolServer, ToolServers};

@@ -13,8 +13,8 @@ use crate::{Home, files};
 const FORMAT: u64 = 1;
 const MAX_ENTRIES: usize = 100;
 const MAX_ENTRY_BYTES: usize = 64 * 1024;
-/// Both lists and the overheads must stay under the file's limit of 1 MiB.
-const MAX_LIST_BYTES: usize = 448 * 1024;
+/// The lists and the overheads must stay under the file's limit of 1 MiB.
+const MAX_LIST_BYTES: usize = 320 * 1024;
 
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
@@ -24,6 +24,8 @@ pub struct Measurements {
     fits: Recent,
     #[serde(rename = "trials", skip_serializing_if = "Recent::is_empty")]
     checks: Recent,
+    #[serde(skip_serializing_if = "Recent::is_empty")]
+    speeds: Recent,
 }
 
 #[derive(Serialize)]
@@ -57,7 +59,7 @@ impl Measurements {
         self.fits.get(key)
     }
 
-    /// Keeps the newest 100, or as many as fit in 448 KiB. One over 64 KiB is not kept.
+    /// Keeps the newest 100, or as many as fit in 320 KiB. One over 64 KiB is not kept.
     pub fn remember_fit(&mut self, key: &str, fit: Value) {
         self.fits.insert(key, fit);
     }
@@ -73,6 +75,16 @@ impl Measurements {
 
     pub fn forget_check(&mut self, key: &str) {
         self.checks.remove(key);
+    }
+
+    /// A device's times for its kernels, or what a model's replies have corrected.
+    pub fn speeds(&self, key: &str) -> Option<&Value> {
+        self.speeds.get(key)
+    }
+
+    /// With the same limits as the fits.
+    pub fn remember_speeds(&mut self, key: &str, speeds: Value) {
+        self.speeds.insert(key, speeds);
     }
 
     fn read(path: &Path) -> Result<Self> {

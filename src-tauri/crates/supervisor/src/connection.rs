@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 use std::time::Duration;
 
+use plimsoll_core::cache_map::CacheMap;
 use plimsoll_core::diagnosis::{Exit, diagnose, stalled};
 use plimsoll_core::{Code, Failure, Phase, Settings, keys};
 use plimsoll_protocol::{self as protocol, Event, Greeting, Id, Message, Request};
@@ -36,6 +37,7 @@ pub enum Order {
         events: UnboundedSender<Event>,
     },
     Cancel(Id),
+    Resume(Id),
     /// The engine has had this long for an answer.
     GiveUp(Duration),
     /// Ends the process, with this as the cause unless there is one already.
@@ -45,6 +47,7 @@ pub enum Order {
 #[derive(Default)]
 pub struct Status {
     pub open_requests: usize,
+    pub cache_map: Option<CacheMap>,
     /// Set once the process is gone and its log is complete.
     pub end: Option<Failure>,
     pub was_killed_from_outside: bool,
@@ -54,6 +57,8 @@ struct Open {
     events: UnboundedSender<Event>,
     phase: Phase,
     is_query: bool,
+    /// Of a resize.
+    settings: Option<Settings>,
 }
 
 struct Connection {
@@ -154,6 +159,7 @@ impl Connection {
         match order {
             Order::Send { id, request, events } => self.send(id, *request, events),
             Order::Cancel(id) => drop(self.input.send(Message { id, body: Request::Cancel })),
+            Order::Resume(id) => drop(self.input.send(Message { id, body: Request::Resume })),
             Order::GiveUp(waited) => self.end_as_stalled(waited),
             Order::End(cause) => self.end(cause),
         }
@@ -165,6 +171,7 @@ impl Connection {
                 self.settings = settings.clone();
                 Phase::Loading
             }
+            Request::Resize { .. } => Phase::Loading,
             Request::Query(query) => query.phase(),
             Request::Contexts(_) => Phase::Idle,
             _ => Phase::Reading { token: None },
@@ -172,7 +179,10 @@ impl Connection {
         if self.open.is_empty() {
             (self.watchdog, self.looked) = (Watchdog::default(), Instant::now());
         }
-        self.open.insert(id, Open { events, phase, is_query: matches!(request, Request::Query(_)) });
+        let settings =
+            if let Request::Resize { settings, .. } = &request { Some(settings.clone()) } else { None };
+        self.open
+            .insert(id, Open { events, phase, is_query: matches!(request, Request::Query(_)), settings });
         self.count_open();
         self.log.expect(&request);
         self.memory_kills = memory_kills::count();
@@ -211,23 +221,32 @@ impl Connection {
             self.last_words = Some(detail);
             return;
         }
+        if let Event::Cache(map) = event {
+            return self.status.send_modify(|status| status.cache_map = Some(map));
+        }
         let Some(request) = self.open.get_mut(&id) else { return };
         match &mut event {
             Event::PromptProgress(reading) if !reading.is_done() => {
                 request.phase = Phase::Reading { token: Some(reading.read_tokens) };
             }
             Event::PromptProgress(_) | Event::Delta(_) => request.phase = Phase::Generating,
+            Event::Loaded(_) => {
+                request.settings.take().into_iter().for_each(|resized| self.settings = resized)
+            }
             Event::Refused(failure) | Event::Answer(Err(failure)) if failure.code != Code::Cancelled => {
                 *failure = failure.clone().during(request.phase);
             }
             _ => {}
         }
-        let (is_final, is_query) = (event.is_final(), request.is_query);
-        // Whoever asked may be gone.
-        let _ = request.events.send(event);
+        let (is_final, is_query, events) = (event.is_final(), request.is_query, request.events.clone());
+        // First, so that whoever gets the answer finds the engine free.
         if is_final {
             self.open.remove(&id);
             self.count_open();
+        }
+        // Whoever asked may be gone.
+        let _ = events.send(event);
+        if is_final {
             if !is_query {
                 self.log.forget_old();
             }
@@ -241,7 +260,7 @@ impl Connection {
         self.status.send_modify(|status| status.open_requests = self.open.len());
     }
 
-    /// Of the request that the engine is at.
+    /// Of the oldest request, which the engine never puts off for a later program's.
     fn phase(&self) -> Phase {
         let oldest = self.open.values().min_by_key(|request| request.is_query);
         if self.signs.is_drafting {
@@ -310,6 +329,7 @@ impl Connection {
         }
         self.status.send_replace(Status {
             open_requests: 0,
+            cache_map: None,
             end: Some(cause),
             was_killed_from_outside: is_from_outside,
         });

@@ -5,13 +5,16 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::time::Duration;
 
-use plimsoll_core::chat::{Conversation, Count, Delta, Embeddings, Prediction, Reading, Reply};
+use plimsoll_core::cache_map::CacheMap;
+use plimsoll_core::chat::{
+    Conversation, Count, Delta, EmbeddingInput, Embeddings, Prediction, Reading, Reply,
+};
 use plimsoll_core::check::{Probe, Probed};
 use plimsoll_core::model::Loaded;
 use plimsoll_core::{Code, Failure, Phase, Result, Settings};
-use plimsoll_protocol::{Answer, Event, Id, NO_REQUEST, Query, Request, Upkeep};
+use plimsoll_protocol::{Answer, Client, Event, Id, NO_REQUEST, Query, Request, Upkeep};
 use plimsoll_tasks::CancellationToken;
-use tokio::sync::mpsc::{UnboundedSender, unbounded_channel};
+use tokio::sync::mpsc::{UnboundedSender, WeakUnboundedSender, unbounded_channel};
 use tokio::sync::watch;
 use tokio::time::timeout;
 
@@ -25,7 +28,22 @@ const CANCEL_TIME: Duration = Duration::from_secs(1);
 #[derive(Debug, Clone, PartialEq)]
 pub enum Progress {
     Reading(Reading),
-    Writing(Delta),
+    Writing(Box<Delta>),
+}
+
+/// A request for a reply.
+#[derive(Default)]
+pub struct Generation {
+    pub conversation: Conversation,
+    pub settings: Settings,
+    pub client: Client,
+}
+
+/// A request that needs a context of `tokens`. It goes on when this is dropped, in whatever context there is then.
+pub struct Paused {
+    pub tokens: u32,
+    id: Id,
+    orders: WeakUnboundedSender<Order>,
 }
 
 /// Dropping it ends the process.
@@ -70,6 +88,11 @@ impl Engine {
         self.status.borrow().open_requests == 0 && !self.has_ended()
     }
 
+    /// None until a chat model has reported it.
+    pub fn cache_map(&self) -> Option<CacheMap> {
+        self.status.borrow().cache_map.clone()
+    }
+
     /// Whether its end came from outside, and so says nothing of its settings.
     pub fn was_killed(&self) -> bool {
         self.status.borrow().was_killed_from_outside
@@ -90,7 +113,10 @@ impl Engine {
     }
 
     pub async fn count(&self, conversation: Conversation, settings: Settings) -> Result<Count> {
-        match self.query(Query::Count { conversation, settings, tokenizer: None }, None).await? {
+        match self
+            .query(Query::Count { conversation: conversation.into(), settings, tokenizer: None }, None)
+            .await?
+        {
             Answer::Counted(count) => Ok(count),
             other => Err(self.out_of_turn(Ok(Event::Answer(Ok(other)))).await),
         }
@@ -111,7 +137,7 @@ impl Engine {
     }
 
     async fn load_by(&self, request: Request, mut progress: impl FnMut(f32)) -> Result<Loaded> {
-        let on_event = |event| {
+        let on_event = |_, event| {
             if let Event::LoadProgress { fraction } = event {
                 progress(fraction);
             }
@@ -122,27 +148,41 @@ impl Engine {
         }
     }
 
+    /// See [`Request::Resize`]. A smaller context waits for the replies that have begun, and `cancel` ends that wait.
+    pub async fn resize(
+        &self,
+        settings: Settings,
+        (spare_bytes, largest_context): (u64, u32),
+        cancel: &CancellationToken,
+    ) -> Result<Loaded> {
+        match self.ask(Request::Resize { settings, spare_bytes, largest_context }, cancel, |_, _| ()).await {
+            Ok(Event::Loaded(loaded)) => Ok(loaded),
+            other => Err(self.out_of_turn(other).await),
+        }
+    }
+
     /// A reply that is cancelled after it has begun is still a reply, with the text so far.
     pub async fn generate(
         &self,
-        conversation: Conversation,
-        settings: Settings,
+        Generation { conversation, settings, client }: Generation,
         cancel: &CancellationToken,
         mut progress: impl FnMut(Progress),
+        mut grow: impl FnMut(Paused),
     ) -> Result<Reply> {
-        let on_event = |event| match event {
+        let on_event = |id, event| match event {
+            Event::NeedsContext { tokens } => grow(Paused { tokens, id, orders: self.orders.downgrade() }),
             Event::PromptProgress(reading) => progress(Progress::Reading(reading)),
-            Event::Delta(delta) => progress(Progress::Writing(delta)),
+            Event::Delta(delta) => progress(Progress::Writing(delta.into())),
             _ => {}
         };
-        match self.ask(Request::Generate { conversation, settings }, cancel, on_event).await {
+        match self.ask(Request::Generate { conversation, settings, client }, cancel, on_event).await {
             Ok(Event::Replied(reply)) => Ok(reply),
             other => Err(self.out_of_turn(other).await),
         }
     }
 
-    pub async fn embed(&self, texts: Vec<String>, cancel: &CancellationToken) -> Result<Embeddings> {
-        match self.ask(Request::Embed(texts), cancel, drop).await {
+    pub async fn embed(&self, input: EmbeddingInput, cancel: &CancellationToken) -> Result<Embeddings> {
+        match self.ask(Request::Embed(input), cancel, |_, _| ()).await {
             Ok(Event::Embedded(embeddings)) => Ok(embeddings),
             other => Err(self.out_of_turn(other).await),
         }
@@ -156,7 +196,7 @@ impl Engine {
         cancel: &CancellationToken,
         mut progress: impl FnMut(Reading),
     ) -> Result<()> {
-        let on_event = |event| {
+        let on_event = |_, event| {
             if let Event::PromptProgress(reading) = event {
                 progress(reading);
             }
@@ -188,7 +228,7 @@ impl Engine {
         cancel: &CancellationToken,
         mut progress: impl FnMut(f32),
     ) -> Result<Probed> {
-        let on_event = |event| {
+        let on_event = |_, event| {
             if let Event::PromptProgress(Reading { read_tokens, prompt_tokens, .. }) = event {
                 progress(read_tokens as f32 / prompt_tokens as f32);
             }
@@ -235,14 +275,14 @@ impl Engine {
     }
 
     async fn ask_quietly(&self, request: Request) -> Result<Event> {
-        self.ask(request, &CancellationToken::new(), drop).await
+        self.ask(request, &CancellationToken::new(), |_, _| ()).await
     }
 
     async fn ask(
         &self,
         request: Request,
         cancel: &CancellationToken,
-        mut progress: impl FnMut(Event),
+        mut progress: impl FnMut(Id, Event),
     ) -> Result<Event> {
         plimsoll_tasks::check(cancel)?;
         let (id, (sender, mut events)) =
@@ -260,7 +300,7 @@ impl Engine {
             };
             match event {
                 None => return Err(self.ended().await),
-                Some(event) if !event.is_final() => progress(event),
+                Some(event) if !event.is_final() => progress(id, event),
                 Some(event) => {
                     unfinished.1 = None;
                     return if let Event::Refused(failure) = event { Err(failure) } else { Ok(event) };
@@ -293,5 +333,11 @@ impl Unfinished<'_> {
 impl Drop for Unfinished<'_> {
     fn drop(&mut self) {
         self.cancel();
+    }
+}
+
+impl Drop for Paused {
+    fn drop(&mut self) {
+        self.orders.upgrade().into_iter().for_each(|orders| drop(orders.send(Order::Resume(self.id))));
     }
 }

@@ -15,9 +15,9 @@ mod watchdog;
 use std::path::PathBuf;
 
 pub use apart::set_apart;
-pub use engine::{Engine, Progress};
+pub use engine::{Engine, Generation, Paused, Progress};
 pub use log::LogSink;
-pub use plimsoll_protocol::{Answer, OnDisk, Query, Tokenizer, Upkeep};
+pub use plimsoll_protocol::{Answer, Client, OnDisk, Query, TextQuery, Tokenizer, Upkeep};
 
 /// The engine that was installed with the running program: beside it, or in a Linux package's `lib`.
 pub fn installed_engine() -> PathBuf {

@@ -82,8 +82,10 @@ fn may_hold_text(request: &Request) -> bool {
         Request::Query(Query::Devices { .. } | Query::Measure { .. } | Query::MeasureEmbedder { .. })
             | Request::Load { .. }
             | Request::LoadEmbedder { .. }
+            | Request::Resize { .. }
             | Request::Contexts(_)
             | Request::Probe(_)
             | Request::Cancel
+            | Request::Resume
     )
 }

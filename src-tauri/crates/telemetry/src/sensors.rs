@@ -26,6 +26,20 @@ pub fn kernel_version() -> String {
     System::kernel_long_version().unwrap_or_default()
 }
 
+/// The kernel's version, and that of NVIDIA's driver on Linux. Other drivers state theirs nowhere that is cheap to ask.
+pub fn driver_versions() -> String {
+    kernel_version() + &std::fs::read_to_string("/sys/module/nvidia/version").unwrap_or_default()
+}
+
+/// How many cores are at work. It watches them for a fifth of a second.
+pub fn busy_cores() -> Option<f32> {
+    let mut system = System::new().ok()?;
+    system.refresh_cpu_usage();
+    std::thread::sleep(sysinfo::MINIMUM_CPU_UPDATE_INTERVAL);
+    system.refresh_cpu_usage();
+    Some(system.global_cpu_usage() / 100.0 * system.cpus().len() as f32)
+}
+
 impl Sensors {
     pub fn new() -> Self {
         Self::at(Path::new("/"))

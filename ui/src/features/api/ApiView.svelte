@@ -10,17 +10,14 @@
   import IdleUnload from '../preferences/IdleUnload.svelte';
   import AccessForm from './AccessForm.svelte';
   import { ApiForm, type Switches } from './api-form.svelte';
+  import Agents from './Agents.svelte';
   import ClientSettings from './ClientSettings.svelte';
   import LargestContext from './LargestContext.svelte';
   import RequestLog from './RequestLog.svelte';
+  import { servedPreset } from './served-name';
 
   const { api } = $derived(app);
-  /** A request for a preset gets it as it is saved, which is what the chat runs only while nothing is changed. */
-  const preset = $derived.by(() => {
-    if (app.state.preset !== null && !app.state.preset_modified) return app.state.preset;
-    // A preset that is named as its model takes that name's requests.
-    return app.presets.find(({ name }) => name.toLowerCase() === api?.model?.toLowerCase())?.name ?? null;
-  });
+  const preset = $derived(servedPreset());
 
   // Nothing reads it before the first event.
   const form = new ApiForm(() => app.api as ApiView);
@@ -40,7 +37,7 @@
 
 <Page
   title="API"
-  lead="Lets coding agents and other programs use your models, through OpenAI's and Anthropic's APIs."
+  lead="Lets coding agents, editors and other programs use your models, through OpenAI's, Anthropic's and Ollama's APIs."
 >
   {#if api}
     <OptionCard title="Serve the API" control="api-on" help={describe(api)}>
@@ -81,6 +78,7 @@
           text="No model is chosen, so a request must name one of your models or presets."
         />{/if}
       <LargestContext />
+      {#if api.model !== null}<Agents name={preset ?? api.model} {preset} />{/if}
       <ClientSettings url={api.url} apiKey={api.settings.key} model={api.model} {preset} />
       <RequestLog log={api.log} open={api.open_requests} />
     {/if}

@@ -1,6 +1,7 @@
 <!-- What to enter in a client. -->
 <script lang="ts">
   import CopyButton from '../../components/CopyButton.svelte';
+  import { isWindows, quoted } from './shell';
 
   interface Props {
     url: string;
@@ -14,16 +15,27 @@
   const name = $derived(preset ?? model);
   // Clients insist on some key.
   const key = $derived(apiKey || 'none');
+  const curl = $derived.by(() => {
+    const body = JSON.stringify({ model: name ?? undefined, messages: [{ role: 'user', content: 'Hello' }] });
+    const header = apiKey ? ` -H ${quoted(`Authorization: Bearer ${apiKey}`)}` : '';
+    const request = quoted(`${url}/v1/chat/completions`) + header;
+    // Windows PowerShell takes the double quotes out of a program's arguments.
+    return isWindows()
+      ? `${quoted(body)} | curl.exe ${request} -d '@-'`
+      : `curl ${request} -d ${quoted(body)}`;
+  });
   const rows = $derived([
     { label: 'OpenAI base URL', text: `${url}/v1` },
     { label: 'Anthropic base URL', text: url },
+    { label: 'Ollama address', text: url },
     { label: 'Key', text: key, shown: apiKey ? '••••••••' : 'any text' },
     ...(name === null ? [] : [{ label: 'Model', text: name }]),
     {
-      label: 'As variables',
+      label: 'Environment variables',
       text: `OPENAI_BASE_URL=${url}/v1\nOPENAI_API_KEY=${key}\nANTHROPIC_BASE_URL=${url}\nANTHROPIC_API_KEY=${key}\n`,
       shown: 'OPENAI_BASE_URL=… and three more',
     },
+    { label: 'A request with curl', text: curl, shown: `curl ${url}/v1/chat/completions …` },
   ]);
 </script>
 

@@ -15,7 +15,8 @@
   $effect(() => {
     const settings = JSON.parse(form) as typeof app.state.settings;
     largest = 0;
-    if (!settings.model || settings['ctx-size'] === 'max') return;
+    // Any other is the largest, or grows to that.
+    if (!settings.model || typeof settings['ctx-size'] !== 'number') return;
     let isCurrent = true;
     // A failure is the form's own, and is shown there.
     void call('preview_plan', { settings: { ...settings, ...LARGEST } })

@@ -1,9 +1,11 @@
-<!-- The last requests, newest first. No prompt or reply is in it. -->
+<!-- The open requests, and then the last ones, newest first. -->
 <script lang="ts">
-  import type { LoggedRequest } from '../../bridge/types';
+  import type { LoggedRequest, OpenRequest } from '../../bridge/types';
   import { grouped, speed } from '../../components/format';
+  import OpenRequests from './OpenRequests.svelte';
+  import Reread from './Reread.svelte';
 
-  const { log, open }: { log: LoggedRequest[]; open: number } = $props();
+  const { log, open }: { log: LoggedRequest[]; open: OpenRequest[] } = $props();
 
   function facts({
     model,
@@ -27,8 +29,9 @@
 
 <section class="card stack">
   <h2 class="row">
-    Requests {#if open > 0}<span class="badge">{open} in hand</span>{/if}
+    Requests {#if open.length > 0}<span class="badge">{open.length} open</span>{/if}
   </h2>
+  {#if open.length > 0}<OpenRequests requests={open} />{/if}
   <!-- svelte-ignore a11y_no_noninteractive_tabindex (WebKit scrolls by keyboard only what can take the focus) -->
   <ul class="stack selectable" tabindex="0" aria-label="Requests">
     {#each log as request (request.number)}
@@ -42,9 +45,10 @@
         {#if request.remark}<p class={request.code ? 'error-text' : 'facts'}>
             {request.code ? `${request.code}: ` : ''}{request.remark}
           </p>{/if}
+        <div class="reread"><Reread {request} /></div>
       </li>
     {:else}
-      <li class="muted">None yet. They are listed here, without their text.</li>
+      <li class="muted">None has ended yet. They are listed here, without their text.</li>
     {/each}
   </ul>
 </section>
@@ -71,7 +75,8 @@
     color: var(--bad);
   }
 
-  p {
+  p,
+  .reread {
     margin-left: 36px;
     overflow-wrap: anywhere;
   }

@@ -1,6 +1,7 @@
-<!-- One chat in the list: open, rename, or delete with Undo. -->
+<!-- One chat in the list: open, rename, delete with Undo, or stop its reply. -->
 <script lang="ts">
   import Pencil from '@lucide/svelte/icons/pencil';
+  import Square from '@lucide/svelte/icons/square';
   import Trash from '@lucide/svelte/icons/trash';
   import { tick } from 'svelte';
 
@@ -16,6 +17,8 @@
   let isHovered = $state(false);
   let opener = $state<HTMLElement>();
   const isOpen = $derived(app.chat?.id === chat.id);
+  /** The open chat has its Stop beside the message box. */
+  const isBusy = $derived(!isOpen && app.isBusyIn(chat.id));
 
   async function rename(title: string) {
     if (!isRenaming) return;
@@ -65,11 +68,19 @@
     >
       {chat.title}
     </button>
-    {#if app.writingChat === chat.id && !isOpen}<span class="badge">Writing</span>{/if}
+    {#if isBusy && !isHovered}<span class="badge">Writing</span>{/if}
     <!-- Not built for every row: a long list stays light, and Tab takes one step per chat. -->
     {#if isOpen || isHovered}
       <IconButton small icon={Pencil} label="Rename chat" onclick={() => (isRenaming = true)} />
       <IconButton small icon={Trash} label="Delete chat" onclick={remove} />
+    {/if}
+    {#if isBusy}
+      <IconButton
+        small
+        icon={Square}
+        label="Stop the reply in {chat.title}"
+        onclick={() => attempt('stop_chat', { chat: chat.id })}
+      />
     {/if}
   {/if}
 </li>

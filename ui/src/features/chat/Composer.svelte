@@ -24,7 +24,7 @@
   const text = $derived(unsentIn(chat));
   const files = $derived(app.draft.attachments);
   const status = $derived(app.state.engine.status);
-  const isWriting = $derived(app.isWriting || app.tools.calling !== null);
+  const isWriting = $derived(app.isBusyIn(chat));
 
   const takesImages = $derived.by(() => {
     const { engine, settings } = app.state;
@@ -32,7 +32,6 @@
   });
 
   const obstacle = $derived.by(() => {
-    if (isWriting && (app.writingChat ?? chat) !== chat) return 'A reply is being written in another chat.';
     if (isWriting) return undefined;
     if (status === 'loading' || app.state.preparing) return 'You can send once the model has loaded.';
     if (app.isSearching) return 'The output was wrong. You can send once other settings have been tried.';

@@ -71,6 +71,7 @@
         {figures(usage).join(' · ')}
       </span>
       {#if usage.reread}<span class="reread" data-testid="reread">{rereadRemark(usage)}</span>{/if}
+      {#if usage.slowness}<span class="slowness" data-testid="slowness">{usage.slowness}</span>{/if}
     {/if}
   </p>
 </footer>
@@ -101,6 +102,11 @@
 
   .reread {
     display: block;
+  }
+
+  .slowness {
+    display: block;
+    color: var(--warn);
   }
 
   .ending {

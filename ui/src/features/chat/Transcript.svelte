@@ -91,7 +91,7 @@
   });
 
   $effect(() => {
-    if (!app.isWriting || app.writingChat !== openChat) return;
+    if (!app.isWriting) return;
     // A reply that follows a call was not asked for just now, and must not move the view.
     const isUnasked = () => messages.slice(-2).some(({ calls }) => calls.length > 0);
     if (!isComparing && untrack(() => !isFollowing && isUnasked())) return;

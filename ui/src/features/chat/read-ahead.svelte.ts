@@ -13,7 +13,7 @@ export function readAheadOf(typed: () => string): void {
   const situation = $derived.by(() => {
     const { engine, check, settings, reads_ahead } = app.state;
     const isChecking = check?.stage === 'running' || check?.stage === 'waiting';
-    if (!reads_ahead || engine.status !== 'ready' || isChecking || app.isWriting) return undefined;
+    if (!reads_ahead || engine.status !== 'ready' || isChecking || app.isWritingAnywhere) return undefined;
     return JSON.stringify([
       app.chat?.messages.at(-1)?.id,
       app.draft.system_prompt ?? settings['system-prompt'],

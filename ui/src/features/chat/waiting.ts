@@ -19,5 +19,6 @@ export function describeWait(message: Message, isCompared: boolean): string | un
   const model = isCompared ? modelOfSide(message) : app.models.find(({ is_chat_model }) => is_chat_model);
   if (model?.state.status === 'waiting') return 'Waiting for another model to make room';
   if (model?.state.status !== 'ready') return 'Loading the model';
-  return isCompared || app.api?.open_requests ? 'Waiting for a request that came first' : undefined;
+  const isBusy = app.live.cache_map?.sequences.some(({ state }) => state !== 'idle');
+  return isCompared || isBusy ? 'Waiting for a request that came first' : undefined;
 }

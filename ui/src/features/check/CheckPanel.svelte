@@ -8,8 +8,9 @@
   import FixList from '../../components/FixList.svelte';
   import { percent } from '../../components/format';
   import { attempt } from '../../components/toasts.svelte';
+  import AgentCheck from './AgentCheck.svelte';
   import CheckSteps from './CheckSteps.svelte';
-  import { activity, standing, WORDING } from './standing';
+  import { activity, cost, standing, WORDING } from './standing';
 
   const { check, engine, problem } = $derived(app.state);
   const doing = $derived(check ? activity(check) : undefined);
@@ -28,11 +29,12 @@
       Remembered from an earlier load with the same settings, engine and driver.
     </p>
   {/if}
+  {#if check && cost(check)}<p class="note muted" data-testid="check-cost">{cost(check)}</p>{/if}
   {#if fixes.length > 0}<FixList {fixes} />{/if}
 </div>
 {#if check}
   <hr />
-  <CheckSteps {check} />
+  <CheckSteps steps={check.report.steps} label="Steps" isRunning={standing(check) === 'checking'} />
 {/if}
 {#if doing ?? isReady}
   <hr />
@@ -60,6 +62,7 @@
       Full check <span class="note muted">Fills the whole context, which can take a long time.</span>
     </span>
   </button>
+  <AgentCheck isInMenu disabled={!isReady} />
 {/if}
 
 <style>

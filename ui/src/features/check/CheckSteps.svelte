@@ -1,8 +1,8 @@
 <!-- The steps of a check, each with what it found. -->
 <script lang="ts">
-  import type { CheckStatus, StepOutcome } from '../../bridge/types';
+  import type { StepOutcome } from '../../bridge/types';
   import Mark from './Mark.svelte';
-  import { standing, type Standing } from './standing';
+  import type { Standing } from './standing';
 
   const OUTCOMES: Record<StepOutcome | 'in-hand', { mark: Standing; word: string }> = {
     'not-run': { mark: 'unchecked', word: 'Not run' },
@@ -12,14 +12,18 @@
     failed: { mark: 'failed', word: 'Failed' },
   };
 
-  const { check }: { check: CheckStatus } = $props();
-  const { steps } = $derived(check.report);
-  const inHand = $derived(
-    standing(check) === 'checking' ? steps.find(({ outcome }) => outcome === 'not-run')?.name : undefined,
-  );
+  interface Props {
+    steps: { name: string; title: string; outcome: StepOutcome; detail: string }[];
+    label: string;
+    /** The first step that has not run is then in progress. */
+    isRunning?: boolean;
+  }
+
+  const { steps, label, isRunning = false }: Props = $props();
+  const inHand = $derived(isRunning ? steps.find(({ outcome }) => outcome === 'not-run')?.name : undefined);
 </script>
 
-<ul class="selectable" aria-label="Steps">
+<ul class="selectable" aria-label={label}>
   {#each steps as { name, title, outcome, detail } (name)}
     {const { mark, word } = $derived(OUTCOMES[name === inHand ? 'in-hand' : outcome])}
     <li data-testid="check-step" data-step={name} data-outcome={outcome}>

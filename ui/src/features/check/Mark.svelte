@@ -11,6 +11,7 @@
 
   const MARKS: Record<Standing, { icon: LucideIcon; tone: string }> = {
     checking: { icon: CircleDot, tone: 'accent' },
+    deferred: { icon: CircleDashed, tone: 'good' },
     searching: { icon: CircleDot, tone: 'warn' },
     verified: { icon: CircleCheck, tone: 'good' },
     inconclusive: { icon: CircleQuestionMark, tone: 'muted' },

@@ -1,11 +1,12 @@
 // Where the loaded model stands with its check, in a word and in a few sentences.
 
 import type { CheckStatus, Verdict } from '../../bridge/types';
+import { duration } from '../../components/format';
 
-export type Standing = Verdict | 'checking' | 'searching' | 'unchecked';
+export type Standing = Verdict | 'checking' | 'deferred' | 'searching' | 'unchecked';
 
 export function standing(check: CheckStatus | null): Standing {
-  if (check?.stage === 'searching') return 'searching';
+  if (check?.stage === 'searching' || check?.stage === 'deferred') return check.stage;
   if (check?.stage === 'running' || check?.stage === 'waiting') return 'checking';
   return check?.report.verdict ?? 'unchecked';
 }
@@ -15,6 +16,12 @@ export const WORDING: Record<Standing, { word: string; meaning: string }> = {
     word: 'Checking',
     meaning:
       'These settings are being tried on this computer. You can chat meanwhile: your message goes first.',
+  },
+  deferred: {
+    word: 'Partly checked',
+    meaning:
+      'The quick steps have passed, and you can chat. The others would keep this laptop busy, so they ' +
+      'wait until you choose Check now, or until a program sends a request that needs them.',
   },
   searching: {
     word: 'Searching',
@@ -47,4 +54,10 @@ export function activity({ stage, trying, report }: CheckStatus): string | undef
   if (stage !== 'running') return undefined;
   const done = report.steps.filter(({ outcome }) => outcome !== 'not-run').length;
   return `${done} of ${report.steps.length} steps done`;
+}
+
+/** What the rest of the check will take, once that is known. */
+export function cost({ stage, seconds, fraction }: CheckStatus): string | undefined {
+  if (seconds === null || !['running', 'waiting', 'deferred'].includes(stage)) return undefined;
+  return `The rest takes about ${duration(seconds * (1 - fraction))} at full load.`;
 }

@@ -9,6 +9,7 @@
   import { showError } from '../../components/toasts.svelte';
 
   import PlanTable from '../plan/PlanTable.svelte';
+  import CacheMap from './CacheMap.svelte';
   import { chartPace } from './chart-pace';
   import ChartCard from './ChartCard.svelte';
   import NoChart from './NoChart.svelte';
@@ -45,6 +46,7 @@
 <svelte:document bind:visibilityState={visibility} />
 
 <Page isWide title="Dashboard" lead="Memory, cache and speed, read once a second.">
+  {#if app.live.cache_map}<CacheMap map={app.live.cache_map} />{/if}
   <div class="grid">
     <!-- As wide as a chart will be, so the first ones are drawn at their size. -->
     <div class="ruler" bind:clientWidth={width}></div>

@@ -39,7 +39,7 @@
 <style>
   div {
     flex: none;
-    width: 170px;
+    width: 200px;
     text-align: right;
   }
 </style>

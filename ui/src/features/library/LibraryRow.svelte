@@ -17,6 +17,10 @@
     tools: { label: 'Tools', meaning: 'Its chat template provides for calling tools' },
     reasoning: { label: 'Reasoning', meaning: 'It can think before it answers' },
     embeddings: { label: 'Embeddings', meaning: 'It turns texts into vectors for the API, and cannot chat' },
+    reranking: {
+      label: 'Reranking',
+      meaning: 'It sorts documents by how well they match a query, for the API, and cannot chat',
+    },
   };
 
   const { entry, children }: { entry: Entry; children?: Snippet } = $props();

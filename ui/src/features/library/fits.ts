@@ -3,6 +3,7 @@
 import { asFailure } from '../../bridge';
 import type { Failure, Plan } from '../../bridge/types';
 import { grouped, percent } from '../../components/format';
+import { writes } from '../plan/speed';
 import { verdict, type Verdict } from '../plan/verdict';
 
 export type Fit = { plan: Plan; failure: null } | { plan: null; failure: Failure };
@@ -49,9 +50,10 @@ export function describeFit(fit: Fit): Verdict & { detail: string } {
     devices.reduce((sum, device) => sum + device.weights_bytes, 0);
   const share = weights(plan.devices.filter(({ name }) => name !== 'CPU')) / weights(plan.devices);
   const tokens = `${grouped(Number(plan.settings['ctx-size']))} tokens`;
+  const place = share > 0 ? `${percent(share)} on the GPU` : 'On the CPU';
   return {
     tone,
     text: text.startsWith('Fits') ? `Fits, with ${tokens}` : text,
-    detail: share > 0 ? `${percent(share)} of it on the GPU` : 'On the CPU',
+    detail: plan.speed ? `${place}, ${writes(plan.speed)}` : place,
   };
 }

@@ -36,7 +36,12 @@
   const tokensPerSecond = $derived(app.live.tokens_per_second);
 </script>
 
-<div class="engine row" data-testid="engine-status" data-status={status} data-replying={app.isWriting}>
+<div
+  class="engine row"
+  data-testid="engine-status"
+  data-status={status}
+  data-replying={app.isWritingAnywhere}
+>
   <div class="row">
     {#if engine.status === 'loading'}
       <Progress label="Loading the model" fraction={engine.fraction} />

@@ -26,6 +26,7 @@ test.each<[string, Partial<State>, boolean]>([
   ['Not checked', {}, true],
   ['Not checked', { check: check({ stage: 'skipped' }) }, true],
   ['Checking', { check: check({ stage: 'waiting' }) }, true],
+  ['Partly checked', { check: check({ stage: 'deferred' }) }, true],
   ['Verified', { check: check({}, [], 'verified') }, true],
   ['Inconclusive', { check: check({}, [], 'inconclusive') }, true],
   ['Searching', { engine: { status: 'off' }, check: check({ stage: 'searching' }, [], 'failed') }, true],

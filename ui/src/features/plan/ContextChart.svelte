@@ -4,20 +4,19 @@
   import { attempt } from '../../components/toasts.svelte';
   import ChartCard from '../dashboard/ChartCard.svelte';
   import ChartFrame from '../dashboard/ChartFrame.svelte';
-
-  const HEIGHT = 220;
+  import { CHART_HEIGHT } from './speed';
 
   let width = $state(0);
 
   $effect(() => {
-    if (width > 0) void attempt('watch_context_chart', { size: [width, HEIGHT] });
+    if (width > 0) void attempt('watch_context_chart', { size: [width, CHART_HEIGHT] });
   });
   $effect(() => () => void attempt('watch_context_chart', { size: null }));
 </script>
 
 <ChartFrame bind:width>
   {#if app.planning.chart}
-    <ChartCard chart={app.planning.chart} height={HEIGHT} hasLongLegend />
+    <ChartCard chart={app.planning.chart} height={CHART_HEIGHT} hasLongLegend />
   {:else}
     <p class="card muted">Measuring each cache type…</p>
   {/if}

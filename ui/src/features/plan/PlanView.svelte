@@ -12,6 +12,7 @@
   import NoModel from '../models/NoModel.svelte';
   import ContextChart from './ContextChart.svelte';
   import LoadAnyway from './LoadAnyway.svelte';
+  import PlanSpeed from './PlanSpeed.svelte';
   import PlanTable from './PlanTable.svelte';
   import Unloads from './Unloads.svelte';
   import { verdict } from './verdict';
@@ -22,7 +23,7 @@
   const lead = $derived(
     isLoaded
       ? 'What the loaded model was planned to take, and what it took.'
-      : 'What these settings will take, before anything loads.',
+      : 'What these settings will take and how fast they will be, before anything loads.',
   );
 </script>
 
@@ -52,6 +53,7 @@
       </ul>
     </section>
     <PlanTable {plan} {isLoaded} />
+    <PlanSpeed />
     <ContextChart />
   {:else if app.modelPath}<p class="card muted">Planning…</p>{:else}<NoModel
       text="Once a model is chosen, this shows whether it fits, and with how much context."

@@ -33,6 +33,8 @@
   // The speculation control gives each reason beside its choice.
   const reasons = $derived(spec.kind.type === 'choices' ? [] : unavailable);
 
+  const ECHO_MS = 500;
+
   let typed = $state.raw<Value>();
   let refusal = $state.raw<Failure>();
   let edits = 0;
@@ -48,7 +50,11 @@
     const failure = await call('set_setting', { key: spec.key, value }).then(() => undefined, asFailure);
     if (thisEdit !== edits) return;
     refusal = failure;
-    if (!failure) typed = undefined;
+    if (failure) return;
+    // The new state can arrive after this answer, and a slider that jumped back meanwhile would lose a step.
+    if (typeof value === 'number' && Number(stored) !== value)
+      await new Promise((resolve) => setTimeout(resolve, ECHO_MS));
+    if (thisEdit === edits) typed = undefined;
   }
 
   // A preset or a fix that changes the setting replaces what was refused.
@@ -74,7 +80,7 @@
   <div class="name">
     <label for={id}>{spec.label}</label>
     {#if spec.needs_reload}
-      {const label = $derived(isUnapplied ? 'Waits for Apply' : 'Needs a reload')}
+      {const label = $derived(isUnapplied ? 'Waits for Apply' : 'Takes effect with Apply')}
       <span class={['reload', { waiting: isUnapplied }]} role="img" aria-label={label} title={label}>
         <RefreshCw />
       </span>

@@ -46,7 +46,7 @@ function toggleSettings(): Promise<void> {
 
 /** Many press these keys from habit, so they never end work in hand. */
 function load(): void {
-  if (app.isTuning || app.isWriting)
+  if (app.isTuning || app.isWritingAnywhere)
     toasts.show({ text: 'A reload would end the work in hand. Stop it, or wait for it.' });
   else if (app.modelPath) void attempt('load', {});
 }

@@ -8,7 +8,7 @@ import ToolsView from './ToolsView.svelte';
 function announce() {
   const server = { name: 'tides', command: 'run •••', secrets_kept: 'in-keyring', tools: [] };
   const servers = [server as unknown as ToolServerView];
-  app.receive({ type: 'tools', data: { servers, calling: null, must_call: false } });
+  app.receive({ type: 'tools', data: { servers, calling: [], must_call: false } });
 }
 
 test('secrets that are shown stay shown through news of their server, and follow its entry', async () => {

@@ -10,7 +10,7 @@
 
   const { message, isLast }: { message: Message; isLast: boolean } = $props();
   const next = $derived(message.calls.findIndex(({ result }) => result === null));
-  const isRunning = $derived(app.tools.calling === message.id);
+  const isRunning = $derived(app.tools.calling.some((call) => call.message === message.id));
   const serverOf = (name: string) =>
     app.tools.servers.find(({ tools }) => tools.some((tool) => tool.name === name));
   const answer = (approval: Approval) =>

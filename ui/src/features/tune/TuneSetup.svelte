@@ -15,7 +15,7 @@
   const isOffered = (workload: Workload) => workload !== 'chat' || app.chat !== null;
   const workloads = $derived(choices.workloads.filter(isOffered));
   const obstacle = $derived.by(() => {
-    if (app.isWriting) return 'A reply is being written. Stop it, or wait for it.';
+    if (app.isWritingAnywhere) return 'A reply is being written. Stop it, or wait for it.';
     return workloads.length === 0 ? 'Choose at least one workload.' : undefined;
   });
   const unloads = $derived(['ready', 'loading'].includes(app.state.engine.status));

@@ -5,16 +5,13 @@ mod response;
 
 use axum::body::Body;
 use axum::response::Response;
-use plimsoll_core::{Failure, Result, keys};
-use plimsoll_tasks::unless_cancelled;
-use serde_json::{Value, json};
+use plimsoll_core::{Failure, keys};
+use serde_json::json;
 
 use self::response::Message;
-use crate::call::{Call, Job, Work};
-use crate::generation::{Asked, Generation};
-use crate::service::Choice;
-
-struct Counting(Asked);
+use crate::call::Call;
+use crate::counting::Counting;
+use crate::generation::Generation;
 
 pub async fn create(call: Call, body: Body) -> Response {
     call.serve(body, |body| {
@@ -29,22 +26,5 @@ pub async fn create(call: Call, body: Body) -> Response {
 }
 
 pub async fn count_tokens(call: Call, body: Body) -> Response {
-    call.serve(body, |body| request::read(body).map(Counting)).await
-}
-
-impl Work for Counting {
-    async fn run(self, job: &mut Job) -> Result<Option<Value>> {
-        let Asked { model, conversation, sampling, .. } = self.0;
-        let counted = unless_cancelled(&job.cancel, async {
-            let Choice { name, target, .. } = job.api.choose(&model).await?;
-            let sampling = target.sampling.for_request(&sampling)?;
-            Ok((
-                name,
-                job.api.runtime.count(&target.spec, &job.client, conversation, &sampling).await?.tokens,
-            ))
-        });
-        let (name, tokens) = counted.await?;
-        (job.log.model, job.log.prompt_tokens) = (Some(name), Some(tokens));
-        Ok(Some(json!({ "input_tokens": tokens })))
-    }
+    call.serve(body, |body| Ok(Counting { asked: request::read(body)?, fields: json!({}) })).await
 }

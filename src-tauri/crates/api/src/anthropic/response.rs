@@ -1,12 +1,10 @@
 //! A reply as one of Anthropic's messages, or as its events.
 
-use axum::response::sse::Event;
-use plimsoll_core::chat::{FinishReason, Reading, Reply};
-use plimsoll_core::tools::ToolCall;
+use plimsoll_core::chat::{Delta, FinishReason, Reading, Reply};
+use plimsoll_core::tools::{CallDelta, ToolCall};
 use serde_json::{Value, json};
 
-use crate::errors::Dialect;
-use crate::generation::{Writer, new_id, with_notes};
+use crate::generation::{Answerer, Writer, new_id, with_notes};
 
 pub struct Message {
     id: String,
@@ -60,14 +58,11 @@ impl Message {
             self.closed_blocks += 1;
         }
     }
-
-    fn take_events(&mut self) -> Vec<Event> {
-        self.events.drain(..).map(|event| Dialect::Anthropic.event(&event)).collect()
-    }
 }
 
 impl Writer for Message {
-    fn whole(&self, model: &str, reply: &Reply) -> Value {
+    fn whole(&mut self, Answerer { model, .. }: &Answerer, replies: &[Reply]) -> Value {
+        let reply = &replies[0];
         let thought = (!reply.reasoning.is_empty()).then(|| thinking(&reply.reasoning));
         let said = (!reply.text.is_empty()).then(|| text(&reply.text));
         let calls = reply
@@ -78,40 +73,43 @@ impl Writer for Message {
             self.envelope(model, thought.into_iter().chain(said).chain(calls).collect(), usage_of(reply));
         (message["stop_reason"], message["stop_sequence"]) =
             (json!(self.stop_reason(reply)), json!(reply.stop_string));
-        with_notes(message, reply)
+        with_notes(message, &reply.notes())
     }
 
-    fn begin(&mut self, model: &str, reading: Reading) -> Vec<Event> {
+    fn begin(&mut self, Answerer { model, .. }: &Answerer, reading: Reading) -> Vec<Value> {
         let message = self.envelope(model, Vec::new(), usage(reading.prompt_tokens, reading.read_tokens, 0));
-        vec![Dialect::Anthropic.event(&json!({ "type": "message_start", "message": message }))]
+        vec![json!({ "type": "message_start", "message": message })]
     }
 
-    fn add(&mut self, thought: &str, said: &str) -> Vec<Event> {
+    fn add(&mut self, _: usize, Delta { reasoning: thought, text: said, calls, .. }: &Delta) -> Vec<Value> {
         if !thought.is_empty() {
             self.add_to(thinking(""), json!({ "type": "thinking_delta", "thinking": thought }));
         }
         if !said.is_empty() {
             self.add_to(text(""), json!({ "type": "text_delta", "text": said }));
         }
-        self.take_events()
-    }
-
-    fn end(&mut self, reply: &Reply) -> Vec<Event> {
-        for call in &reply.tool_calls {
-            self.close_block();
+        for CallDelta { call, is_first, .. } in calls {
+            if *is_first {
+                self.close_block();
+            }
             self.add_to(
                 tool_use(call, json!({})),
                 json!({ "type": "input_json_delta", "partial_json": call.arguments }),
             );
         }
+        std::mem::take(&mut self.events)
+    }
+
+    fn end(&mut self, replies: &[Reply]) -> Vec<Value> {
+        let reply = &replies[0];
         self.close_block();
         let delta = json!({ "stop_reason": self.stop_reason(reply), "stop_sequence": reply.stop_string });
         self.events.push(with_notes(
             json!({ "type": "message_delta", "delta": delta, "usage": usage_of(reply) }),
-            reply,
+            &reply.notes(),
         ));
         self.events.push(json!({ "type": "message_stop" }));
-        self.take_events()
+        std::mem::take(&mut self.events)
     }
 }
 

@@ -1,88 +1,122 @@
-//! OpenAI's messages, as turns.
+//! OpenAI's messages as turns. Ollama's differ only in a few names, and are read here too.
 
-use plimsoll_core::chat::{Role, Turn};
+use plimsoll_core::chat::{Conversation, Role, Turn};
 use plimsoll_core::tools::ToolCall;
 use plimsoll_core::{Failure, Result};
-use serde_json::Value;
+use serde_json::{Value, json};
 
-use crate::reading::{NO_ADDRESSES, add_document, add_image, excerpt, push_turn};
+use crate::reading::{Outcome, add_document, add_image, add_unknown, excerpt, inline_data, push_turn};
 
-type Outcome<T> = std::result::Result<T, String>;
-
-pub fn turns(messages: &Value) -> Result<Vec<Turn>> {
+pub fn read(messages: &Value) -> Result<Conversation> {
     let refuse = |reason: String| Failure::invalid(format!("The messages cannot be read: {reason}."));
     let messages = messages.as_array().filter(|array| !array.is_empty());
-    let mut turns: Vec<Turn> = Vec::new();
-    for (number, message) in
-        (1..).zip(messages.ok_or_else(|| refuse("they must be an array of one message or more".into()))?)
-    {
-        let turn = turn(message).map_err(|reason| refuse(format!("message {number} {reason}")))?;
-        push_turn(&mut turns, turn);
+    let messages = messages.ok_or_else(|| refuse("they must be an array of one message or more".into()))?;
+    let (mut conversation, mut unanswered) = (Conversation::default(), Vec::<ToolCall>::new());
+    for (number, message) in (1..).zip(messages) {
+        let turn = turn(message, number, &mut conversation.notes);
+        let mut turn = turn.map_err(|reason| refuse(format!("message {number} {reason}")))?;
+        if turn.role == Role::Assistant {
+            unanswered.clone_from(&turn.tool_calls);
+        } else if turn.role == Role::Tool {
+            // A result that names no call answers the first that is open, of its tool if it names that.
+            let tool = message["tool_name"].as_str().or(message["name"].as_str());
+            let is_it = |call: &ToolCall| match turn.call_id.as_str() {
+                "" => tool.is_none_or(|tool| tool == call.name),
+                id => id == call.id,
+            };
+            if let Some(place) = unanswered.iter().position(is_it) {
+                turn.call_id = unanswered.remove(place).id;
+            }
+        }
+        push_turn(&mut conversation.turns, turn);
     }
-    Ok(turns)
+    Ok(conversation)
 }
 
-fn turn(message: &Value) -> Outcome<Turn> {
-    let mut turn = match message["role"].as_str() {
-        Some("system" | "developer") => Turn::new(Role::System, ""),
-        Some("user") => Turn::new(Role::User, ""),
-        Some("assistant") => Turn::new(Role::Assistant, ""),
-        Some("tool") => Turn::result(message["tool_call_id"].as_str().ok_or("has no tool_call_id")?, ""),
-        _ => {
-            return Err(format!(
-                "has the role {}, not system, user, assistant or tool",
-                excerpt(&message["role"].to_string())
-            ));
-        }
-    };
-    turn.tool_calls =
-        message["tool_calls"].as_array().into_iter().flatten().map(call).collect::<Outcome<_>>()?;
-    match &message["content"] {
-        Value::String(text) => turn.add_text(text),
-        Value::Array(parts) => parts.iter().try_for_each(|part| add_part(&mut turn, part))?,
-        Value::Null if matches!(turn.role, Role::Assistant | Role::Tool) => {}
-        _ => return Err("has no text as its content".into()),
+pub fn role_of(message: &Value) -> Outcome<Role> {
+    match message["role"].as_str() {
+        Some("system" | "developer") => Ok(Role::System),
+        Some("user") => Ok(Role::User),
+        Some("assistant") => Ok(Role::Assistant),
+        Some("tool" | "function") => Ok(Role::Tool),
+        _ => Err(format!(
+            "has the role {}, not system, user, assistant or tool",
+            excerpt(&message["role"].to_string())
+        )),
     }
-    let reasoning = message["reasoning_content"].as_str().or(message["reasoning"].as_str());
+}
+
+fn turn(message: &Value, number: usize, notes: &mut Vec<String>) -> Outcome<Turn> {
+    let mut turn = Turn::new(role_of(message)?, "");
+    if turn.role == Role::Tool {
+        turn.call_id = message["tool_call_id"].as_str().unwrap_or_default().into();
+    }
+    let older = Some(&message["function_call"]).filter(|call| call.is_object());
+    let calls = message["tool_calls"].as_array().into_iter().flatten().chain(older).enumerate();
+    turn.tool_calls =
+        calls.map(|(place, it)| call(it, format!("c{number:05}x{place:02}"))).collect::<Outcome<_>>()?;
+    for image in message["images"].as_array().into_iter().flatten() {
+        add_image(&mut turn, inline_data(image).unwrap_or(image.as_str().unwrap_or_default()))?;
+    }
+    match &message["content"] {
+        Value::Null if matches!(turn.role, Role::Assistant | Role::Tool) || !turn.images.is_empty() => {}
+        content => add_content(&mut turn, notes, content)?,
+    }
+    message["refusal"]
+        .as_str()
+        .filter(|text| !text.is_empty())
+        .into_iter()
+        .for_each(|text| turn.add_text(text));
+    let reasoning =
+        ["reasoning_content", "reasoning", "thinking"].iter().find_map(|name| message[name].as_str());
     turn.reasoning_content = reasoning.unwrap_or_default().to_owned();
     Ok(turn)
 }
 
-fn add_part(turn: &mut Turn, part: &Value) -> Outcome<()> {
-    fn data(url: &Value) -> Outcome<&str> {
-        let inline =
-            url.as_str().filter(|url| url.starts_with("data:")).and_then(|url| url.split_once(";base64,"));
-        Ok(inline.ok_or(NO_ADDRESSES)?.1)
+/// A text, or a list of the parts of either of OpenAI's APIs.
+pub fn add_content(turn: &mut Turn, notes: &mut Vec<String>, content: &Value) -> Outcome<()> {
+    match content {
+        Value::String(text) => turn.add_text(text),
+        Value::Array(parts) => parts.iter().try_for_each(|part| add_part(turn, notes, part))?,
+        _ => return Err("has no text as its content".into()),
     }
-    match (part["type"].as_str(), part["text"].as_str().or(part["refusal"].as_str())) {
-        (Some("image_url"), _) => {
-            add_image(turn, data(part["image_url"].get("url").unwrap_or(&part["image_url"]))?)
-        }
-        (Some("file"), _) => add_document(
-            turn,
-            part["file"]["filename"].as_str().unwrap_or("document"),
-            data(&part["file"]["file_data"])?,
-        ),
-        (_, Some(text)) => {
-            turn.add_text(text);
-            Ok(())
-        }
-        _ => Err("has a part that is not text, an image or a file".into()),
-    }
+    Ok(())
 }
 
-fn call(call: &Value) -> Outcome<ToolCall> {
-    let arguments = match &call["function"]["arguments"] {
+fn add_part(turn: &mut Turn, notes: &mut Vec<String>, part: &Value) -> Outcome<()> {
+    let file = part.get("file").unwrap_or(part);
+    match (part["type"].as_str(), part["text"].as_str().or(part["refusal"].as_str())) {
+        (Some("image_url" | "input_image"), _) => {
+            add_image(turn, inline_data(part["image_url"].get("url").unwrap_or(&part["image_url"]))?)?
+        }
+        (Some("file" | "input_file"), _) => add_document(
+            turn,
+            file["filename"].as_str().unwrap_or("document"),
+            inline_data(&file["file_data"])?,
+        )?,
+        (_, Some(text)) => turn.add_text(text),
+        (Some(kind), None) => add_unknown(turn, notes, kind, None),
+        (None, None) => return Err("has a part with no type and no text".into()),
+    }
+    Ok(())
+}
+
+fn call(call: &Value, spare_id: String) -> Outcome<ToolCall> {
+    let inner =
+        ["function", "custom"].iter().map(|kind| &call[kind]).find(|it| it.is_object()).unwrap_or(call);
+    let name = inner["name"].as_str().ok_or("has a tool call without a name")?;
+    let arguments = inner
+        .get("input")
+        .map_or_else(|| arguments_of(&inner["arguments"]), |input| json!({ "input": input }).to_string());
+    let id = call["id"].as_str().filter(|id| !id.is_empty()).map_or(spare_id, str::to_owned);
+    Ok(ToolCall { id, name: name.into(), arguments })
+}
+
+pub fn arguments_of(given: &Value) -> String {
+    match given {
+        Value::Null => "{}".into(),
         Value::String(text) if text.trim().is_empty() => "{}".into(),
         Value::String(text) => text.clone(),
         other => other.to_string(),
-    };
-    if !serde_json::from_str::<Value>(&arguments).is_ok_and(|value| value.is_object()) {
-        return Err("has a tool call whose arguments are not a JSON object".into());
     }
-    let (id, name) = call["id"]
-        .as_str()
-        .zip(call["function"]["name"].as_str())
-        .ok_or("has a tool call without an id or a name")?;
-    Ok(ToolCall { id: id.into(), name: name.into(), arguments })
 }

@@ -1,30 +1,29 @@
 //! Reads OpenAI's requests. What would change the answer and cannot be done is refused.
 
-use plimsoll_core::chat::{Conversation, Role, Turn};
-use plimsoll_core::tools::ToolChoice;
+use plimsoll_core::chat::Conversation;
+use plimsoll_core::tokens::{Infill, RawPrompt, Span};
 use plimsoll_core::{Failure, Result, Settings, keys};
 use serde::Deserialize;
 use serde_json::Value;
 
 use super::messages;
-use crate::generation::Asked;
-use crate::reading::{self, Raw, choose_tools, parse};
+use crate::generation::{Asked, MOST_REPLIES};
+use crate::reading::{self, Raw, choose_openai_tools, complete_history, fields_of, leave_out_tool, parse};
 use crate::{constraints, sampling, unsupported};
 
 /// OpenAI's default for `/v1/completions`.
 const COMPLETION_TOKENS: u32 = 16;
 
+/// The part of a request whose text is kept as it was written.
 #[derive(Deserialize)]
-struct Request {
-    model: Option<String>,
-    stream: Option<bool>,
+pub struct Tools {
     tools: Option<Vec<ToolEntry>>,
-    parallel_tool_calls: Option<bool>,
 }
 
 #[derive(Deserialize)]
 struct ToolEntry {
-    function: Function,
+    r#type: Option<String>,
+    function: Option<Function>,
 }
 
 #[derive(Deserialize)]
@@ -34,78 +33,102 @@ struct Function {
     parameters: Option<Raw>,
 }
 
-/// With whether a stream ends in its usage.
-pub fn chat(body: &[u8]) -> Result<(Asked, bool)> {
-    let (mut request, fields): (Request, _) = parse(body)?;
-    let conversation = conversation(&mut request, &fields)?;
-    asked(request, &fields, conversation, Settings::default())
+/// With its loose fields.
+pub fn chat(body: &[u8]) -> Result<(Asked, Value)> {
+    let (tools, fields) = parse(body)?;
+    let conversation = conversation(tools, &fields)?;
+    let fields = unsupported::without(fields, &["logprobs", "top_logprobs"]);
+    Ok((Asked::new(&fields, vec![conversation], Settings::default())?, fields))
 }
 
-pub fn completion(body: &[u8]) -> Result<(Asked, bool)> {
-    let (request, fields): (Request, _) = parse(body)?;
-    let only = fields["prompt"]
-        .as_array()
-        .filter(|prompts| prompts.len() == 1)
-        .map_or(&fields["prompt"], |prompts| &prompts[0]);
-    let prompt = only.as_str().ok_or_else(|| Failure::invalid("prompt must be one text."))?;
-    if request.tools.as_ref().is_some_and(|tools| !tools.is_empty()) {
+pub fn completion(body: &[u8]) -> Result<(Asked, Value)> {
+    let fields = fields_of(body)?;
+    let prompts = reading::prompts(&fields["prompt"]).filter(|prompts| !prompts.is_empty());
+    let prompts = prompts
+        .ok_or_else(|| Failure::invalid("prompt must be a text, token numbers, or a list of either."))?;
+    if prompts.len() > MOST_REPLIES {
+        return Err(Failure::invalid(format!("A request may have up to {MOST_REPLIES} prompts.")));
+    }
+    if fields["tools"].as_array().is_some_and(|tools| !tools.is_empty()) {
         return Err(unsupported::by_name("tools"));
     }
-    let mut conversation = Conversation { is_raw: true, ..vec![Turn::new(Role::User, prompt)].into() };
-    constraints::apply(&mut conversation, &fields)?;
-    asked(request, &fields, conversation, Settings::default().with(&keys::N_PREDICT, COMPLETION_TOKENS))
+    let mut common = Conversation::default();
+    constraints::apply(&mut common, &fields)?;
+    common.top_logprobs = match &fields["logprobs"] {
+        Value::Bool(is_wanted) => sampling::top_logprobs(*is_wanted, &fields["top_logprobs"])?,
+        top => sampling::top_logprobs(!top.is_null(), top)?,
+    };
+    let conversation =
+        |spans| Ok(Conversation { raw: Some(raw_prompt(spans, &fields["suffix"])?), ..common.clone() });
+    let conversations = prompts.into_iter().map(conversation).collect::<Result<_>>()?;
+    let fields = unsupported::without(fields, &["logprobs", "top_logprobs", "suffix"]);
+    let defaults = Settings::default().with(&keys::N_PREDICT, COMPLETION_TOKENS);
+    Ok((Asked::new(&fields, conversations, defaults)?, fields))
 }
 
-/// From an array of messages, or a whole request with its tools, its schema and its sampling.
+/// With a `suffix`, the reply is what goes between the two.
+pub fn raw_prompt(spans: Vec<Span>, suffix: &Value) -> Result<RawPrompt> {
+    match (&spans[..], suffix) {
+        (_, Value::Null) => Ok(RawPrompt::Spans(spans)),
+        (_, empty) if empty == "" => Ok(RawPrompt::Spans(spans)),
+        ([Span::Text(prefix)], Value::String(suffix)) => Ok(RawPrompt::Infill(Infill {
+            prefix: prefix.clone(),
+            suffix: suffix.clone(),
+            files: Vec::new(),
+        })),
+        _ => Err(Failure::invalid("With a suffix, both it and the prompt must be texts.")),
+    }
+}
+
+/// From an array of messages, or a whole request with its tools, its schema and its sampling. A person gave it, so an
+/// image that cannot be seen is refused, and a last reply counts as finished.
 pub fn request_from_json(json: &str) -> Result<(Conversation, Settings)> {
     let whole = if json.trim_start().starts_with('[') {
         format!("{{\"messages\": {json}}}")
     } else {
         json.to_owned()
     };
-    let (Asked { conversation, sampling, .. }, _) = chat(whole.as_bytes())?;
+    let (Asked { mut conversations, count, sampling, .. }, fields) = chat(whole.as_bytes())?;
+    if count > 1 {
+        return Err(unsupported::by_name("n"));
+    }
+    let mut conversation = Conversation { may_lose_images: false, ..conversations.remove(0) };
+    conversation
+        .turns
+        .iter_mut()
+        .for_each(|turn| turn.is_unfinished &= fields["continue_final_message"] == true);
     Ok((conversation, sampling))
 }
 
-fn conversation(request: &mut Request, fields: &Value) -> Result<Conversation> {
-    let tool =
-        |ToolEntry { function }| reading::tool(function.name, function.description, function.parameters);
-    let mut conversation = Conversation {
-        tools: request.tools.take().into_iter().flatten().map(tool).collect(),
-        allows_parallel_calls: request.parallel_tool_calls.unwrap_or(true),
-        ..messages::turns(&fields["messages"])?.into()
-    };
-    let (given, named) = (&fields["tool_choice"], fields["tool_choice"]["function"]["name"].as_str());
-    let choice = match named {
-        Some(_) => Some(ToolChoice::Required),
-        None => Option::deserialize(given)
-            .map_err(|_| Failure::invalid("tool_choice must be auto, none, required or one function."))?,
-    };
-    conversation.allows_parallel_calls &= named.is_none();
-    choose_tools(&mut conversation, choice.unwrap_or_default(), named)?;
+pub fn conversation(Tools { tools }: Tools, fields: &Value) -> Result<Conversation> {
+    let mut conversation = messages::read(&fields["messages"])?;
+    let (opens, continues) = (&fields["add_generation_prompt"], &fields["continue_final_message"]);
+    if *opens == true && *continues == true {
+        return Err(Failure::invalid(
+            "add_generation_prompt and continue_final_message cannot both be true.",
+        ));
+    }
+    complete_history(&mut conversation, *opens != true && *continues != false);
+    for ToolEntry { r#type, function } in tools.into_iter().flatten() {
+        match (function, r#type.filter(|kind| kind != "function")) {
+            (Some(it), _) => conversation.tools.push(reading::tool(it.name, it.description, it.parameters)),
+            (None, Some(kind)) => leave_out_tool(&mut conversation, &kind),
+            (None, None) => {
+                return Err(Failure::invalid("Each tool of the type function needs the field function."));
+            }
+        }
+    }
+    choose_openai_tools(&mut conversation, fields, |tool| {
+        Some(tool["function"]["name"].as_str()?.to_owned())
+    })?;
     constraints::apply(&mut conversation, fields)?;
+    conversation.top_logprobs = sampling::top_logprobs(fields["logprobs"] == true, &fields["top_logprobs"])?;
     Ok(conversation)
-}
-
-fn asked(
-    request: Request,
-    fields: &Value,
-    conversation: Conversation,
-    defaults: Settings,
-) -> Result<(Asked, bool)> {
-    unsupported::refuse(fields)?;
-    let sampling = defaults.merged(&sampling::read(fields)?);
-    let asked = Asked {
-        model: request.model.unwrap_or_default(),
-        conversation,
-        sampling,
-        is_stream: request.stream.unwrap_or(false),
-    };
-    Ok((asked, fields["stream_options"]["include_usage"] == true))
 }
 
 #[cfg(test)]
 mod tests {
+    use plimsoll_core::chat::{Role, Turn};
     use serde_json::json;
 
     use super::*;
@@ -128,12 +151,14 @@ mod tests {
                 r#"[{{"role": "user", "content": "a"}}, {{"role": "user", "content": [{part}]}}]"#
             ))
         };
-        assert!(with(r#"{"type": "input_audio"}"#).contains("message 2 has a part that is not text"));
+        assert!(with("{}").contains("message 2 has a part with no type"));
         assert!(
             with(r#"{"type": "image_url", "image_url": {"url": "file:///a.png"}}"#)
                 .contains("by its address")
         );
-        assert!(refusal(r#"[{"role": "tool", "content": "a"}]"#).contains("tool_call_id"));
+        let notes = |json| request_from_json(json).unwrap().0.notes.concat();
+        assert!(notes(r#"[{"role": "user", "content": [{"type": "input_audio"}]}]"#).contains("input_audio"));
+        assert!(notes(r#"[{"role": "tool", "content": "a"}]"#).contains("has no call before it"));
         assert!(refusal("[]").contains("one message") && refusal(&"[".repeat(100_000)).contains("recursion"));
     }
 

@@ -11,7 +11,7 @@ use plimsoll_core::{Code, Failure, Result, Settings, Value, keys};
 use plimsoll_library::hub::{Suggestion, suggestions};
 use plimsoll_library::{inspect, inspect_target, is_same_file, name_by_path};
 use plimsoll_releases::{PackKind, Update};
-use plimsoll_runtime::{Instance, InstanceId, ModelSpec, Purpose, Tune};
+use plimsoll_runtime::{Calibration, Instance, InstanceId, ModelSpec, Purpose, Tune};
 use plimsoll_store::ApiSettings;
 use plimsoll_tasks::{CancellationToken, blocking, spawn};
 
@@ -209,8 +209,10 @@ pub async fn tune(
 ) -> Result<()> {
     let form = cloned(&app.views.form);
     let model = form.settings.get(&keys::MODEL).ok_or_else(|| Failure::invalid("Choose a model to tune."))?;
-    let chat =
-        app.chats.ask(|chats| chats.check_is_idle().and_then(|()| plimsoll_chat::open_turns(chats))).await?;
+    let chat = app
+        .chats
+        .ask(|chats| chats.check_all_are_idle().and_then(|()| plimsoll_chat::open_turns(chats)))
+        .await?;
     let tune = Tune { present: form.settings, workloads, chat, aspects, budget_seconds };
     tune.check()?;
     app.tuner.begin(form.model.map_or_else(|| model.display().to_string(), |model| model.name.clone()))?;
@@ -315,12 +317,12 @@ pub async fn delete_model(app: &App, path: PathBuf) -> Result<()> {
 
 /// The plan with the largest context that fits.
 pub async fn model_fit(app: &App, path: &Path) -> Result<Plan> {
-    preview_plan(app, &largest_context(path)).await
+    preview_plan(app, &largest_context(path), Calibration::IfIdle).await
 }
 
-pub async fn preview_plan(app: &App, settings: &Settings) -> Result<Plan> {
+pub async fn preview_plan(app: &App, settings: &Settings, calibration: Calibration) -> Result<Plan> {
     let replaces = cloned(&app.views.model).replaced_by(&ModelSpec::chat(settings));
-    app.runtime.preview(settings, replaces).await
+    app.runtime.preview(settings, replaces, calibration).await
 }
 
 pub fn suggested_models(app: &App) -> Vec<Suggestion> {

@@ -28,6 +28,7 @@ pub struct SwitchView {
 
 pub struct Switch {
     api: Arc<Api>,
+    home: Home,
     preferences: PreferenceStore,
     view: watch::Sender<SwitchView>,
     server: Option<Server>,
@@ -137,8 +138,14 @@ pub fn move_key(switch: &Actor<Switch>, home: &Home, writer: &mut SecretWriter) 
 }
 
 impl Switch {
-    pub fn new(api: Arc<Api>, preferences: PreferenceStore, view: watch::Sender<SwitchView>) -> Self {
-        let switch = Self { api, preferences, view, server: None, key: None, changes: 0, failure: None };
+    pub fn new(
+        api: Arc<Api>,
+        home: Home,
+        preferences: PreferenceStore,
+        view: watch::Sender<SwitchView>,
+    ) -> Self {
+        let switch =
+            Self { api, home, preferences, view, server: None, key: None, changes: 0, failure: None };
         switch.publish();
         switch
     }
@@ -197,7 +204,7 @@ impl Switch {
             Ok(server) => (server, Ok(())),
             Err(failure) => (was_listening.then(|| start(before).ok().flatten()).flatten(), Err(failure)),
         };
-        self.server = server;
+        self.server = server.map(|server| server.listed_in(&self.home));
         outcome
     }
 

@@ -17,6 +17,7 @@ use plimsoll_tasks::{Actor, block_on};
 use plimsoll_telemetry::Hardware;
 use tokio::sync::{Notify, watch};
 
+use super::agents::AgentCheck;
 use super::api::{Switch, SwitchView};
 use super::chat_model::{ChatModel, ModelView};
 use super::downloads::Queue;
@@ -48,6 +49,7 @@ pub struct App {
     pub(super) downloads: Actor<Queue>,
     pub(super) switch: Actor<Switch>,
     pub(super) api: Arc<Api>,
+    pub(super) agent_check: AgentCheck,
     pub(super) tuner: Tuner,
     pub(super) hub: HubClient,
 }
@@ -200,7 +202,7 @@ impl Views {
         let running = model.instance.as_ref().and_then(|instance| instance.running.as_ref());
         // A reply that is being written has not shown its gain yet.
         let slowdown = running.and_then(|running| {
-            slowdown(running.planned.spec.settings(), &running.activity().finished_replies())
+            slowdown(running.planned.spec.settings(), running.activity().finished.make_contiguous())
         });
         State {
             engine: engine_state(&model),
@@ -238,7 +240,7 @@ impl Views {
             url,
             failure,
             model,
-            open_requests: api.open_requests() as u32,
+            open_requests: api.open_requests.list(),
             is_blocked: cloned(&runtime.instances()).iter().any(|instance| instance.wrong_output().is_some()),
             log: api.log().borrow().0.iter().cloned().collect(),
         }

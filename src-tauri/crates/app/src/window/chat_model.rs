@@ -87,7 +87,8 @@ pub struct ChatModel {
 
 struct Pending {
     spec: ModelSpec,
-    replaces: Option<InstanceId>,
+    /// The instance that has these very settings, and is to be loaded afresh.
+    reloads: Option<InstanceId>,
     retry: Option<i64>,
     has_begun: bool,
     fallback: Option<Earlier>,
@@ -243,6 +244,13 @@ impl ChatModel {
             let form = ModelSpec::chat(&self.form.borrow().settings);
             self.applied = self.runtime.instance_of(&form).is_some_and(|it| it.is_resident()).then_some(form);
         }
+        if self.instance().is_none() && self.applied.is_some() {
+            // A resize that was cancelled too late has given the same instance other settings.
+            let (own, all) =
+                (self.view.borrow().resident().map(|it| it.id), self.runtime.instances().borrow().clone());
+            let resized = all.iter().find(|it| Some(it.id) == own && it.is_resident());
+            self.applied = resized.map(|it| ModelSpec::clone(&it.spec)).or(self.applied.take());
+        }
         let instance = self.instance();
         let mut failure = None;
         match &instance {
@@ -275,10 +283,10 @@ impl ChatModel {
         self.runtime.instance_of(self.applied.as_ref()?)
     }
 
-    /// In a reload, the old instance has the same spec.
+    /// In a reload, the old instance has the same spec. After a resize, it has the new one.
     fn pending_instance(&self) -> Option<Instance> {
         let pending = self.pending.as_ref()?;
-        self.runtime.instance_of(&pending.spec).filter(|instance| Some(instance.id) != pending.replaces)
+        self.runtime.instance_of(&pending.spec).filter(|instance| Some(instance.id) != pending.reloads)
     }
 
     fn request(&mut self, spec: ModelSpec, how: Load, retry: Option<i64>, is_to_be_pinned: bool) {
@@ -321,7 +329,7 @@ impl ChatModel {
         let fallback = if works { present } else { self.fallback.clone() };
         self.pending = Some(Pending {
             spec,
-            replaces,
+            reloads: replaces.filter(|_| is_loaded),
             retry,
             has_begun: false,
             fallback,

@@ -7,6 +7,7 @@ use std::sync::Arc;
 use plimsoll_chat::calls::{self, Approval};
 use plimsoll_chat::{ChatState, comparison, contexts, drafts, files, list, messages, replies, tools};
 use plimsoll_core::chat::Count;
+use plimsoll_core::check::AgentReport;
 use plimsoll_core::plan::Plan;
 use plimsoll_core::tune::{Aspect, Workload};
 use plimsoll_core::{Code, Failure, Result, Settings, Value, diagnosis};
@@ -26,7 +27,8 @@ use super::chat_model::Load;
 use super::downloads::Queue;
 use super::form::{Editor, PresetSaved};
 use super::plans::Plans;
-use super::{actions, diagnostics, transfer};
+use super::{actions, agents, diagnostics, transfer};
+use crate::agents::Agent;
 use crate::exporting::ExportFormat;
 use crate::hub_token::{TokenKept, set_hub_token};
 use crate::importing::{import, import_file};
@@ -130,7 +132,7 @@ commands! {
     model_fit(path: PathBuf) -> Plan
         = actions::model_fit(app, &path).await;
     preview_plan(settings: Settings) -> Plan
-        = actions::preview_plan(app, &settings).await;
+        = actions::preview_plan(app, &settings, plimsoll_runtime::Calibration::Never).await;
 
     /// By their size alone, with no use of the network.
     suggested_models() -> Vec<Suggestion>
@@ -262,9 +264,11 @@ commands! {
     /// Goes on with a reply that found the context full, without the oldest turns of this one chat.
     leave_out_oldest(message: i64) -> ()
         = chats(app, move |state| messages::leave_out_oldest(state, message)).await;
-    /// Also ends a call of a tool.
+    /// Ends the open chat's reply, or its call of a tool.
     stop() -> ()
-        = app.chats.ask(replies::stop).await;
+        = app.chats.ask(replies::stop_open).await;
+    stop_chat(chat: i64) -> ()
+        = app.chats.ask(move |state| replies::stop(state, chat)).await;
     /// Writes two more versions of a reply, one with each preset.
     compare(message: i64, presets: [String; 2]) -> ()
         = actions::compare(app, message, presets).await;
@@ -309,6 +313,19 @@ commands! {
 
     set_api(settings: ApiSettings) -> ()
         = actions::set_api(app, settings).await;
+    cancel_request(id: u64) -> ()
+        = cancel_request(app, id);
+    /// Fails if the agent is not installed, or if the context of `name`, a model or a preset, is too small for it.
+    prepare_agent(agent: Agent, name: String) -> ()
+        = agents::prepare(app, agent, &name).await.map(drop);
+    /// In a terminal of its own.
+    launch_agent(agent: Agent, name: String, folder: PathBuf) -> ()
+        = agents::launch(app, agent, name, folder).await;
+    /// Gives `name` an errand with a tool, as an agent would.
+    check_for_agents(name: String) -> AgentReport
+        = agents::check(app, &name).await;
+    stop_agent_check()
+        = app.agent_check.stop();
     override_wrong_output()
         = app.runtime.override_wrong_output();
     set_idle_unload(seconds: Option<u32>) -> ()
@@ -419,6 +436,11 @@ fn dismiss_race(app: &App) {
 async fn import_chats(app: &App, path: PathBuf) -> Result<u32> {
     let (last, count) = list::read(&app.chats, move |chats| files::import(chats, &path)).await?;
     chats(app, move |state| list::open(state, Some(last))).await.map(|()| count)
+}
+
+fn cancel_request(app: &App, id: u64) -> Result<()> {
+    app.api.open_requests.cancel(id);
+    Ok(())
 }
 
 async fn set_idle_unload(app: &App, seconds: Option<u32>) -> Result<()> {

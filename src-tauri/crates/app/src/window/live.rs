@@ -53,6 +53,8 @@ impl Meters {
         let Moment { sample, instances, form, model, plan, .. } = moment;
         let running = model.instance.as_ref().and_then(|instance| instance.running.as_ref());
         self.activity = running.map(|running| running.activity()).unwrap_or_default();
+        let cache_map = running.and_then(|running| running.engine.cache_map());
+        let cached_tokens = cache_map.as_ref().map_or(0, |map| map.used_tokens);
         let is_own = |instance: &Instance| model.instance.as_ref().is_some_and(|own| own.id == instance.id);
         let replaced = model.replaced_by(&plimsoll_runtime::ModelSpec::chat(&form.settings));
         let models: Vec<_> = instances
@@ -74,7 +76,7 @@ impl Meters {
                 readings: &sample.readings,
                 devices: plan.survey.as_ref().map_or(&[], |survey| &survey.devices),
                 models: &models,
-                cached_tokens: self.activity.cached_tokens,
+                cached_tokens,
                 plan: plan
                     .shown
                     .plan
@@ -85,8 +87,9 @@ impl Meters {
         };
         let live = Live {
             bars: sample.as_deref().map(scene).unwrap_or_default(),
-            cached_tokens: running.map(|_| self.activity.cached_tokens),
+            cached_tokens: running.map(|_| cached_tokens),
             context_tokens: running.map(|running| running.loaded.context_tokens),
+            cache_map,
             reading_ahead: moment.reading_ahead,
             tokens_per_second: self.activity.tokens_per_second.map(|(speed, _)| speed),
         };
@@ -106,7 +109,7 @@ impl Meters {
 
     pub fn charts(&self, width: u32, height: u32) -> Vec<Chart> {
         let mut charts = self.history.charts(width, height);
-        charts.extend(acceptance_chart(self.activity.replies.iter(), width, height));
+        charts.extend(acceptance_chart(self.activity.all_replies(), width, height));
         charts
     }
 

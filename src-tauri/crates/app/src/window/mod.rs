@@ -2,6 +2,7 @@
 //! `commands.rs` passes what the page asks to its subject, and `actions.rs` has what takes several.
 
 mod actions;
+mod agents;
 mod api;
 mod app;
 mod bars;
@@ -19,7 +20,9 @@ mod page;
 mod plain_secrets;
 mod plans;
 mod preferences;
+mod speeds;
 mod start;
+mod terminal;
 mod transfer;
 mod tune;
 mod view;

@@ -5,13 +5,14 @@ use std::sync::Arc;
 use plimsoll_core::memory::CPU;
 use plimsoll_core::plan::{Curve, DevicePlan, Estimator, Plan};
 use plimsoll_core::{Result, Settings, keys};
-use plimsoll_runtime::{InstanceId, ModelSpec, Planned, Proposal, Runtime, Survey};
+use plimsoll_runtime::{Calibration, Forecast, InstanceId, ModelSpec, Planned, Proposal, Runtime, Survey};
 use plimsoll_tasks::{Address, CancellationToken, DropGuard, blocking_while_awaited, spawn_guarded};
 use plimsoll_telemetry::{Chart, ContextLine, context_chart};
 use tokio::sync::watch;
 
 use super::chat_model::ModelView;
 use super::page::Page;
+use super::speeds::Speeds;
 use super::view::{Event, Planning, Stage};
 
 /// The plan and the survey as the other subjects see them.
@@ -35,6 +36,8 @@ pub struct Plans {
     estimator: Option<Estimator>,
     chart_size: Option<(u32, u32)>,
     job: Option<DropGuard>,
+    /// Works out the speeds of the plan that is shown, which may have to wait for an idle moment.
+    forecasting: Option<DropGuard>,
     jobs: u64,
 }
 
@@ -44,6 +47,8 @@ struct Basis {
     settings: Settings,
     /// The plan of the form's own instance, which is the one to show.
     own: Option<Arc<Planned>>,
+    /// Of that instance. Each may have corrected its speeds.
+    ended_replies: Option<u64>,
     is_loading: bool,
     is_dozing: bool,
     replaces: Option<InstanceId>,
@@ -75,6 +80,7 @@ impl Plans {
             estimator: None,
             chart_size: None,
             job: None,
+            forecasting: None,
             jobs: 0,
         }
     }
@@ -87,6 +93,7 @@ impl Plans {
         let neighbours = instances.iter().filter(|instance| instance.running.is_some());
         let basis = Basis {
             settings: spec.settings().clone(),
+            ended_replies: own.as_ref().and_then(|instance| Some(instance.running.as_ref()?.ended_replies())),
             own: own.and_then(|instance| instance.planned),
             is_loading,
             is_dozing: model.is_dozing && model.applied.as_ref() == Some(&spec),
@@ -109,6 +116,10 @@ impl Plans {
             self.plan(self.chart_size.is_some());
         } else if basis.is_dozing && !before.as_ref().is_some_and(is_same) {
             self.show_victims_of_waking();
+        } else if let Some(own) =
+            basis.own.filter(|_| before.is_some_and(|it| it.ended_replies != basis.ended_replies))
+        {
+            self.forecast(own, Calibration::WhenIdle);
         }
     }
 
@@ -116,6 +127,7 @@ impl Plans {
     fn show_victims_of_waking(&mut self) {
         let Some(planned) = self.last_own.clone() else { return };
         self.jobs += 1;
+        self.forecast(Arc::clone(&planned), Calibration::IfIdle);
         let (runtime, plans, number) = (self.runtime.clone(), self.address.clone(), self.jobs);
         self.job = Some(spawn_guarded(async move {
             let Ok(room) = runtime.room(None).await else { return };
@@ -145,23 +157,61 @@ impl Plans {
         let Some(basis) = self.basis.clone() else { return };
         let estimate = self.estimator.as_ref().and_then(|estimator| estimator.estimate(&basis.settings));
         let before = self.view.borrow().shown.clone();
+        self.jobs += 1;
+        self.forecasting = None;
+        let model = |settings: &Settings| settings.get(&keys::MODEL);
+        let is_same_model =
+            before.plan.as_ref().is_some_and(|plan| model(&plan.settings) == model(&basis.settings));
+        let speeds = if is_same_model {
+            before.speeds.clone()
+        } else {
+            Speeds { is_coming: true, ..Speeds::default() }
+        };
         match (&basis.own, estimate) {
             (Some(own), _) => {
-                self.show_planned(own, Stage::Exact, if basis.is_loading { &own.victims } else { &[] })
+                self.show_planned(own, Stage::Exact, if basis.is_loading { &own.victims } else { &[] });
+                self.forecast(
+                    Arc::clone(own),
+                    if basis.is_loading { Calibration::Never } else { Calibration::WhenIdle },
+                );
             }
             (None, Some(plan)) => self.show(|view| {
                 view.shown = Planning { plan: Some(plan), stage: Stage::Estimated, failure: None, ..before }
             }),
-            (None, None) => {
-                self.show(|view| view.shown = Planning { stage: Stage::Outdated, failure: None, ..before })
-            }
+            (None, None) => self.show(|view| {
+                view.shown = Planning { stage: Stage::Outdated, failure: None, speeds, ..before }
+            }),
         }
-        self.jobs += 1;
         let (runtime, plans, needs_survey) =
             (self.runtime.clone(), self.address.clone(), is_forced || self.view.borrow().survey.is_none());
         let is_wanted = !basis.is_loading && (basis.own.is_none() || is_forced);
         let job = Job { number: self.jobs, basis, needs_survey, chart_size: self.chart_size, runtime, plans };
         self.job = is_wanted.then(|| spawn_guarded(job.run()));
+    }
+
+    fn forecast(&mut self, planned: Arc<Planned>, calibration: Calibration) {
+        let (host, plans, number, size) =
+            (self.runtime.host.clone(), self.address.clone(), self.jobs, self.chart_size);
+        let show = move |speeds: Speeds| {
+            plans.tell(move |plans| {
+                if plans.jobs == number {
+                    plans.show(|view| view.shown.speeds = speeds);
+                }
+            })
+        };
+        let work = blocking_while_awaited(move |cancel| {
+            let Planned { model, plan, survey, .. } = &*planned;
+            let mut forecast = Forecast::new(&host, (model, plan), &survey.devices, cancel);
+            let is_coming = forecast.is_some();
+            let mut speeds =
+                |calibration| Speeds::of(forecast.as_mut()?, plan.context_tokens(), size, calibration);
+            show(speeds(Calibration::Never).unwrap_or(Speeds { is_coming, ..Speeds::default() }));
+            if is_coming && calibration != Calibration::Never {
+                show(speeds(calibration).unwrap_or_default());
+            }
+            Ok(())
+        });
+        self.forecasting = Some(spawn_guarded(async move { _ = work.await }));
     }
 
     fn show_planned(&self, planned: &Planned, stage: Stage, victims: &[InstanceId]) {
@@ -230,7 +280,8 @@ impl Job {
                         &planned,
                         if planned.plan.fits { Stage::Exact } else { Stage::FindingFixes },
                         &planned.victims,
-                    )
+                    );
+                    plans.forecast(Arc::new(planned), Calibration::WhenIdle);
                 });
                 plan
             }
@@ -239,7 +290,11 @@ impl Job {
         if let Ok(estimator) = proposal.estimator(&plan) {
             self.plans.tell(|plans| plans.estimator = Some(estimator));
         }
-        if own.is_none() && !plan.fits {
+        // The fixes show at once, and again with their speeds.
+        for calibration in
+            [Calibration::Never, Calibration::IfIdle].into_iter().filter(|_| own.is_none() && !plan.fits)
+        {
+            proposal.calibration = calibration;
             let plan = proposal.with_fixes(plan.clone())?;
             self.report(|plans| {
                 plans.show(|view| (view.shown.plan, view.shown.stage) = (Some(plan), Stage::Exact))

@@ -87,14 +87,14 @@ pub fn open(installation: Installation, model: Option<PathBuf>) -> Result<Arc<Ap
     let downloads = Actor::spawn(move |address| {
         Queue::new(runtime.host.installation, page, views.notices, finished, address)
     });
-    let (_, runtime, _, Views { form, model: model_view, preferences, notices, listing, .. }) = parts();
+    let (home, runtime, _, Views { form, model: model_view, preferences, notices, listing, .. }) = parts();
     let api = Api::new(
         runtime,
         listing,
         WindowOwner { form, model: model_view, preferences: preferences.clone(), notices },
     );
     let own_api = Arc::clone(&api);
-    let switch = Actor::spawn(move |_| Switch::new(own_api, preferences, switch));
+    let switch = Actor::spawn(move |_| Switch::new(own_api, home, preferences, switch));
 
     let (home, runtime, page, views) = parts();
     let (hardware, hub) = (block_on(runtime.host.hardware())?, HubClient::new(home, page.clone()));
@@ -112,6 +112,7 @@ pub fn open(installation: Installation, model: Option<PathBuf>) -> Result<Arc<Ap
         downloads,
         switch,
         api,
+        agent_check: Default::default(),
         tuner,
         hub,
     });

@@ -2,8 +2,9 @@
 
 use std::path::PathBuf;
 
-use plimsoll_api::LoggedRequest;
+use plimsoll_api::{LoggedRequest, OpenRequest};
 use plimsoll_chat::ChatEvent;
+use plimsoll_core::cache_map::CacheMap;
 use plimsoll_core::chat::Reading;
 use plimsoll_core::model::{Loaded, ModelInfo};
 use plimsoll_core::plan::Plan;
@@ -21,6 +22,8 @@ use plimsoll_store::{ApiSettings, Preset};
 use plimsoll_telemetry::{Chart, Hardware};
 use serde::Serialize;
 use ts_rs::TS;
+
+use super::speeds::Speeds;
 
 /// Each event but those of the chats replaces the last of its kind. A new subscriber gets the current one of each.
 #[derive(Debug, Clone, Serialize, TS)]
@@ -131,6 +134,7 @@ pub struct Planning {
     pub failure: Option<Failure>,
     /// Memory against context, while the window asks for it with `watch_context_chart`.
     pub chart: Option<Chart>,
+    pub speeds: Speeds,
 }
 
 #[derive(Debug, Clone, Copy, Default, PartialEq, Serialize, TS)]
@@ -235,8 +239,8 @@ pub struct ApiView {
     pub failure: Option<Failure>,
     /// The name that clients give for the form's model.
     pub model: Option<String>,
-    /// Being served, or waiting.
-    pub open_requests: u32,
+    /// Being served, or waiting. The oldest is first.
+    pub open_requests: Vec<OpenRequest>,
     /// Requests get `wrong-output` until the user overrides it.
     pub is_blocked: bool,
     /// Newest first.
@@ -303,8 +307,10 @@ pub struct Live {
     pub bars: Vec<Bar>,
     pub cached_tokens: Option<u32>,
     pub context_tokens: Option<u32>,
+    /// Of the chat's model.
+    pub cache_map: Option<CacheMap>,
     pub reading_ahead: Option<Reading>,
-    /// Of the reply that the chat's model is writing, or else of its last one.
+    /// Of all the replies that the chat's model is writing, or else of its last one.
     pub tokens_per_second: Option<f64>,
 }
 

@@ -61,25 +61,54 @@ impl Owner for Flags {
     }
 }
 
+/// A server with its runtime.
+pub struct Serving {
+    pub runtime: Runtime,
+    pub server: Server,
+    api: Arc<Api>,
+    /// The models that its arguments name.
+    to_load: Vec<ModelSpec>,
+    /// What a request gets that names no model.
+    pub usual: Option<ModelSpec>,
+}
+
+impl Serving {
+    pub fn start(arguments: Arguments) -> Result<Self> {
+        let runtime =
+            Runtime::start(host()?, Options { checks: !arguments.skip_check, ..Options::default() });
+        let home = runtime.host.home().clone();
+        let (setup, to_load) = arguments.setup(&home)?;
+        let Arguments { port, host, api_key, allow_origin, pin, idle_unload, .. } = arguments;
+        let settings = ApiSettings {
+            is_on: true,
+            host,
+            port,
+            key: api_key.unwrap_or_default(),
+            origins: allow_origin,
+            is_pinned: pin,
+        };
+        runtime.set_idle_limit(idle_unload);
+        let usual = setup.own.first().map(|target| target.spec.clone());
+        let api = Api::new(runtime.clone(), scan(home, &setup.preferences), Flags(setup));
+        let server = block_on(Server::start(Arc::clone(&api), &settings))?;
+        Ok(Self { runtime, server, api, to_load, usual })
+    }
+
+    pub fn stop(self) {
+        block_on(async {
+            self.server.stop().await;
+            self.runtime.close().await;
+        });
+    }
+}
+
 pub fn run(arguments: Arguments, output: Output) -> Result<()> {
-    let runtime = Runtime::start(host()?, Options { checks: !arguments.skip_check, ..Options::default() });
-    let home = runtime.host.home().clone();
-    let (setup, to_load) = arguments.setup(&home)?;
-    let Arguments { port, host, api_key, allow_origin, pin, idle_unload, .. } = arguments;
-    let settings = ApiSettings {
-        is_on: true,
-        host,
-        port,
-        key: api_key.unwrap_or_default(),
-        origins: allow_origin,
-        is_pinned: pin,
-    };
-    runtime.set_idle_limit(idle_unload);
-    let api = Api::new(runtime.clone(), scan(home, &setup.preferences), Flags(setup));
-    let server = block_on(Server::start(Arc::clone(&api), &settings))?;
+    let mut serving = Serving::start(arguments)?;
+    serving.server = serving.server.listed_in(serving.runtime.host.home());
+    let Serving { runtime, server, api, to_load, .. } = &serving;
     for spec in to_load {
-        let (loading, runtime) =
-            (runtime.load(&spec, &Client::program("plimsoll serve"), None), runtime.clone());
+        let loading = runtime.load(spec, &Client::program("plimsoll serve"), None);
+        let (runtime, spec) = (runtime.clone(), spec.clone());
         spawn(async move {
             // One that fails in its load is listed, and told of like any other.
             if let Some(failure) = loading.await.err().filter(|_| runtime.instance_of(&spec).is_none()) {
@@ -90,16 +119,28 @@ pub fn run(arguments: Arguments, output: Output) -> Result<()> {
     // Printed on this thread, so that a full pipe cannot hold the requests up.
     interrupt::cancellable(|cancel| {
         output.result(&json!({ "url": server.url() }), || format!("Listening on {}", server.url()));
-        block_on(cancel.run_until_cancelled(Told::default().follow(&runtime, &api)));
+        block_on(cancel.run_until_cancelled(Told::default().follow(runtime, api)));
     });
-    block_on(async {
-        server.stop().await;
-        runtime.close().await;
-    });
+    serving.stop();
     Ok(())
 }
 
 impl Arguments {
+    /// For one client, which alone has the `key`, and one model.
+    pub fn private(key: String, preset: Option<String>, overrides: Overrides, skip_check: bool) -> Self {
+        Self {
+            port: 0,
+            host: ApiSettings::default().host,
+            api_key: Some(key),
+            allow_origin: Vec::new(),
+            pin: true,
+            idle_unload: None,
+            skip_check,
+            preset: preset.into_iter().collect(),
+            overrides,
+        }
+    }
+
     /// With the models to load at once. With none, the window's last is loaded when it is asked for.
     fn setup(&self, home: &Home) -> Result<(Setup, Vec<ModelSpec>)> {
         let (preferences, _) = Preferences::load(home);

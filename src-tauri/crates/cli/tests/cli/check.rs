@@ -45,6 +45,17 @@ fn the_360m_model_is_verified_with_every_cache() {
 }
 
 #[test]
+fn a_backend_that_mixes_two_sequences_up_is_caught_and_one_at_a_time_passes() {
+    let cli = with_fault().with_env("MIX_SEQUENCES", "1");
+    let report = check(&cli, &smol_135m(), &[], &["ctx-size=512", "ubatch-size=128"]);
+    assert_eq!(
+        [&step(&report, "decode")["outcome"], &step(&report, "sequences")["outcome"]],
+        ["passed", "failed"]
+    );
+    assert_eq!(first_fix(&report), ["parallel=1"]);
+}
+
+#[test]
 fn a_backend_that_loses_the_head_is_caught_and_a_setting_that_passes_is_found() {
     let (cli, model) = (with_fault(), smol_135m());
     let settings = ["ctx-size=512", "ubatch-size=128"];
@@ -110,7 +121,7 @@ fn a_full_check_fills_the_context_and_the_smallest_context_is_enough() {
         let detail = text(&step(&report, "long-prompt")["detail"]).replace(',', "");
         detail.split(' ').nth(2).and_then(|tokens| tokens.parse().ok()).unwrap_or_else(|| panic!("{report}"))
     };
-    assert!((2048..2560).contains(&read(&[], "ctx-size=6144")));
+    assert!((1024..1400).contains(&read(&[], "ctx-size=6144")));
     assert!((6000..=6144).contains(&read(&["--full"], "ctx-size=6144")));
     assert!((128..=256).contains(&read(&[], "ctx-size=256")));
 }

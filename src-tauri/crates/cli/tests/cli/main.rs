@@ -18,6 +18,8 @@ mod presets;
 mod rpc_server;
 mod speculation;
 #[cfg(target_os = "linux")]
+mod speed;
+#[cfg(target_os = "linux")]
 mod tune;
 
 use std::io::Write;

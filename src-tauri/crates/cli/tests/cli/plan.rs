@@ -103,6 +103,8 @@ fn the_27b_shape_has_the_published_cache_sizes() {
         ([&mtp[..], &["ctx-size=8192"]].concat(), "cache_bytes", 512.0 + 448.88),
         ([&mtp[..], &["ctx-size=8192"]].concat(), "draft_cache_bytes", 32.0),
     ] {
+        // The published figures are for one sequence.
+        let settings = [&settings[..], &["parallel=1"]].concat();
         let ours = figure(&plan(&cli, &model, &settings)["devices"], "CPU", part);
         assert_within_one_percent(ours, mebibytes * MIB as f64, &format!("{part} of {settings:?}"));
     }

@@ -1,5 +1,6 @@
 //! Settings near those that gave wrong output or a crash, the least costly first.
 
+use super::{CheckReport, StepName, StepOutcome};
 use crate::cards::{VULKAN, moving_to, vulkan_instead};
 use crate::memory::{Device, DeviceKind};
 use crate::plan::Plan;
@@ -9,7 +10,7 @@ use crate::units::grouped;
 use crate::{Fix, keys};
 
 /// None raises the micro-batch: that would only move the fault to longer prompts.
-pub fn alternatives(plan: &Plan, devices: &[Device]) -> Vec<Fix> {
+pub fn alternatives(plan: &Plan, devices: &[Device], report: &CheckReport) -> Vec<Fix> {
     let settings = &plan.settings;
     let batch = settings.get(&keys::BATCH_SIZE);
     let micro_batch = rules::micro_batch(settings);
@@ -36,6 +37,10 @@ pub fn alternatives(plan: &Plan, devices: &[Device]) -> Vec<Fix> {
         Fix::new("Turn speculation off", &keys::SPEC_TYPE, "none").costing("Replies lose its gain in speed.")
     });
     let [other_backend, on_cpu] = other_devices(plan, devices);
+    if report.steps.iter().any(|step| (step.name, step.outcome) == (StepName::Sequences, StepOutcome::Failed))
+    {
+        return [Some(rules::one_reply_at_a_time()), other_backend, no_flash].into_iter().flatten().collect();
+    }
     let ranked =
         [one_at_a_time, other_backend, plain_cache, no_flash, no_drafter, smaller(128), smaller(32), on_cpu];
     ranked.into_iter().flatten().collect()

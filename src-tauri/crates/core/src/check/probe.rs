@@ -4,14 +4,19 @@
 use serde::{Deserialize, Serialize};
 
 use super::Finding;
+use crate::speculation::Drafter;
 use crate::units::grouped;
-use crate::{Code, Failure, Result, Settings, keys};
+use crate::{Code, Failure, Result, Settings, rules};
 
 /// The reference is read this many tokens at a time, each waited for. Below 64, attention on the CPU
 /// takes twice as long.
 pub const SMALL_STEP: u32 = 64;
-const LEAST_TOKENS: u32 = 2048;
-const LEAST_MICRO_BATCHES: u32 = 3;
+/// One whole micro-batch after another is what shows a backend that mixes them up.
+const LEAST_MICRO_BATCHES: u32 = 2;
+/// A driver shows what memory it takes only after real work.
+const LEAST_TOKENS: u32 = 512;
+/// A drafter has been seen to overrun its buffers only beyond 1,400 tokens.
+const LEAST_TOKENS_WITH_DRAFTER: u32 = 2048;
 /// Recall counts as such if the repeat costs at most this share of the first reading.
 const RECALL_SHARE: f32 = 0.5;
 /// Sound backends differ by hundredths of a nat between batch sizes; a lost list costs about seven.
@@ -20,10 +25,14 @@ const LEAST_LOSS_NATS: f32 = 1.0;
 #[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
 pub enum Probe {
+    /// A few tokens, and a step with each source's longest draft.
+    Decode,
     /// With no filler. It is the control, and also scores the first reading.
     Short,
     /// The repeat starts after `tokens`, or as late as the context allows.
     Long { tokens: u32, in_small_steps: bool },
+    /// Two sequences in the same batches, each with a list of its own. Both then repeat both lists.
+    Pair,
 }
 
 /// Scores are mean negative log-likelihoods of the list's tokens.
@@ -33,10 +42,15 @@ pub struct Probed {
     pub batch_tokens: u32,
     pub micro_batch_tokens: u32,
     pub first_nats: Option<f32>,
+    /// Of a pair, the worse of the two.
     pub repeat_nats: f32,
+    /// Of a pair: the better score of a sequence on the list that only the other has read.
+    pub foreign_nats: Option<f32>,
     /// In the steps of generation that follow the repeat.
     pub drafted_tokens: u32,
     pub has_drafter: bool,
+    /// What a token took in its batches, if one was large enough to tell.
+    pub seconds_per_token: Option<f32>,
 }
 
 /// Logits that no working model gives.
@@ -52,14 +66,25 @@ impl Probe {
     pub const WORDS: &str = " pencil river orange ladder winter tiger button cloud garden mirror honey rocket \
         pillow forest candle doctor bottle yellow window horse silver carpet island butter jacket engine \
         flower basket monkey castle";
+    pub const OTHER_WORDS: &str = " lemon bridge purple hammer summer rabbit pocket storm kitchen ticket sugar \
+        planet blanket desert guitar farmer spoon green ceiling sheep copper saddle valley cheese helmet magnet \
+        onion barrel turtle palace";
     pub const FILLER: &str = include_str!("../tune/texts/article.txt");
 
-    /// Long enough to fill the largest batch and cross several micro-batches.
     pub fn long(settings: &Settings, is_full: bool, in_small_steps: bool) -> Self {
-        let batch = settings.get(&keys::BATCH_SIZE);
-        let crossing = LEAST_MICRO_BATCHES * settings.get(&keys::UBATCH_SIZE).min(batch);
-        let tokens = if is_full { u32::MAX } else { LEAST_TOKENS.max(crossing).max(batch) };
-        Self::Long { tokens, in_small_steps }
+        Self::Long { tokens: if is_full { u32::MAX } else { Self::long_tokens(settings) }, in_small_steps }
+    }
+
+    /// The longest prompt that can meet none of the faults which the long one looks for.
+    pub fn harmless_tokens(settings: &Settings) -> u32 {
+        let most = if Drafter::of(settings).is_some() { LEAST_TOKENS_WITH_DRAFTER / 2 } else { u32::MAX };
+        most.min(rules::micro_batch(settings))
+    }
+
+    /// The shortest prompt that crosses the boundaries at which faults have been seen.
+    pub fn long_tokens(settings: &Settings) -> u32 {
+        let least = if Drafter::of(settings).is_some() { LEAST_TOKENS_WITH_DRAFTER } else { LEAST_TOKENS };
+        least.max(LEAST_MICRO_BATCHES * rules::micro_batch(settings))
     }
 }
 
@@ -85,8 +110,8 @@ impl From<Flaw> for Failure {
     }
 }
 
-pub fn judge_decode(short: &Probed) -> Finding {
-    Finding::Passed(match short.drafted_tokens {
+pub fn judge_decode(probed: &Probed) -> Finding {
+    Finding::Passed(match probed.drafted_tokens {
         0 => "Its logits are finite. Nothing was drafted.".into(),
         drafted => format!("Its logits are finite, also while checking {drafted} drafted tokens."),
     })
@@ -102,23 +127,29 @@ pub fn judge_long_prompt(long: &Probed) -> Finding {
     ))
 }
 
-/// `large` was read as a chat is, and `small` is the same prompt in small steps.
-pub fn judge_recall(short: &Probed, large: &Probed, small: &Probed) -> Result<Finding> {
+/// Only a list that is recalled at once, and worse after the filler, leaves open whether the model or the backend is why.
+pub fn needs_second_reading(short: &Probed, large: &Probed) -> bool {
+    let (unseen, near, far) = (short.first_nats.unwrap_or(0.0), short.repeat_nats, large.repeat_nats);
+    near < unseen * RECALL_SHARE && (far >= unseen * RECALL_SHARE || is_worse(far, near, unseen))
+}
+
+/// `large` was read as a chat is, and `small` is the same prompt in small steps, if that was needed.
+pub fn judge_recall(short: &Probed, large: &Probed, small: Option<&Probed>) -> Result<Finding> {
     let unseen = short.first_nats.unwrap_or(0.0);
-    let [near, in_large, in_small] = [short, large, small].map(|probed| probed.repeat_nats);
+    let [near, in_large, in_small] = [short, large, small.unwrap_or(large)].map(|probed| probed.repeat_nats);
     let recalls = |nats: f32| nats < unseen * RECALL_SHARE;
-    let is_worse = |worse: f32, better: f32| worse - better > LEAST_LOSS_NATS.max((unseen - better) / 3.0);
+    let second = small.map(|_| format!(" {in_small:.2} in small steps,")).unwrap_or_default();
     let scores = format!(
-        "The list scores {in_large:.2} nats read in large batches, {in_small:.2} in small steps, {near:.2} with \
-         no filler and {unseen:.2} unseen; lower is better."
+        "The list scores {in_large:.2} nats read in large batches,{second} {near:.2} with no filler and \
+         {unseen:.2} unseen; lower is better."
     );
     let wrong = |message: &str| Err(Failure::new(Code::WrongOutput, message).with_evidence([scores.clone()]));
-    if recalls(in_small) && is_worse(in_large, in_small) {
+    if recalls(in_small) && is_worse(in_large, in_small, unseen) {
         return wrong(
             "With these settings the start of a long prompt does not reach the model, so its replies would ignore it.",
         );
     }
-    if recalls(in_large) && is_worse(in_small, in_large) {
+    if recalls(in_large) && is_worse(in_small, in_large, unseen) {
         return wrong(
             "With these settings the model loses earlier text that it read a little at a time, as it does in a reply.",
         );
@@ -132,4 +163,30 @@ pub fn judge_recall(short: &Probed, large: &Probed, small: &Probed) -> Result<Fi
         let reason = "This model cannot repeat a list even at once, so a fault would not show.";
         Finding::Inconclusive(format!("{reason} {scores}"))
     })
+}
+
+pub fn judge_sequences(short: &Probed, pair: &Probed) -> Result<Finding> {
+    let (unseen, alone) = (short.first_nats.unwrap_or(0.0), short.repeat_nats);
+    let (own, foreign) = (pair.repeat_nats, pair.foreign_nats.unwrap_or(unseen));
+    let recalls = |nats: f32| nats < unseen * RECALL_SHARE;
+    let scores = format!(
+        "Each scores at most {own:.2} nats on its own list and at least {foreign:.2} on the other's. Alone, a list \
+         scores {alone:.2} when it was read before and {unseen:.2} when it was not."
+    );
+    let problem = if !recalls(alone) {
+        let reason = "This model cannot repeat a list even at once, so a fault would not show.";
+        return Ok(Finding::Inconclusive(format!("{reason} {scores}")));
+    } else if recalls(foreign) && is_worse(unseen, foreign, unseen) {
+        "one of them can see the other's text"
+    } else if !recalls(own) && is_worse(own, alone, unseen) {
+        "they lose their own text"
+    } else {
+        return Ok(Finding::Passed(scores));
+    };
+    let message = format!("When two replies are written at once with these settings, {problem}.");
+    Err(Failure::new(Code::WrongOutput, message).with_evidence([scores]))
+}
+
+fn is_worse(worse: f32, better: f32, unseen: f32) -> bool {
+    worse - better > LEAST_LOSS_NATS.max((unseen - better) / 3.0)
 }

@@ -22,12 +22,13 @@ pub enum Verdict {
 }
 
 /// In the order in which they run.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[cfg_attr(feature = "ts", derive(ts_rs::TS))]
 #[serde(rename_all = "kebab-case")]
 pub enum StepName {
     Weights,
     Decode,
+    Sequences,
     LongPrompt,
     Recall,
     Memory,
@@ -67,14 +68,25 @@ pub struct CheckReport {
 }
 
 impl StepName {
-    const ALL: [Self; 5] = [Self::Weights, Self::Decode, Self::LongPrompt, Self::Recall, Self::Memory];
+    const ALL: [Self; 6] =
+        [Self::Weights, Self::Decode, Self::Sequences, Self::LongPrompt, Self::Recall, Self::Memory];
+
+    /// The last step that a program's request has to wait for. The later ones look for faults that it cannot meet.
+    pub fn needed_by(is_long: bool, has_company: bool) -> Self {
+        match (is_long, has_company) {
+            (true, _) => Self::Memory,
+            (false, true) => Self::Sequences,
+            (false, false) => Self::Decode,
+        }
+    }
 
     /// Where it starts and ends on a progress bar.
     pub fn share(self) -> (f32, f32) {
         match self {
-            Self::Weights | Self::Decode => (0.0, 0.04),
-            Self::LongPrompt => (0.04, 0.48),
-            Self::Recall => (0.48, 0.98),
+            Self::Weights | Self::Decode => (0.0, 0.03),
+            Self::Sequences => (0.03, 0.2),
+            Self::LongPrompt => (0.2, 0.9),
+            Self::Recall => (0.9, 0.98),
             Self::Memory => (0.98, 1.0),
         }
     }
@@ -85,6 +97,7 @@ impl StepName {
             Self::Decode => "It computes and drafts",
             Self::LongPrompt => "It reads a long prompt",
             Self::Recall => "It recalls the start of that prompt",
+            Self::Sequences => "Two replies at once stay apart",
             Self::Memory => "Memory is as planned",
         }
     }
@@ -105,6 +118,11 @@ impl CheckReport {
     pub fn next_step(&self) -> Option<StepName> {
         let next = self.steps.iter().find(|step| step.outcome == StepOutcome::NotRun);
         next.filter(|_| self.verdict.is_none()).map(|step| step.name)
+    }
+
+    /// Whether `step`, or one before it, has yet to run.
+    pub fn is_short_of(&self, step: StepName) -> bool {
+        self.next_step().is_some_and(|next| next <= step)
     }
 
     pub fn record(&mut self, name: StepName, finding: Result<Finding>) {

@@ -6,7 +6,8 @@ use crate::{Code, Failure, Settings, keys};
 
 fn recall(unseen: f32, near: f32, large: f32, small: f32) -> &'static str {
     let scored = |repeat_nats| Probed { first_nats: Some(unseen), repeat_nats, ..Probed::default() };
-    match judge_recall(&scored(near), &scored(large), &scored(small)) {
+    let small = needs_second_reading(&scored(near), &scored(large)).then(|| scored(small));
+    match judge_recall(&scored(near), &scored(large), small.as_ref()) {
         Ok(Finding::Passed(_)) => "passed",
         Ok(Finding::Inconclusive(_)) => "inconclusive",
         Err(failure) => {
@@ -21,10 +22,26 @@ fn only_a_difference_between_the_two_readings_is_wrong_output() {
     assert_eq!(recall(7.7, 0.1, 0.5, 0.3), "passed");
     assert_eq!(recall(7.7, 0.1, 7.6, 0.3), "wrong");
     assert_eq!(recall(7.7, 0.1, 3.2, 0.3), "wrong");
-    assert_eq!(recall(7.7, 0.1, 0.3, 7.6), "wrong");
+    assert_eq!(recall(7.7, 0.1, 3.2, 7.6), "wrong");
+    // A first reading that recalls is the only one.
+    assert_eq!(recall(7.7, 0.1, 0.3, 7.6), "passed");
     assert_eq!(recall(7.7, 0.1, 4.0, 3.7), "passed");
     assert_eq!(recall(7.7, 0.1, 7.5, 6.1), "inconclusive");
     assert_eq!(recall(6.2, 6.2, 6.2, 6.2), "inconclusive");
+}
+
+#[test]
+fn two_sequences_must_each_recall_their_own_list_and_not_the_others() {
+    let judge = |alone, own, foreign| {
+        let short = Probed { first_nats: Some(7.7), repeat_nats: alone, ..Probed::default() };
+        let pair = Probed { repeat_nats: own, foreign_nats: Some(foreign), ..Probed::default() };
+        judge_sequences(&short, &pair).map(|finding| matches!(finding, Finding::Passed(_))).ok()
+    };
+    assert_eq!(
+        [judge(0.1, 0.4, 6.9), judge(3.6, 4.1, 7.0), judge(7.6, 7.6, 7.6)],
+        [Some(true), Some(true), Some(false)]
+    );
+    assert_eq!([judge(0.1, 0.4, 0.9), judge(0.1, 7.0, 7.0)], [None, None]);
 }
 
 #[test]
@@ -42,7 +59,7 @@ fn the_long_prompt_outgrows_any_micro_batch() {
         let Probe::Long { tokens, .. } = Probe::long(&settings, false, false) else { unreachable!() };
         tokens
     };
-    assert_eq!([tokens(512, 512), tokens(4096, 4096), tokens(8192, 512)], [2048, 12_288, 8192]);
+    assert_eq!([tokens(512, 512), tokens(4096, 4096), tokens(8192, 512)], [1024, 8192, 1024]);
 }
 
 #[test]
@@ -92,6 +109,7 @@ fn plan_on(name: &str) -> Plan {
         notes,
         warnings,
         shortfall: None,
+        speed: None,
         fixes,
     }
 }
@@ -141,9 +159,13 @@ fn the_same_card_through_another_backend_comes_before_slow_settings() {
         pci_address: Some("0000:c5:00.0".into()),
         ..Device::default()
     };
-    let fixes = alternatives(&plan_on("ROCm0"), &[view("ROCm0", "hip"), view("Vulkan0", "vulkan")]);
+    let fixes = alternatives(
+        &plan_on("ROCm0"),
+        &[view("ROCm0", "hip"), view("Vulkan0", "vulkan")],
+        &CheckReport::new(false),
+    );
     let labels: Vec<_> = fixes.iter().map(|fix| fix.label.as_str()).collect();
     assert_eq!(labels[..2], ["Read one micro-batch at a time", "Use Vulkan0 instead"]);
     assert_eq!(labels.last(), Some(&"Run on the CPU"));
-    assert!(fixes.iter().all(|fix| fix.set.get(&keys::UBATCH_SIZE) <= 512));
+    assert!(fixes.iter().all(|fix| crate::rules::micro_batch(&fix.set) <= 512));
 }

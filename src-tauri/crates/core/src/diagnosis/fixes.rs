@@ -132,7 +132,7 @@ fn without_drafter(settings: &Settings) -> Option<Fix> {
 }
 
 fn smaller_micro_batch(settings: &Settings) -> Option<Fix> {
-    let half = settings.get(&keys::UBATCH_SIZE).min(settings.get(&keys::BATCH_SIZE)) / 2;
+    let half = crate::rules::micro_batch(settings) / 2;
     (half >= SMALLEST_MICRO_BATCH).then(|| {
         Fix::new(format!("Use micro-batches of {}", crate::units::grouped(half)), &keys::UBATCH_SIZE, half)
             .costing("Prompts may be read more slowly.")

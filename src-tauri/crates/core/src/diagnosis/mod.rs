@@ -97,13 +97,14 @@ pub fn context_full(prompt_tokens: u32, context: u32, trained: u32) -> Failure {
         grouped(prompt_tokens),
         grouped(context)
     );
+    let overflow = Some(crate::Overflow { prompt_tokens, context_tokens: context });
     if prompt_tokens >= trained {
         message += &format!(" This model's limit is {}: shorten it, or start a new chat.", grouped(trained));
-        return Failure::new(Code::ContextFull, message);
+        return Failure { overflow, ..Failure::new(Code::ContextFull, message) };
     }
     let larger = (prompt_tokens + CONTEXT_STEP).next_power_of_two().min(trained);
     let fix = Fix::new(format!("Use a context of {}", grouped(larger)), &keys::CTX_SIZE, larger);
-    Failure::new(Code::ContextFull, message).with_fix(fix)
+    Failure { overflow, ..Failure::new(Code::ContextFull, message).with_fix(fix) }
 }
 
 #[cfg(test)]

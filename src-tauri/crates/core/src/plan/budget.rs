@@ -2,7 +2,7 @@
 
 use super::{DevicePlan, saved};
 use crate::memory::{Allocation, CPU, Device, DeviceKind};
-use crate::rules::{DraftLengths, Models, is_quantized};
+use crate::rules::{self, DraftLengths, Models, is_quantized};
 use crate::settings::{ContextSize, lists};
 use crate::speculation::{Drafter, Speculation};
 use crate::units::MIB;
@@ -121,7 +121,7 @@ fn graph_bytes(settings: &Settings, models: &Models) -> u64 {
     };
     let node_bytes =
         if Drafter::of(settings).is_some_and(Drafter::reads_hidden_states) { 4400 } else { 1100 };
-    nodes_per_token * u64::from(settings.get(&keys::UBATCH_SIZE)) * node_bytes
+    nodes_per_token * u64::from(rules::micro_batch(settings)) * node_bytes
 }
 
 /// The allocator does not report these: the program, its vocabularies, and the rows that it hands back.
@@ -133,7 +133,7 @@ fn process_overhead(settings: &Settings, models: &Models) -> u64 {
         drafter.into_iter().chain([&models.target]).map(|model| u64::from(model.vocabulary.size));
     let lengths = DraftLengths::of(settings);
     let block_rows = if kind.is_some_and(Drafter::drafts_blocks) { 1 + lengths.drafter } else { 0 };
-    let logit_rows = u64::from(1 + lengths.longest() + block_rows);
+    let logit_rows = u64::from(rules::most_outputs(settings) + block_rows);
     // Each tapped layer's states for a whole batch, and the drafter's copies of them.
     let taps = drafter.map_or(0, |drafter| drafter.target_layers.len() as u64);
     let state_rows = match kind {
@@ -161,5 +161,7 @@ fn lookup_bytes(settings: &Settings) -> u64 {
         "ngram-cache" => 4 * 250 * tokens,
         _ => 0,
     });
-    tables.sum::<u64>() + if speculation.is_auto { 64 * tokens } else { 0 }
+    // Each slot has tables of its own. Those of `auto` hold each reply's text, which the slots seldom all share.
+    tables.sum::<u64>() * u64::from(rules::slots(settings))
+        + if speculation.is_auto { 64 * tokens } else { 0 }
 }

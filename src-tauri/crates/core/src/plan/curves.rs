@@ -2,6 +2,7 @@
 
 use super::placement::gpu_layers;
 use super::{CONTEXT_STEP, DevicePlan, Plan, Planner};
+use crate::memory::Allocation;
 use crate::settings::Spec;
 use crate::{Code, Result, Settings, Value, keys, rules};
 
@@ -19,6 +20,8 @@ pub struct Estimator {
     asked: Settings,
     plan: Plan,
     lines: Vec<Line>,
+    /// The plan with one slot, where `auto` took more. An exact plan gives them up sooner than not fit.
+    with_one_slot: Option<Vec<DevicePlan>>,
 }
 
 struct Line {
@@ -72,7 +75,11 @@ pub fn estimator(planner: &mut Planner, asked: &Settings, plan: &Plan) -> Result
         settings.set(spec.key, to.into())?;
         lines.push(Line { spec, from, to, most, devices: planner.weigh(settings)?.devices });
     }
-    Ok(Estimator { asked: asked.clone(), plan: plan.clone(), lines })
+    let has_spare_slots = asked.get(&keys::PARALLEL).is_none() && rules::slots(&plan.settings) > 1;
+    let with_one_slot =
+        has_spare_slots.then(|| planner.weigh(plan.settings.clone().with(&keys::PARALLEL, 1))).transpose()?;
+    let with_one_slot = with_one_slot.map(|candidate| candidate.devices);
+    Ok(Estimator { asked: asked.clone(), plan: plan.clone(), lines, with_one_slot })
 }
 
 impl Estimator {
@@ -85,32 +92,47 @@ impl Estimator {
         let (from, to) = (f64::from(line.from), f64::from(line.to));
         let share = ((*number as f64).min(line.most.into()) - from) / (to - from);
         let is_elastic = asked.get(&keys::CACHE_RAM).is_none();
-        let between = |near: &DevicePlan| {
-            let far =
-                line.devices.iter().find(|far| far.allocation.name == near.allocation.name).unwrap_or(near);
-            let mut device = near.clone();
-            let (ours, far_overhead, far) = (&mut device.allocation, far.overhead_bytes, &far.allocation);
-            for (part, far) in [
-                (&mut device.overhead_bytes, far_overhead),
-                (&mut ours.weights_bytes, far.weights_bytes),
-                (&mut ours.mapped_bytes, far.mapped_bytes),
-                (&mut ours.cache_bytes, far.cache_bytes),
-                (&mut ours.compute_bytes, far.compute_bytes),
-                (&mut ours.draft_bytes, far.draft_bytes),
-                (&mut ours.draft_cache_bytes, far.draft_cache_bytes),
-            ] {
-                *part = (*part as f64 + share * (far as f64 - *part as f64)) as u64;
-            }
-            device.total_bytes = device.allocation.buffer_bytes() + device.overhead_bytes;
-            // An exact plan would leave less to other chats sooner than not fit.
-            let given_up = if is_elastic { device.saved_bytes.min(device.excess().max(0) as u64) } else { 0 };
-            for figure in [&mut device.saved_bytes, &mut device.overhead_bytes, &mut device.total_bytes] {
-                *figure = figure.saturating_sub(given_up);
-            }
-            device
+        let along = |steps: &[(&[DevicePlan], f64)]| -> Vec<_> {
+            self.plan.devices.iter().map(|near| moved(near, steps, is_elastic)).collect()
         };
         let mut settings = self.plan.settings.clone();
         settings.set(spec.key, value.clone()).ok()?;
-        Some(Plan::new(settings, self.plan.devices.iter().map(between).collect(), Vec::new(), Vec::new()))
+        let mut devices = along(&[(&line.devices, share)]);
+        if let Some(alone) = &self.with_one_slot
+            && devices.iter().any(|device| device.excess() > 0)
+        {
+            devices = along(&[(&line.devices, share), (alone, 1.0)]);
+            settings = settings.with(&keys::PARALLEL, 1);
+        }
+        Some(Plan::new(settings, devices, Vec::new(), Vec::new()))
     }
+}
+
+/// `near`, after going a share of the way to each of some other plans.
+fn moved(near: &DevicePlan, steps: &[(&[DevicePlan], f64)], is_elastic: bool) -> DevicePlan {
+    let at = |part: fn(&DevicePlan) -> u64| {
+        let change = |(plan, share): &(&[DevicePlan], f64)| {
+            let far = plan.iter().find(|far| far.allocation.name == near.allocation.name).unwrap_or(near);
+            share * (part(far) as f64 - part(near) as f64)
+        };
+        (part(near) as f64 + steps.iter().map(change).sum::<f64>()) as u64
+    };
+    let allocation = Allocation {
+        weights_bytes: at(|plan| plan.allocation.weights_bytes),
+        mapped_bytes: at(|plan| plan.allocation.mapped_bytes),
+        cache_bytes: at(|plan| plan.allocation.cache_bytes),
+        compute_bytes: at(|plan| plan.allocation.compute_bytes),
+        draft_bytes: at(|plan| plan.allocation.draft_bytes),
+        draft_cache_bytes: at(|plan| plan.allocation.draft_cache_bytes),
+        ..near.allocation.clone()
+    };
+    let overhead_bytes = at(|plan| plan.overhead_bytes);
+    let total_bytes = allocation.buffer_bytes() + overhead_bytes;
+    let mut device = DevicePlan { allocation, overhead_bytes, total_bytes, ..near.clone() };
+    // An exact plan would leave less to other chats sooner than not fit.
+    let given_up = if is_elastic { device.saved_bytes.min(device.excess().max(0) as u64) } else { 0 };
+    for figure in [&mut device.saved_bytes, &mut device.overhead_bytes, &mut device.total_bytes] {
+        *figure = figure.saturating_sub(given_up);
+    }
+    device
 }

@@ -4,8 +4,10 @@
 use super::auto_drafter::with_drafter_if_room;
 use super::load_mode::with_load_mode;
 use super::placement::{Candidate, Ladder, gpu_layers, splits_freely};
+use super::quickest::{Placed, quickest_placement};
 use super::search::first_fitting;
 use super::selection::{Selection, names, select};
+use super::slots::with_slots;
 use super::{CONTEXT_STEP, Plan, Planner, saved};
 use crate::memory::{Device, DeviceKind};
 use crate::model::ModelInfo;
@@ -29,7 +31,9 @@ impl Contexts {
         let cap = AUTO_CONTEXT_CAP.max(minimum);
         let (most, limit) = match settings.get(&keys::CTX_SIZE) {
             ContextSize::Tokens(tokens) => return Self { least: tokens, most: tokens, limit: None },
-            ContextSize::Auto if cap < trained => (cap, "the most that auto takes"),
+            ContextSize::Auto if cap < trained => {
+                (cap, "to start with. It grows when a chat needs more and there is room")
+            }
             ContextSize::Auto | ContextSize::Max => (trained, "the model's own limit"),
         };
         Self { least: minimum.min(most), most, limit: Some(limit) }
@@ -60,11 +64,13 @@ impl Planner<'_> {
         let fitted = match self.all_on_one_device(&selection, &contexts)? {
             Some(candidate) => candidate,
             None => {
-                let (settings, gpus) = self.fastest_placement(&selection, contexts.least)?;
+                let (settings, gpus) =
+                    quickest_placement(self, asked, &selection, contexts.least, &mut notes)?;
                 self.largest_context(settings, &gpus, &contexts)?
             }
         };
         let fitted = with_drafter_if_room(self, fitted, &unresolved, &mut other_notes)?;
+        let fitted = with_slots(self, fitted, &mut other_notes)?;
         let fitted = with_load_mode(self, fitted, &mut other_notes)?;
         let Candidate { settings, devices } = saved::resolve(fitted, &mut other_notes);
         let mut plan = Plan::new(settings, devices, Vec::new(), Vec::new());
@@ -81,6 +87,7 @@ impl Planner<'_> {
         let mut notes = selection.notes;
         let settings = rules::resolve(&selection.settings, self.models, self.math_cores, &mut notes)
             .with(&keys::CTX_SIZE, Contexts::new(asked, model).least)
+            .with(&keys::PARALLEL, rules::slots(asked))
             .with(&keys::DEVICE, names(&selection.gpus).as_str());
         let warning = "The memory could not be planned, so this load may run out of it.".to_owned();
         Ok(Plan::new(Ladder::new(asked, model).at(0, settings), Vec::new(), notes, vec![warning]))
@@ -101,12 +108,14 @@ impl Planner<'_> {
         Ok((candidate.gpu_excess() <= 0 && candidate.cpu().excess() <= 0).then_some(candidate))
     }
 
-    fn fastest_placement<'a>(
+    /// The first rung of the ladder that holds `context`.
+    pub(super) fn first_placement<'a>(
         &mut self,
         selection: &Selection<'a>,
+        settings: Settings,
         context: u32,
-    ) -> Result<(Settings, Vec<&'a Device>)> {
-        let settings = selection.settings.clone().with(&keys::CTX_SIZE, context);
+    ) -> Result<Placed<'a>> {
+        let settings = settings.with(&keys::CTX_SIZE, context);
         let ladder = Ladder::new(&settings, &self.models.target);
         let gpus = &selection.gpus;
         let is_auto = settings.get(&keys::N_GPU_LAYERS) == Layers::Auto;
@@ -194,6 +203,17 @@ fn describe_placement(
     }
     if let (None, Some(count @ 1..)) = (asked.get(&keys::N_CPU_MOE), plan.settings.get(&keys::N_CPU_MOE)) {
         notes.push(format!("The experts of {count} layers stay on the CPU, to make room."));
+    }
+    if asked.get(&keys::MOE_CACHE_MIB) > 0 {
+        let is_used =
+            rules::moe_cache_bytes(&plan.settings) > 0 && rules::has_weights_on_cpu(&plan.settings, 0);
+        notes.push(match is_used {
+            true => "The GPU's cache for experts is counted with its KV cache.".into(),
+            false => {
+                "The GPU's cache for experts is not used, since no layer on a GPU keeps its experts in RAM."
+                    .into()
+            }
+        });
     }
     if plan.settings.get(&keys::TENSOR_SPLIT) != asked.get(&keys::TENSOR_SPLIT) {
         notes.push(format!(

@@ -1,10 +1,11 @@
 //! Changes that make a plan fit. Each is planned before it is offered.
 
 use super::placement::gpu_layers;
-use super::{Plan, Planner};
+use super::{Need, Plan, Planner};
 use crate::speculation::Drafter;
-use crate::units::grouped;
-use crate::{Code, Fix, Result, Settings, keys};
+use crate::speed::Predictor;
+use crate::units::{grouped, speed};
+use crate::{Code, Fix, Result, Settings, keys, rules};
 
 /// The least context that a fix will suggest.
 const SMALLEST_CONTEXT: u32 = 1024;
@@ -20,7 +21,9 @@ impl Planner<'_> {
         };
         let ranked = [
             self.fewer_saved_contexts(asked, plan)?,
+            self.fewer_slots(asked)?,
             self.smaller_micro_batch(asked)?,
+            self.no_moe_cache(asked)?,
             self.smaller_cache(asked, "q8_0", "Almost no loss of accuracy.")?,
             slight_cut,
             self.projector_on_cpu(asked, plan)?,
@@ -45,16 +48,24 @@ impl Planner<'_> {
     }
 
     fn confirmed(&mut self, asked: &Settings, fix: Fix) -> Result<Option<Fix>> {
-        Ok(self.fitting(asked, &fix.set)?.map(|plan| match plan.devices[0].excess() {
-            1.. => Fix {
-                cost: Some(format!(
-                    "{} Weights are read from disk, which is very slow.",
-                    fix.cost.unwrap_or_default()
-                )),
-                ..fix
-            },
-            _ => fix,
-        }))
+        let Some(plan) = self.fitting(asked, &fix.set)? else { return Ok(None) };
+        let speed = if plan.is_within_memory() {
+            let predictor = Predictor::new(&self.models.target, &plan.settings, self.devices);
+            let seconds = predictor.and_then(|predictor| (self.time)(&predictor.writing(0), Need::ToShow));
+            seconds.map(|seconds| format!("It would write about {} tokens a second.", speed(1.0 / seconds)))
+        } else {
+            Some("Weights are read from disk, which is very slow.".into())
+        };
+        let sentences: Vec<_> = fix.cost.into_iter().chain(speed).collect();
+        Ok(Some(Fix { cost: (!sentences.is_empty()).then(|| sentences.join(" ")), ..fix }))
+    }
+
+    fn no_moe_cache(&mut self, asked: &Settings) -> Result<Option<Fix>> {
+        let 1.. = asked.get(&keys::MOE_CACHE_MIB) else { return Ok(None) };
+        self.confirmed(
+            asked,
+            rules::without_moe_cache().costing("The CPU computes the experts that are in RAM."),
+        )
     }
 
     fn smaller_context(&mut self, asked: &Settings, plan: &Plan) -> Result<Option<(u32, Fix)>> {
@@ -76,8 +87,14 @@ impl Planner<'_> {
         self.confirmed(asked, fix.and(&keys::CTX_CHECKPOINTS, "auto").costing("More of them are read again."))
     }
 
+    fn fewer_slots(&mut self, asked: &Settings) -> Result<Option<Fix>> {
+        let Some(2..) = asked.get(&keys::PARALLEL) else { return Ok(None) };
+        let fix = Fix::new("Write only as many replies at once as fit", &keys::PARALLEL, "auto");
+        self.confirmed(asked, fix.costing("More requests wait for their turn."))
+    }
+
     fn smaller_micro_batch(&mut self, asked: &Settings) -> Result<Option<Fix>> {
-        for size in [512, 256, 128].into_iter().filter(|size| *size < asked.get(&keys::UBATCH_SIZE)) {
+        for size in [512, 256, 128].into_iter().filter(|size| *size < rules::micro_batch(asked)) {
             let fix = Fix::new(format!("Use a micro-batch of {size}"), &keys::UBATCH_SIZE, size);
             if let Some(fix) = self.confirmed(asked, fix.costing("Long prompts are read more slowly."))? {
                 return Ok(Some(fix));

@@ -9,16 +9,20 @@ mod fit;
 mod fixes;
 mod load_mode;
 mod placement;
+mod quickest;
+mod resize;
 mod saved;
 mod search;
 mod selection;
 mod shortage;
+mod slots;
 
 use serde::{Deserialize, Serialize};
 
 pub use budget::{cap_bytes, embedder_bytes};
 pub use curves::{Curve, Estimator, curves, estimator};
 pub use embedder::plan_embedder;
+pub use resize::{Resize, plan_resize};
 pub use saved::without_saved_contexts;
 pub use selection::{gpus_of, pin_devices};
 pub use shortage::Shortage;
@@ -26,6 +30,7 @@ pub use shortage::Shortage;
 use crate::memory::{Allocation, CPU, Device, device_label};
 use crate::rules::Models;
 use crate::settings::{ContextSize, Layers, Spec};
+use crate::speed::{Speed, Work};
 use crate::units::bytes;
 use crate::{Code, Failure, Fix, Phase, Result, Settings, keys};
 
@@ -35,6 +40,18 @@ pub const CONTEXT_STEP: u32 = 256;
 /// A dry run of settings that hold no `auto`.
 pub type Measure<'a> = &'a mut dyn FnMut(&Settings) -> Result<Vec<Allocation>>;
 
+/// How many seconds some work takes, if that is known or can be found out.
+pub type Time<'a> = &'a mut dyn FnMut(&Work, Need) -> Option<f64>;
+
+/// What a time is wanted for.
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub enum Need {
+    /// The plan depends on it, so it is worth timing the devices for.
+    ToChoose,
+    /// The speed of writing.
+    ToShow,
+}
+
 pub struct Planner<'a> {
     pub models: &'a Models,
     /// Every device, the CPU included, with the memory that will be free for this load.
@@ -43,6 +60,7 @@ pub struct Planner<'a> {
     /// Whether the system gives huge pages to a process's own memory.
     pub has_huge_pages: bool,
     pub measure: Measure<'a>,
+    pub time: Time<'a>,
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize)]
@@ -61,6 +79,8 @@ pub struct Plan {
     pub shortfall: Option<String>,
     /// Ranked by cost, and each planned to fit. [`Planner::fixes`] finds them.
     pub fixes: Vec<Fix>,
+    /// None where it cannot be told, or the devices have not been timed.
+    pub speed: Option<Speed>,
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize)]
@@ -135,7 +155,16 @@ impl Plan {
             }
         }
         let shortfall = (!shortfalls.is_empty()).then(|| shortfalls.join(" "));
-        Self { fits: shortfall.is_none(), settings, devices, notes, warnings, shortfall, fixes: Vec::new() }
+        Self {
+            fits: shortfall.is_none(),
+            settings,
+            devices,
+            notes,
+            warnings,
+            shortfall,
+            fixes: Vec::new(),
+            speed: None,
+        }
     }
 
     pub fn context_tokens(&self) -> u32 {
@@ -143,6 +172,11 @@ impl Plan {
             ContextSize::Tokens(tokens) => tokens,
             ContextSize::Auto | ContextSize::Max => unreachable!("a plan's context is resolved"),
         }
+    }
+
+    /// Whether it holds all that it computes with. Otherwise the disk or the driver sets its speed.
+    pub fn is_within_memory(&self) -> bool {
+        !self.devices.is_empty() && self.devices.iter().all(|device| device.excess() <= 0)
     }
 
     /// The refusal of a plan that does not fit.

@@ -32,10 +32,11 @@ fn allocate(settings: &Settings, model: &ModelInfo) -> Vec<Allocation> {
         let expert_holder = if layer < settings.get(&keys::N_CPU_MOE).unwrap_or(0) { 0 } else { holder };
         all[holder].weights_bytes += 400 * MIB - experts;
         all[expert_holder].weights_bytes += experts;
-        all[holder].cache_bytes += u64::from(tokens) * bytes_per_token;
+        all[holder].cache_bytes +=
+            u64::from(tokens) * bytes_per_token + u64::from(crate::rules::slots(settings) - 1) * MIB;
     }
     all[0].mapped_bytes = if settings.get(&keys::LOAD_MODE) == "none" { 0 } else { all[0].weights_bytes };
-    all.iter_mut().for_each(|held| held.compute_bytes = u64::from(settings.get(&keys::UBATCH_SIZE)) * MIB);
+    all.iter_mut().for_each(|held| held.compute_bytes = u64::from(crate::rules::micro_batch(settings)) * MIB);
     all
 }
 
@@ -66,7 +67,18 @@ fn settings(pairs: &str) -> Settings {
 }
 
 fn on<T>(gpus: &[Device], ram: u64, has_experts: bool, work: impl FnOnce(&mut Planner) -> T) -> T {
+    timed_by(|_| None, gpus, ram, has_experts, work)
+}
+
+fn timed_by<T>(
+    seconds: impl Fn(&Work) -> Option<f64>,
+    gpus: &[Device],
+    ram: u64,
+    has_experts: bool,
+    work: impl FnOnce(&mut Planner) -> T,
+) -> T {
     let target = ModelInfo {
+        anatomy: crate::speed::tests::anatomy(LAYERS, has_experts),
         layers: LAYERS,
         trained_context: Some(262_144),
         attention_width: 2048,
@@ -82,6 +94,7 @@ fn on<T>(gpus: &[Device], ram: u64, has_experts: bool, work: impl FnOnce(&mut Pl
         math_cores: 8,
         has_huge_pages: true,
         measure: &mut measure,
+        time: &mut |work, _| seconds(work),
     })
 }
 
@@ -104,6 +117,41 @@ fn auto_is_capped_max_is_not_and_fit_ctx_is_a_minimum() {
     assert_eq!(context("ctx-size=1000"), 1000);
     let tight = plan(&[card("CUDA0", "a", 20_000)], "fit-ctx=65536");
     assert!(tight.fits && tight.context_tokens() >= 65_536 && tight.outcome().gpu_layers < LAYERS);
+}
+
+#[test]
+fn auto_takes_the_slots_that_cost_no_context_and_no_layer() {
+    let mut counts = Vec::new();
+    for free in (14_000..24_000).step_by(37) {
+        let cards = [card("CUDA0", "a", free)];
+        let (auto, single) = (plan(&cards, ""), plan(&cards, "parallel=1"));
+        let slots = crate::rules::slots(&auto.settings);
+        assert!(auto.fits && chosen(&auto) == chosen(&single), "{free}");
+        let one_more = auto.settings.clone().with(&keys::PARALLEL, slots + 1);
+        assert!(
+            slots == 8 || !on(&cards, 64_000, false, |planner| planner.plan(&one_more).unwrap()).fits,
+            "{free}"
+        );
+        counts.push(slots);
+    }
+    assert!([1, 2, 8].iter().all(|slots| counts.contains(slots)), "{counts:?}");
+}
+
+#[test]
+fn a_resize_takes_the_context_that_fits_and_moves_no_layer() {
+    let loaded = plan(&[card("CUDA0", "a", 16_000)], "");
+    let resized = |free, least_tokens| {
+        let resize = Resize { loaded: loaded.clone(), least_tokens, most_tokens: 65_536 };
+        on(&[card("CUDA0", "a", free)], 64_000, false, |planner| {
+            plan_resize(planner, &Settings::default(), &resize).unwrap()
+        })
+    };
+    let (ample, some, none) = (resized(80_000, 8192), resized(18_000, 8192), resized(16_000, 8192));
+    assert_eq!([ample.fits, some.fits, none.fits], [true, true, false]);
+    assert!(ample.context_tokens() == 65_536 && (8192..32_768).contains(&some.context_tokens()));
+    assert!(
+        chosen(&loaded).1 < LAYERS && [ample, some].iter().all(|plan| chosen(plan).1 == chosen(&loaded).1)
+    );
 }
 
 #[test]
@@ -229,6 +277,15 @@ fn an_estimate_follows_one_slider_and_nothing_else() {
                     && rough.fits == exact.fits
             );
         }
+        // Near the limit, an exact plan gives up slots sooner than not fit.
+        for tokens in (30_000..40_000).step_by(512) {
+            let moved = asked.clone().with(&keys::CTX_SIZE, tokens);
+            assert_eq!(
+                estimator.estimate(&moved).unwrap().fits,
+                planner.plan(&moved).unwrap().fits,
+                "{tokens}"
+            );
+        }
         assert!(estimator.estimate(&asked.merged(&settings("ctx-size=512 ubatch-size=64"))).is_none());
     });
 }
@@ -318,4 +375,37 @@ fn a_missing_cuda_or_rocm_device_offers_vulkan_first() {
         let failure = on(&[card("Vulkan0", "", 24_000)], 64_000, false, |planner| planner.plan(&asked));
         assert_eq!(failure.unwrap_err().fixes[0].set.get(&keys::DEVICE), "Vulkan0");
     }
+}
+
+#[test]
+fn predicted_time_chooses_the_micro_batch_and_what_stays_in_ram() {
+    use crate::speed::{Kernel, tests::seconds};
+    let choose = |free, pairs, exchange_seconds: f64| {
+        let exchanges = |work: &Work| work.seconds(|run| Some(f64::from(run.kernel == Kernel::Exchange)));
+        let seconds = |work: &Work| Some(seconds(work)? + exchange_seconds * exchanges(work)?);
+        let plan = timed_by(seconds, &[card("CUDA0", "a", free)], 64_000, true, |it| {
+            it.plan(&settings(pairs)).unwrap()
+        });
+        assert!(plan.is_within_memory());
+        (crate::rules::micro_batch(&plan.settings), plan.outcome().layers_with_cpu_experts > 0)
+    };
+    assert_eq!(choose(12_000, "", 0.0), (2048, true));
+    assert_eq!(choose(12_000, "ubatch-size=512", 0.0), (512, true));
+    assert_eq!(choose(80_000, "", 0.0), (512, false));
+    // Experts in RAM send each token there and back in every layer.
+    assert_eq!(choose(12_000, "ubatch-size=512", 0.02), (512, false));
+}
+
+#[test]
+fn each_fix_says_how_fast_it_would_be() {
+    timed_by(crate::speed::tests::seconds, &[card("CUDA0", "a", 24_000)], 64_000, false, |planner| {
+        let asked = settings("n-gpu-layers=all ctx-size=65536");
+        let plan = planner.plan(&asked).unwrap();
+        let speed = |fix: &Fix| {
+            fix.cost.as_ref()?.split_once("write about ")?.1.split(' ').next()?.parse::<f64>().ok()
+        };
+        let speeds: Vec<_> =
+            planner.fixes(&asked, &plan).unwrap().iter().map(|fix| speed(fix).unwrap()).collect();
+        assert!(speeds[0] == 29.0 && speeds[speeds.len() - 1] < 15.0, "{speeds:?}");
+    });
 }

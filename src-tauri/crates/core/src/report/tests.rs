@@ -21,6 +21,7 @@ fn plan(settings: Settings, note: &str) -> Plan {
     };
     let notes = vec![note.into()];
     Plan {
+        speed: None,
         fits: true,
         settings,
         devices: vec![device],

@@ -1,6 +1,6 @@
 //! How long a draft may be, from a drafter and from repeated text.
 
-use super::Models;
+use super::{Models, micro_batch};
 use crate::speculation::{Drafter, Speculation};
 use crate::{Code, Failure, Fix, Result, Settings, keys};
 
@@ -44,10 +44,6 @@ impl DraftLengths {
             trained_length(settings, models).filter(|_| settings.get(&keys::SPEC_DRAFT_N_MAX).is_none());
         Self { drafter: lengths.drafter.min(limit.unwrap_or(u32::MAX)), ..lengths }
     }
-}
-
-fn micro_batch(settings: &Settings) -> u32 {
-    settings.get(&keys::UBATCH_SIZE).min(settings.get(&keys::BATCH_SIZE))
 }
 
 fn trained_length(settings: &Settings, models: &Models) -> Option<u32> {

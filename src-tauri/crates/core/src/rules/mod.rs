@@ -5,7 +5,9 @@ mod availability;
 mod caches;
 mod draft_lengths;
 mod drafting;
+mod experts;
 mod kernels;
+mod slots;
 
 pub use availability::{Unavailable, unavailable};
 pub use caches::is_quantized;
@@ -14,11 +16,15 @@ pub use drafting::{
     draft_model_path, drafter_for, speculation_off, wanted_draft_model, with_auto_drafter,
     without_draft_model,
 };
+pub use experts::{moe_cache_bytes, without_moe_cache};
 pub use kernels::{check_kernels, missing_kernel};
+pub use slots::{most_auto_slots, most_outputs, one_reply_at_a_time, prompt_piece, slots};
 
 use crate::model::ModelInfo;
 use crate::settings::Layers;
 use crate::{Code, Failure, Fix, Result, Settings, keys};
+
+const USUAL_MICRO_BATCH: u32 = 512;
 
 /// The model and, if the settings use one, the draft model.
 #[derive(Debug, Clone, Default, PartialEq)]
@@ -32,6 +38,8 @@ pub struct Models {
 pub fn check(settings: &Settings, models: &Models) -> Result<()> {
     caches::check(settings, &models.target, &keys::CACHE_TYPE_K, &keys::CACHE_TYPE_V)?;
     check_projector(models)?;
+    experts::check(settings, &models.target)?;
+    slots::check(settings, &models.target)?;
     drafting::check(settings, models)
 }
 
@@ -58,7 +66,8 @@ pub fn resolve(settings: &Settings, models: &Models, math_cores: u32, notes: &mu
         math_cores
     });
     let batch = settings.get(&keys::BATCH_SIZE);
-    if batch < settings.get(&keys::UBATCH_SIZE) {
+    let micro_batch = settings.get(&keys::UBATCH_SIZE).unwrap_or(USUAL_MICRO_BATCH);
+    if batch < micro_batch {
         notes.push(format!("Micro-batches hold {batch} tokens, since they cannot exceed the batch size."));
     }
     if !models.target.has_chat_template && settings.get(&keys::CHAT_TEMPLATE_FILE).is_none() {
@@ -67,6 +76,7 @@ pub fn resolve(settings: &Settings, models: &Models, math_cores: u32, notes: &mu
     let resolved = settings
         .clone()
         .with(&keys::SPEC_TYPE, settings.effective(&keys::SPEC_TYPE.spec))
+        .with(&keys::UBATCH_SIZE, micro_batch)
         .with(&keys::THREADS, threads)
         .with(&keys::THREADS_BATCH, settings.get(&keys::THREADS_BATCH).unwrap_or(threads));
     draft_lengths::resolve(resolved, models, notes)
@@ -86,16 +96,21 @@ pub fn has_weights_on_cpu(settings: &Settings, layers: u32) -> bool {
         || !settings.get(&keys::OVERRIDE_TENSOR).is_empty()
 }
 
+/// For resolved settings: whether a GPU fetches weights from RAM for a large batch.
+pub fn fetches_weights(settings: &Settings, layers: u32) -> bool {
+    settings.get(&keys::DEVICE) != "none" && has_weights_on_cpu(settings, layers)
+}
+
 /// How many tokens reading ahead starts with. A few let a message through soonest. But from 32 tokens on, a GPU
 /// fetches the weights in RAM for each batch, which takes as long for a full one as for that few.
 pub fn first_batch_ahead(settings: &Settings, layers: u32) -> u32 {
     const FEW: u32 = 8;
-    let is_fetched = settings.get(&keys::DEVICE) != "none" && has_weights_on_cpu(settings, layers);
-    if is_fetched { micro_batch(settings) } else { FEW }
+    if fetches_weights(settings, layers) { micro_batch(settings) } else { FEW }
 }
 
+/// An `auto` that is not resolved yet counts as the usual size.
 pub fn micro_batch(settings: &Settings) -> u32 {
-    settings.get(&keys::UBATCH_SIZE).min(settings.get(&keys::BATCH_SIZE))
+    settings.get(&keys::UBATCH_SIZE).unwrap_or(USUAL_MICRO_BATCH).min(settings.get(&keys::BATCH_SIZE))
 }
 
 #[cfg(test)]

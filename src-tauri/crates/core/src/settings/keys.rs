@@ -32,6 +32,10 @@ const CACHE_TYPES: &[&str] = &["f32", "f16", "bf16", "q8_0", "q5_1", "q5_0", "q4
 /// What these come to changes nothing that a load computes.
 pub static OF_SAVED_CONTEXTS: [&Spec; 3] = [&CTX_CHECKPOINTS.spec, &CACHE_RAM.spec, &CACHE_DISK.spec];
 
+/// A loaded model takes new values of these without loading its weights again.
+pub static OF_CONTEXT_SIZE: [&Spec; 5] =
+    [&CTX_SIZE.spec, &FIT_CTX.spec, &PARALLEL.spec, &CTX_CHECKPOINTS.spec, &CACHE_RAM.spec];
+
 declare! {
     Model {
         MODEL: Option<PathBuf> = setting("model", "Model file", GGUF, "")
@@ -70,16 +74,19 @@ declare! {
         CTX_SIZE: ContextSize = setting("ctx-size", "Context size", integer(1, MAX_CONTEXT), "auto")
             .words(&["auto", "max"]).synonyms(&[("0", "max")]).unit("tokens").flags(&["-c"])
             .slider(512.0, 131_072.0, 256.0).basic()
-            .help("How much of a chat the model can see. Auto is what fits up to 32,768; max is all that fits.");
+            .help("How much of a chat the model can see. Auto starts at up to 32,768 and grows when needed; max is all that fits.");
+        PARALLEL: Option<u32> = setting("parallel", "Replies at once", integer(1, 64), "auto")
+            .words(AUTO).synonyms(&[("-1", "auto")]).flags(&["-np"])
+            .help("How many replies the model writes at the same time. They share the context. Auto is up to 8, in spare memory.");
         FIT_CTX: u32 = setting("fit-ctx", "Minimum context", integer(1, MAX_CONTEXT), "4096")
             .unit("tokens").flags(&["-fitc"])
             .help("A minimum, not a limit: auto and max give up GPU layers sooner than go below it.");
         BATCH_SIZE: u32 = setting("batch-size", "Batch size", integer(1, 65_536), "2048")
             .unit("tokens").flags(&["-b"])
             .help("The most tokens handed to the engine at once.");
-        UBATCH_SIZE: u32 = setting("ubatch-size", "Micro-batch size", integer(1, 65_536), "512")
-            .unit("tokens").flags(&["-ub"])
-            .help("Tokens computed together. Larger reads prompts faster and takes more memory.");
+        UBATCH_SIZE: Option<u32> = setting("ubatch-size", "Micro-batch size", integer(1, 65_536), "auto")
+            .words(AUTO).unit("tokens").flags(&["-ub"])
+            .help("Tokens computed together. Larger can read prompts faster, and takes more memory. Auto is 512, or more where that is predicted to pay.");
         FLASH_ATTN: String = setting("flash-attn", "Flash attention", Kind::Choice, "auto")
             .words(&["auto", "on", "off"])
             .synonyms(ON_OFF).flags(&["-fa"])
@@ -131,6 +138,9 @@ declare! {
         CPU_MOE: bool = setting("cpu-moe", "All experts on the CPU", Kind::Flag, "false")
             .flags(&["-cmoe"]).per_model()
             .help("Keeps every layer's experts in RAM.");
+        MOE_CACHE_MIB: u32 = setting("moe-cache-mib", "GPU cache for experts", integer(0, 1 << 24), "0")
+            .unit("MiB").per_model()
+            .help("Keeps copies of the most used experts from RAM on the GPU. llama.cpp calls it experimental. 0 is off.");
         SPLIT_MODE: String = setting("split-mode", "Split mode", Kind::Choice, "layer")
             .words(&["layer", "none"]).flags(&["-sm"])
             .help("Layer shares the layers among the devices; none uses the main GPU alone.");

@@ -28,6 +28,7 @@ pub const REQUEST_FIELDS: &[(&str, &str)] = &[
     ("n_predict", "n-predict"),
     ("max_tokens", "n-predict"),
     ("max_completion_tokens", "n-predict"),
+    ("max_output_tokens", "n-predict"),
     ("stop", "stop"),
     ("stop_sequences", "stop"),
     ("ignore_eos", "ignore-eos"),

@@ -64,7 +64,7 @@ impl Costs {
         }
     }
 
-    /// None until a single token has been timed.
+    /// None until a decode has been timed.
     pub fn token_seconds(&self) -> Option<f64> {
         self.is_timed.then(|| self.logs[0].exp())
     }
@@ -90,10 +90,9 @@ impl Costs {
     pub fn learn(&mut self, size: usize, seconds: f64) {
         let seen = seconds.max(1e-9).ln();
         if !self.is_timed {
-            if size == 1 {
-                // The first decode also warms things up, so the next few outweigh it.
-                (self.logs[0], self.covariance[0][0], self.is_timed) = (seen, 0.25, true);
-            }
+            // The first decode also warms things up, so the next few outweigh it.
+            let of_token = seen - dot(&weights(size), &self.logs);
+            (self.logs[0], self.covariance[0][0], self.is_timed) = (of_token, 0.25, true);
             return;
         }
         self.covariance[0][0] += DRIFT_PER_TOKEN.powi(2) * self.of_batch(size);

@@ -25,7 +25,6 @@ pub struct Meter {
 #[derive(Debug, Clone, Default)]
 struct Tally {
     steps_since_plain: u32,
-    tokens: usize,
     seconds: f64,
     /// What the same tokens would have taken one at a time.
     plain_seconds: f64,
@@ -73,13 +72,13 @@ impl Meter {
         let decoding = step.drafter_seconds.unwrap_or(0.0) + step.decode_seconds + step.upkeep_seconds;
         self.plain_steps = self.plain_steps.saturating_add(is_plain.into());
         self.reply.steps_since_plain = if is_plain { 0 } else { self.reply.steps_since_plain + 1 };
-        self.reply.tokens += tokens;
         self.reply.seconds += seconds;
         self.reply.plain_seconds += seconds - decoding + tokens as f64 * token_seconds;
     }
 
-    pub fn tokens(&self) -> usize {
-        self.reply.tokens
+    /// For a decode that several replies shared. It says nothing of what any one of them gained.
+    pub fn count_shared(&mut self, tokens: usize, seconds: f64) {
+        self.costs.learn(tokens, seconds);
     }
 
     /// Of this reply so far.

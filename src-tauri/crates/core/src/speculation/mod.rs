@@ -10,7 +10,7 @@ mod odds;
 
 pub use costs::Costs;
 pub use gain::{Meter, Slowdown, slowdown};
-pub use governor::{Choice, DrafterTraits, Governor, Limits};
+pub use governor::{Choice, Company, DrafterTraits, Governor, Limits};
 pub use kinds::{Drafter, KINDS, Speculation};
 
 pub type Token = i32;
@@ -20,6 +20,8 @@ pub type Token = i32;
 pub struct Step {
     pub drafted: usize,
     pub accepted: usize,
+    /// If the draft was the start of what a grammar forces: how many tokens that had.
+    pub forced: Option<usize>,
     /// How long the drafter took to guess, if it was asked.
     pub drafter_seconds: Option<f64>,
     pub decode_seconds: f64,

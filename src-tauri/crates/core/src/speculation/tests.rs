@@ -57,17 +57,20 @@ impl Machine {
         let (mut place, mut cost, mut pace, mut drafts) = (1, 0.0, 0.02, Vec::new());
         while place < reply.len() {
             let room = if meter.needs_plain_step() { 0 } else { reply.len() - place - 1 };
-            let (drafted, accepted, drafting) = match (governor.choose(room, 0, &meter), self.drafter) {
-                (Choice::Copy(draft), _) => {
-                    (draft.len(), draft.iter().zip(&reply[place..]).take_while(|(a, b)| a == b).count(), None)
-                }
-                (Choice::Draft(length), Some((traits, chance))) => {
-                    let passes = if traits.kind == Drafter::Simple { length } else { traits.longest };
-                    let accepted = (0..length).take_while(|_| rng.f64() < chance).count();
-                    (length, accepted, Some(passes as f64 * traits.size))
-                }
-                _ => (0, 0, None),
-            };
+            let (drafted, accepted, drafting) =
+                match (governor.choose(room, 0, 0, Company::NONE, &meter), self.drafter) {
+                    (Choice::Copy(draft), _) => (
+                        draft.len(),
+                        draft.iter().zip(&reply[place..]).take_while(|(a, b)| a == b).count(),
+                        None,
+                    ),
+                    (Choice::Draft(length), Some((traits, chance))) => {
+                        let passes = if traits.kind == Drafter::Simple { length } else { traits.longest };
+                        let accepted = (0..length).take_while(|_| rng.f64() < chance).count();
+                        (length, accepted, Some(passes as f64 * traits.size))
+                    }
+                    _ => (0, 0, None),
+                };
             let follows_draft = drafted == 0 && drafts.last().is_some_and(|(_, length)| *length > 0);
             let decode = (self.curve)(drafted as f64 + 1.0) + if follows_draft { after_draft } else { 0.0 };
             let reread = if self.is_recurrent && accepted < drafted {
@@ -79,6 +82,7 @@ impl Machine {
             pace = (pace * (0.96 + 0.08 * rng.f64())).clamp(0.014, 0.028);
             let seconds = pace * if rng.f64() < 0.02 { 2.5 } else { 0.9 + 0.2 * rng.f64() };
             let step = Step {
+                forced: None,
                 drafted,
                 accepted,
                 drafter_seconds: drafting.map(|cost| cost * seconds),
@@ -180,13 +184,29 @@ fn the_estimated_gain_is_near_the_true_one() {
 }
 
 #[test]
-fn a_seeded_reply_drafts_alike_whatever_the_clock_says_unless_it_loses() {
+fn a_seeded_reply_drafts_alike_whatever_the_clock_says() {
     let (prompt, reply) = editing(&mut Rng::with_seed(1));
     let run = |curve, seed| {
         Machine { is_repeatable: true, ..Machine::new(curve) }.run(&prompt, &reply, &mut Rng::with_seed(seed))
     };
     assert_eq!(run(CPU, 1).drafts, run(GPU, 2).drafts);
-    assert!(run(HOPELESS, 1).gain > 0.9);
+    assert_eq!(run(CPU, 1).drafts, run(HOPELESS, 3).drafts);
+}
+
+#[test]
+fn a_draft_that_pays_alone_does_not_pay_in_a_batch_that_is_full_already() {
+    let limits = Limits { shortest: 0, longest_lookup: 31, longest_free_rollback: usize::MAX };
+    let drafts = |is_on_gpu, company| {
+        let meter = Meter::new(Costs::standard(is_on_gpu, false));
+        let drafter = DrafterTraits { kind: Drafter::Mtp, longest: 3, size: 0.1 };
+        Governor::new(limits, Some(drafter), meter.costs().clone()).choose(31, 0, 0, company, &meter)
+            != Choice::Plain
+    };
+    assert_eq!(
+        [Company::NONE, Company::Beside(7), Company::InStep(8)].map(|company| drafts(false, company)),
+        [true, false, false]
+    );
+    assert!(drafts(true, Company::InStep(2)));
 }
 
 #[test]
@@ -215,4 +235,16 @@ fn the_step_after_a_draft_and_a_restored_state_are_priced() {
             assert!((run.estimated_gain - run.gain).abs() < 0.05, "{} for {}", run.estimated_gain, run.gain);
         }
     }
+}
+
+#[test]
+fn forced_text_is_drafted_until_the_model_has_kept_splitting_it_otherwise() {
+    let meter = Meter::new(Costs::standard(false, false));
+    let limits = Limits { shortest: 0, longest_lookup: 31, longest_free_rollback: usize::MAX };
+    let mut governor = Governor::new(limits, None, meter.costs().clone());
+    let choose = |governor: &Governor, room| governor.choose(room, 6, 0, Company::NONE, &meter);
+    assert!(matches!(choose(&governor, 31), Choice::Forced(3..=6)));
+    assert_eq!(choose(&governor, 1), Choice::Forced(1));
+    (0..60).for_each(|_| governor.learn(&Step { drafted: 5, forced: Some(6), ..Step::default() }, &meter));
+    assert_eq!(choose(&governor, 31), Choice::Plain);
 }

@@ -71,6 +71,27 @@ pub fn parse(reply: &str) -> (String, Vec<ToolCall>) {
     (text, calls)
 }
 
+/// Of a reply that is still being written. The last may have only the start of its arguments.
+pub fn begun_calls(reply: &str) -> Vec<ToolCall> {
+    let (mut rest, mut calls) = (&reply[reply.find(OPENING).unwrap_or(reply.len())..], Vec::new());
+    while let Some((call, after)) = first_call(rest) {
+        calls.push(call);
+        rest = after.trim_start();
+    }
+    let open = rest.split_once("\"arguments\":").and_then(|(head, arguments)| {
+        let name = head.split_once("\"name\":")?.1.trim().strip_suffix(',')?;
+        let arguments = arguments.trim_start();
+        let mut values = serde_json::Deserializer::from_str(arguments).into_iter::<Value>();
+        let end = if values.next()?.is_ok() { values.byte_offset() } else { arguments.len() };
+        Some(ToolCall {
+            id: String::new(),
+            name: serde_json::from_str(name).ok()?,
+            arguments: arguments[..end].into(),
+        })
+    });
+    calls.into_iter().chain(open).collect()
+}
+
 /// By the end of its JSON, since an argument may hold the closing tag.
 fn first_call(text: &str) -> Option<(ToolCall, &str)> {
     let inside = text.strip_prefix(OPENING)?;
@@ -114,9 +135,11 @@ mod tests {
     #[test]
     fn a_call_that_is_cut_anywhere_keeps_its_text_and_nothing_shown_is_taken_back() {
         let reply = format!("é <b> {CALL}");
+        assert_eq!(begun_calls(&CALL[..51])[0].arguments, "{\"z\": \"</");
         for cut in reply.char_indices().map(|(end, _)| &reply[..end]) {
             assert_eq!(parse(cut), (cut.to_owned(), Vec::new()));
             assert!(parse(&reply).0.starts_with(before_calls(cut)), "{cut}");
+            assert!(super::super::SentCalls(begun_calls(cut)).lead_to(&parse(&reply).1), "{cut}");
         }
     }
 }

@@ -33,6 +33,50 @@ pub struct ToolCall {
     pub arguments: String,
 }
 
+/// More of a call that is being written.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct CallDelta {
+    /// Among the calls of its reply.
+    pub index: usize,
+    /// It has only the new part of its arguments.
+    pub call: ToolCall,
+    pub is_first: bool,
+}
+
+/// What has been sent of a reply's calls.
+#[derive(Debug, Default)]
+pub struct SentCalls(pub Vec<ToolCall>);
+
+impl SentCalls {
+    /// What `call` has beyond that, which then counts as sent. A call keeps the id that it was first sent with.
+    pub fn advance(&mut self, index: usize, call: &ToolCall) -> Option<CallDelta> {
+        let is_first = index == self.0.len();
+        if is_first {
+            self.0.push(ToolCall { arguments: String::new(), ..call.clone() });
+        }
+        let sent = self.0.get_mut(index)?;
+        let new = call.arguments.strip_prefix(&sent.arguments).filter(|new| is_first || !new.is_empty())?;
+        sent.arguments += new;
+        let call = ToolCall { id: sent.id.clone(), name: sent.name.clone(), arguments: new.into() };
+        Some(CallDelta { index, call, is_first })
+    }
+
+    pub fn add(&mut self, CallDelta { index, call, .. }: &CallDelta) {
+        match self.0.get_mut(*index) {
+            Some(sent) => sent.arguments += &call.arguments,
+            None => self.0.push(call.clone()),
+        }
+    }
+
+    /// Whether all that was sent is a start of `calls`.
+    pub fn lead_to(&self, calls: &[ToolCall]) -> bool {
+        let leads = |(sent, call): (&ToolCall, &ToolCall)| {
+            sent.name == call.name && call.arguments.starts_with(&sent.arguments)
+        };
+        self.0.len() <= calls.len() && self.0.iter().zip(calls).all(leads)
+    }
+}
+
 impl Tool {
     pub fn to_json(&self) -> String {
         let (name, description) = (json!(self.name), json!(self.description));

@@ -5,9 +5,10 @@ use std::path::Path;
 use crate::memory::{Device, DeviceKind};
 use crate::model::ModelInfo;
 use crate::plan::pin_devices;
-use crate::rules::{has_weights_on_cpu, is_quantized, uses_gpu};
+use crate::rules::{has_weights_on_cpu, is_quantized, micro_batch, uses_gpu};
 use crate::settings::{Key, Kind};
 use crate::speculation::Drafter;
+use crate::units::MIB;
 use crate::{Settings, Value, keys};
 
 const LOOKUPS: [&str; 5] = ["ngram-simple", "ngram-mod", "ngram-map-k", "ngram-map-k4v", "ngram-cache"];
@@ -170,6 +171,7 @@ impl Machine<'_> {
         set(&keys::N_GPU_LAYERS, "auto")
             .with(&keys::N_CPU_MOE, "auto")
             .with(&keys::CPU_MOE, false)
+            .with(&keys::MOE_CACHE_MIB, 0)
             .with(&keys::KV_OFFLOAD, true)
             .with(&keys::SPLIT_MODE, "layer")
             .with(&keys::MAIN_GPU, 0)
@@ -189,8 +191,25 @@ impl Machine<'_> {
             variations
                 .extend(self.model.has_experts.then(|| self.placed_by_plan().with(&keys::N_CPU_MOE, 0)));
             variations.push(self.placed_by_plan().with(&keys::KV_OFFLOAD, false));
+            variations.extend(self.expert_caches());
         }
         variations
+    }
+
+    /// Caches that hold the experts of several tokens, for which the plan makes room by moving more experts to RAM.
+    fn expert_caches(&self) -> Vec<Settings> {
+        let anatomy = &self.model.anatomy;
+        let of_token = anatomy.expert_sizes().last().unwrap_or(&0)
+            * u64::from(anatomy.experts_used)
+            * u64::from(self.model.layers);
+        let sizes = [2, 6]
+            .into_iter()
+            .filter(|tokens| tokens * anatomy.experts_used < anatomy.experts && of_token > 0);
+        let of_size = |tokens| {
+            self.placed_by_plan()
+                .with(&keys::MOE_CACHE_MIB, (u64::from(tokens) * of_token).div_ceil(MIB) as u32)
+        };
+        sizes.map(of_size).collect()
     }
 
     fn threads(&self) -> Vec<Settings> {
@@ -220,7 +239,7 @@ impl Machine<'_> {
         let sizes: &[u32] = if uses_gpu(self.planned) { &[512, 2048, 1024, 256] } else { &[512, 128, 1024] };
         let batch = self.present.get(&keys::BATCH_SIZE);
         let of_size = |size: &u32| set(&keys::UBATCH_SIZE, *size).with(&keys::BATCH_SIZE, batch.max(*size));
-        sizes.iter().map(of_size).collect()
+        sizes.iter().filter(|size| **size != micro_batch(self.planned)).map(of_size).collect()
     }
 
     fn cache_types(&self) -> Vec<Settings> {

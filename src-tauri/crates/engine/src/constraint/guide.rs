@@ -6,6 +6,7 @@ use llguidance::Matcher;
 use plimsoll_core::Failure;
 use regex::bytes::Regex;
 
+use super::foresight::foresee;
 use super::vocabulary::{Vocabulary, first_line};
 use crate::error::Result;
 use crate::llama::Token;
@@ -22,6 +23,8 @@ pub struct Guide {
     hidden: Vec<Token>,
     /// Until a call begins, where the model may choose.
     watch: Option<Watch>,
+    /// Another grammar that the reply may follow, for as long as it follows both.
+    alternative: Option<Box<Self>>,
 }
 
 /// Looks for the start of a call in free text.
@@ -54,12 +57,16 @@ impl Guide {
     ) -> Self {
         let is_marker = |token: &Token| markers.iter().any(|it| it.as_bytes() == vocabulary.bytes_of(*token));
         let hidden = vocabulary.controls.iter().copied().filter(|token| !is_marker(token)).collect();
-        Self { vocabulary, matcher, without_thought: None, hidden, watch }
+        Self { vocabulary, matcher, without_thought: None, hidden, watch, alternative: None }
     }
 
     /// A model may choose to think, but is not pushed into a thought because the token that it wanted was refused.
     pub fn or_without_thought(self, other: Option<Self>) -> Self {
         Self { without_thought: other.map(|other| other.matcher), ..self }
+    }
+
+    pub fn or(self, alternative: Self) -> Self {
+        Self { alternative: Some(alternative.into()), ..self }
     }
 
     /// Takes text that the reply already has. Says whether the grammar allows it.
@@ -70,8 +77,38 @@ impl Guide {
         })
     }
 
-    /// Most tokens are right as they are, and one is far quicker to try than all of them.
+    /// The text that is sure to follow the `latest` tokens, or nearly so.
+    pub fn foresee(&mut self, latest: &[Token]) -> Vec<u8> {
+        if self.watch.is_some() || self.alternative.is_some() {
+            return Vec::new();
+        }
+        let written: Vec<_> =
+            latest.iter().flat_map(|token| self.vocabulary.bytes_of(*token)).copied().collect();
+        foresee(&self.vocabulary, &mut self.matcher, &written)
+    }
+
     pub fn review(&mut self, token: Token, vocabulary_size: usize) -> Result<Verdict> {
+        let own = self.review_alone(token, vocabulary_size)?;
+        let Some(alternative) = &mut self.alternative else { return Ok(own) };
+        Ok(match (own, alternative.review_alone(token, vocabulary_size)?) {
+            (Verdict::Taken, Verdict::Taken) => Verdict::Taken,
+            (Verdict::Taken, _) => {
+                self.alternative = None;
+                Verdict::Taken
+            }
+            (_, Verdict::Taken) => {
+                self.alternative.take().into_iter().for_each(|alternative| *self = *alternative);
+                Verdict::Taken
+            }
+            (Verdict::Allowed(own), Verdict::Allowed(other)) => {
+                Verdict::Allowed(own.into_iter().zip(other).map(|(own, other)| own || other).collect())
+            }
+            (Verdict::Allowed(_), other) | (other, _) => other,
+        })
+    }
+
+    /// Most tokens are right as they are, and one is far quicker to try than all of them.
+    fn review_alone(&mut self, token: Token, vocabulary_size: usize) -> Result<Verdict> {
         let vocabulary = Rc::clone(&self.vocabulary);
         let is_hidden = self.hidden.binary_search(&token).is_ok();
         let text = if is_hidden { &[] } else { vocabulary.bytes_of(token) };

@@ -4,6 +4,7 @@
 //! `uniqueItems`, is checked when the reply has ended.
 
 mod expression;
+mod foresight;
 mod guide;
 mod parser;
 mod schema;
@@ -33,11 +34,13 @@ const MOST_REPAIRED_BYTES: usize = 32 << 10;
 
 pub struct Constraint {
     vocabulary: Rc<Vocabulary>,
-    /// Of the reply's text. Where it is set, there are no tools.
+    /// Of the reply's text, unless it calls a tool.
     answer: Option<Schema>,
     tools: Vec<(String, Schema)>,
     must_call: bool,
     allows_parallel_calls: bool,
+    /// The parser has to guess a value's type from its text, as the template writes no quotes around a string.
+    pub has_bare_strings: bool,
     /// For the reply's notes.
     pub notes: Vec<String>,
 }
@@ -58,6 +61,10 @@ pub fn reads_calls(rendered: &Rendered) -> bool {
     rendered.describe_parser().is_ok_and(|parser: Parser| parser.has(parser.root, tags::TOOL_NAME))
 }
 
+pub fn has_bare_strings(rendered: &Rendered) -> bool {
+    rendered.describe_parser().is_ok_and(|parser: Parser| parser.has(parser.root, tags::ARGUMENT))
+}
+
 impl Constraint {
     pub fn is_needed(conversation: &Conversation) -> bool {
         conversation.schema.is_some() || conversation.may_call()
@@ -69,7 +76,7 @@ impl Constraint {
         };
         let must_call = conversation.may_call() && conversation.tool_choice == ToolChoice::Required;
         let (mut tools, mut notes) = (Vec::new(), Vec::new());
-        for Tool { name, parameters, .. } in conversation.tools.iter().filter(|_| conversation.may_call()) {
+        for Tool { name, parameters, .. } in conversation.callable_tools() {
             let refuse =
                 |cause| Failure::invalid(format!("The schema of the tool {name} cannot be used: {cause}."));
             // One tool's broken schema must not keep an agent from all of its other tools.
@@ -96,7 +103,15 @@ impl Constraint {
         let answer = answer.map(|text| Schema::new(text)).transpose().map_err(unusable)?;
         answer.iter().try_for_each(|schema| usable(schema, schema.root())).map_err(unusable)?;
         let allows_parallel_calls = conversation.allows_parallel_calls;
-        Ok(Self { vocabulary, answer, tools, must_call, allows_parallel_calls, notes })
+        Ok(Self {
+            vocabulary,
+            answer,
+            tools,
+            must_call,
+            allows_parallel_calls,
+            has_bare_strings: false,
+            notes,
+        })
     }
 
     /// The tools as llama.cpp's parser is to know them.
@@ -110,13 +125,30 @@ impl Constraint {
     }
 
     pub fn guide(&self, opening: &Opening) -> Result<Guide> {
+        let guide = self.guide_to(self.answer.as_ref(), opening);
+        if self.answer.is_none() || self.tools.is_empty() {
+            return guide;
+        }
+        // A start that was given may rule one of them out.
+        match (guide, self.guide_to(None, opening)) {
+            (Ok(answer), Ok(call)) => Ok(answer.or(call)),
+            (answer, call) => answer.or(call),
+        }
+    }
+
+    /// With no `answer`, to a call.
+    fn guide_to(&self, answer: Option<&Schema>, opening: &Opening) -> Result<Guide> {
         let parser = match opening.rendered {
             Some(rendered) => rendered.describe_parser().map_err(unusable)?,
             None => Parser { root: 0, nodes: Vec::new() },
         };
         let syntax = |may_think| {
             let mut lark = Lark::default();
-            let goal = match &self.answer {
+            let goal = match answer {
+                // A space before it would settle the choice between an answer and a call.
+                Some(schema) if !self.tools.is_empty() => {
+                    Goal::Answer(lark.rule(Expression::Symbol(schema.as_lark(schema.root()))))
+                }
                 Some(schema) => Goal::Answer(lark.rule(Expression::Symbol(schema.answer_as_lark()))),
                 None if opening.has_tagged_calls => Goal::Answer(self.tagged_calls(&mut lark)),
                 None => Goal::Call,
@@ -195,6 +227,21 @@ impl Constraint {
         }
     }
 
+    /// Of the start of a call's arguments, the part that [`check`](Self::check) will leave as it is. None if there
+    /// is no such tool.
+    pub fn certain_part<'a>(&self, name: &str, arguments: &'a str) -> Option<&'a str> {
+        let (_, schema) = self.tools.iter().find(|(tool, _)| tool == name)?;
+        let ambiguous = if self.has_bare_strings { schema.ambiguous_arguments() } else { Vec::new() };
+        let is_outermost =
+            |end: &usize| serde_json::from_str::<Value>(&format!("{}0}}", &arguments[..*end])).is_ok();
+        let end_of = |name: &String| {
+            let key = format!("{}:", json!(name));
+            arguments.match_indices(&key).map(|(at, _)| at + key.len()).find(is_outermost)
+        };
+        let end = ambiguous.iter().filter_map(end_of).min().unwrap_or(arguments.len());
+        Some(&arguments[..if schema.is_loosened { 0 } else { end }])
+    }
+
     /// The last guard. A reply that was cut short says so itself, and only its calls must be right.
     pub fn check(&self, text: &str, calls: &mut [ToolCall], is_cut_short: bool) -> Result<()> {
         for call in calls.iter_mut() {
@@ -207,7 +254,9 @@ impl Constraint {
             let arguments: Value = serde_json::from_str(&call.arguments).unwrap_or_default();
             let Some(fault) = schema.fault(&arguments) else { continue };
             let broken = || format!("The model called {name} with arguments that break its schema: {fault}.");
-            call.arguments = schema.retyped(&arguments).ok_or_else(|| invalid_reply(broken()))?.to_string();
+            let retyped = schema.retyped(&arguments).ok_or_else(|| invalid_reply(broken()))?;
+            call.arguments =
+                going_on_from(self.certain_part(name, &call.arguments).unwrap_or_default(), &retyped);
         }
         if is_cut_short {
             return Ok(());
@@ -217,14 +266,24 @@ impl Constraint {
                 "The model had to call a tool, and its reply ended without a call.".into(),
             ));
         }
-        let fault = self.answer.as_ref().and_then(|schema| match serde_json::from_str(text) {
-            Ok(answer) => schema.fault(&answer),
-            Err(error) => Some(format!("it is not JSON ({error})")),
+        let fault = self.answer.as_ref().filter(|_| calls.is_empty()).and_then(|schema| {
+            match serde_json::from_str(text) {
+                Ok(answer) => schema.fault(&answer),
+                Err(error) => Some(format!("it is not JSON ({error})")),
+            }
         });
         fault.map_or(Ok(()), |fault| {
             Err(invalid_reply(format!("The model's reply breaks its schema: {fault}.")))
         })
     }
+}
+
+/// `arguments` as JSON. It keeps the spaces of `start`, which ends after a key and may have been streamed.
+fn going_on_from(start: &str, arguments: &Value) -> String {
+    let whole = arguments.to_string();
+    let compact = serde_json::from_str::<Value>(&format!("{start}0}}")).map(|start| start.to_string());
+    let rest = compact.ok().and_then(|compact| whole.strip_prefix(compact.strip_suffix("0}")?));
+    rest.map_or_else(|| whole.clone(), |rest| format!("{start}{rest}"))
 }
 
 /// Of a broken schema. A parser of tagged arguments reads only those whose names it was given.

@@ -28,6 +28,8 @@ pub struct Schema {
     /// Holds the narrowed schema at [`ROOT`].
     document: Value,
     validator: Validator,
+    /// Its grammar lets through values of the wrong type.
+    pub is_loosened: bool,
 }
 
 impl Schema {
@@ -41,7 +43,7 @@ impl Schema {
             .map_err(|error| with_place(&error))?;
         let has_intersection = has_intersection(&schema);
         narrow(&mut schema, !has_intersection);
-        Ok(Self { document: json!({ "$defs": { "root": schema } }), validator })
+        Ok(Self { document: json!({ "$defs": { "root": schema } }), validator, is_loosened: false })
     }
 
     pub fn root(&self) -> &Value {
@@ -56,6 +58,7 @@ impl Schema {
     /// For a schema that no grammar can be made of. The final check stays as it is.
     pub fn guide_by(&mut self, looser: Value) {
         self.document["$defs"]["root"] = looser;
+        self.is_loosened = true;
     }
 
     /// The first rule that `value` breaks.
@@ -74,6 +77,21 @@ impl Schema {
             };
         }
         (retyped.is_object() && self.validator.is_valid(&retyped)).then_some(retyped)
+    }
+
+    /// The arguments that [`retyped`](Self::retyped) may change: those with a place for both a string and another type.
+    pub fn ambiguous_arguments(&self) -> Vec<String> {
+        let arguments = self.properties(self.root()).into_iter();
+        arguments.filter(|it| self.is_ambiguous(&it.schema, 1)).map(|it| it.name).collect()
+    }
+
+    fn is_ambiguous(&self, part: &Value, depth: usize) -> bool {
+        let variants = self.variants(part);
+        let has = |name: &str| variants.iter().any(|variant| variant["type"] == name);
+        has("string") && variants.iter().any(|variant| variant["type"] != "string")
+            || depth < OUTLINE_DEPTH
+                && (has("array") && self.is_ambiguous(&self.items(part), depth + 1)
+                    || self.properties(part).iter().any(|it| self.is_ambiguous(&it.schema, depth + 1)))
     }
 
     /// The JSON text of a part of this schema, in Lark. llguidance cannot allow spaces within it and not before it,

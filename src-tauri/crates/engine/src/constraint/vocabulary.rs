@@ -58,9 +58,21 @@ impl Vocabulary {
 
     /// The matcher as it is after `text`, if its grammar allows that.
     pub fn after(&self, matcher: &Matcher, text: &[u8]) -> Option<Matcher> {
-        let tokens: Vec<_> = text.iter().map(|byte| self.size + u32::from(*byte)).collect();
         let mut matcher = matcher.clone();
-        (matcher.try_consume_tokens(&tokens).ok()? == tokens.len()).then_some(matcher)
+        self.advance(&mut matcher, text).then_some(matcher)
+    }
+
+    /// Says whether its grammar allowed all of `text`.
+    pub fn advance(&self, matcher: &mut Matcher, text: &[u8]) -> bool {
+        let tokens: Vec<_> = text.iter().map(|byte| self.size + u32::from(*byte)).collect();
+        matcher.try_consume_tokens(&tokens).is_ok_and(|taken| taken == tokens.len())
+    }
+
+    /// The visible ASCII characters that may come next.
+    pub fn next_signs(&self, matcher: &mut Matcher) -> impl Iterator<Item = u8> {
+        (b'!'..=b'~').filter(move |byte| {
+            matcher.validate_tokens(&[self.size + u32::from(*byte)]).is_ok_and(|valid| valid == 1)
+        })
     }
 }
 

@@ -1,4 +1,4 @@
-//! A llama.cpp context that holds one sequence.
+//! A llama.cpp context that holds a sequence in each of its slots.
 
 use std::collections::BTreeMap;
 use std::ffi::c_void;
@@ -8,6 +8,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Instant;
 
 use llama_cpp_sys_4 as sys;
+use plimsoll_contexts::Slot;
 use plimsoll_core::memory::{Allocation, CPU};
 
 use plimsoll_core::Settings;
@@ -18,23 +19,20 @@ use super::{Devices, Model, Token, owned_text};
 use crate::activity::{self, Timings};
 use crate::error::{Error, Result};
 
-pub(super) const SEQUENCE: sys::llama_seq_id = 0;
-
 pub struct Context {
     pub(super) raw: NonNull<sys::llama_context>,
     pub model: Rc<Model>,
     /// How many tokens of its last batch it can take back without a snapshot. Only a recurrent state has a limit.
     pub free_rollback: usize,
     /// A copy of the recurrent state. The buffer is kept, as it can be hundreds of MiB.
-    snapshot: Vec<u8>,
+    pub(super) snapshot: Vec<u8>,
     /// The most logits that one batch may ask for.
     pub most_outputs: usize,
     pub timings: Timings,
-    /// Whether the cells have only been appended to since they were empty.
+    /// Whether the cells have only been appended to since they were empty, and all by `first_slot`.
     pub(super) is_in_order: bool,
+    pub(super) first_slot: Option<Slot>,
     pub(super) cache_types: (sys::ggml_type, sys::ggml_type),
-    /// Where the next batch starts, when the cache cannot tell: after a picture under M-RoPE.
-    pub next_position: Option<usize>,
 }
 
 /// What differs between a target's context and its drafter's.
@@ -59,6 +57,15 @@ pub enum Role<'a> {
 pub enum Outputs {
     Last,
     All,
+}
+
+/// What one sequence adds in a batch.
+pub struct Segment<'a> {
+    pub slot: Slot,
+    /// Of its first token.
+    pub position: usize,
+    pub tokens: &'a [Token],
+    pub outputs: Outputs,
 }
 
 #[derive(PartialEq)]
@@ -100,7 +107,7 @@ impl Context {
             timings,
             is_in_order: true,
             cache_types,
-            next_position: None,
+            first_slot: None,
         })
     }
 
@@ -124,30 +131,28 @@ impl Context {
         if self.is_in_order || self.model.n_swa() == 0 { batch } else { micro_batch }
     }
 
-    fn memory(&self) -> sys::llama_memory_t {
-        // SAFETY: the context is live.
-        unsafe { sys::llama_get_memory(self.raw.as_ptr()) }
-    }
-
-    /// Appends `tokens`, which must fit in one batch, and waits for the result.
-    pub fn decode(
-        &mut self,
-        tokens: &[Token],
-        outputs: Outputs,
-        abort: Option<&AtomicBool>,
-    ) -> Result<Decoded> {
-        let mut tokens = tokens.to_vec();
-        let mut wanted = vec![i8::from(outputs == Outputs::All); tokens.len()];
-        wanted[tokens.len() - 1] = 1;
-        let first = self.next_position.take();
-        let mut positions: Option<Vec<_>> = first.map(|first| (first as i32..).take(tokens.len()).collect());
+    /// Appends `segments`, which must fit in one batch, and waits for the result.
+    pub fn decode(&mut self, segments: &[Segment], abort: Option<&AtomicBool>) -> Result<Decoded> {
+        let (mut tokens, mut positions, mut slots, mut wanted) = (vec![], vec![], vec![], vec![]);
+        for segment in segments {
+            self.is_in_order &= *self.first_slot.get_or_insert(segment.slot) == segment.slot;
+            for (index, token) in segment.tokens.iter().enumerate() {
+                tokens.push(*token);
+                positions.push((segment.position + index) as sys::llama_pos);
+                slots.push(segment.slot as sys::llama_seq_id);
+                wanted.push(i8::from(segment.outputs == Outputs::All || index + 1 == segment.tokens.len()));
+            }
+        }
+        let mut slot_lists: Vec<_> = slots.iter_mut().map(ptr::from_mut).collect();
+        let mut slot_counts = vec![1; tokens.len()];
         let (context, started) = (self.raw.as_ptr(), Instant::now());
         activity::expect(self.timings.expected_seconds(tokens.len()));
         // SAFETY: the batch's arrays and the flag outlive the calls, and the flag is taken back again.
         let status = unsafe {
             let mut batch = sys::llama_batch_get_one(tokens.as_mut_ptr(), tokens.len() as i32);
             batch.logits = wanted.as_mut_ptr();
-            batch.pos = positions.as_mut().map_or(ptr::null_mut(), Vec::as_mut_ptr);
+            batch.pos = positions.as_mut_ptr();
+            (batch.n_seq_id, batch.seq_id) = (slot_counts.as_mut_ptr(), slot_lists.as_mut_ptr());
             if let Some(flag) = abort {
                 sys::llama_set_abort_callback(
                     context,
@@ -194,24 +199,6 @@ impl Context {
         Ok(())
     }
 
-    pub fn cached_tokens(&self) -> usize {
-        // SAFETY: the memory belongs to the live context.
-        (unsafe { sys::llama_memory_seq_pos_max(self.memory(), SEQUENCE) } + 1) as usize
-    }
-
-    pub fn clear(&mut self) {
-        self.is_in_order = true;
-        // Without zeroing the buffers, which takes seconds for a large cache: no one reads an empty cell.
-        // SAFETY: the memory belongs to the live context.
-        unsafe { sys::llama_memory_clear(self.memory(), false) }
-    }
-
-    pub fn wipe(&mut self) {
-        self.is_in_order = true;
-        // SAFETY: the memory belongs to the live context.
-        unsafe { sys::llama_memory_clear(self.memory(), true) }
-    }
-
     pub fn is_recurrent(&self) -> bool {
         self.free_rollback != usize::MAX
     }
@@ -219,58 +206,6 @@ impl Context {
     /// Whether later tokens overwrite what going back would need.
     pub fn forgets(&self) -> bool {
         self.is_recurrent() || self.model.n_swa() > 0
-    }
-
-    /// A sliding window forgets old cells, yet removing the newer ones would still report success.
-    pub fn has_window_for(&self, length: usize) -> bool {
-        let (length, window) = (length as i32, self.model.n_swa());
-        // SAFETY: the memory belongs to the live context.
-        let oldest = || unsafe { sys::llama_memory_seq_pos_min(self.memory(), SEQUENCE) };
-        window == 0 || self.cached_tokens() <= length as usize || oldest() <= (length + 1 - window).max(0)
-    }
-
-    /// Keeps the first `length` tokens, if the cache still holds what the next token will need.
-    #[must_use]
-    pub fn truncate(&mut self, length: usize) -> bool {
-        self.is_in_order &= self.cached_tokens() <= length;
-        // SAFETY: the memory belongs to the live context.
-        self.has_window_for(length)
-            && unsafe { sys::llama_memory_seq_rm(self.memory(), SEQUENCE, length as i32, -1) }
-    }
-
-    /// Call it before decoding `tokens` that may be taken back. It says whether that took a snapshot.
-    pub fn prepare_rollback(&mut self, tokens: usize) -> bool {
-        let (context, flags) = (self.raw.as_ptr(), sys::LLAMA_STATE_SEQ_FLAGS_PARTIAL_ONLY);
-        self.snapshot.clear();
-        if tokens > self.free_rollback {
-            // SAFETY: the buffer has the size that llama.cpp asked for.
-            unsafe {
-                self.snapshot.resize(sys::llama_state_seq_get_size_ext(context, SEQUENCE, flags), 0);
-                sys::llama_state_seq_get_data_ext(
-                    context,
-                    self.snapshot.as_mut_ptr(),
-                    self.snapshot.len(),
-                    SEQUENCE,
-                    flags,
-                );
-            }
-        }
-        !self.snapshot.is_empty()
-    }
-
-    /// Goes back a few tokens to `length`. If a snapshot was taken, that must be where it was.
-    pub fn roll_back(&mut self, length: usize) -> Result<()> {
-        let (context, flags, state) =
-            (self.raw.as_ptr(), sys::LLAMA_STATE_SEQ_FLAGS_PARTIAL_ONLY, &self.snapshot);
-        // SAFETY: the pointer and the length are of one live buffer.
-        let restored = state.is_empty()
-            || unsafe {
-                sys::llama_state_seq_set_data_ext(context, state.as_ptr(), state.len(), SEQUENCE, flags)
-            } > 0;
-        if restored && self.truncate(length) {
-            return Ok(());
-        }
-        Err(Error::broke("a rejected draft could not be taken out of the cache"))
     }
 
     /// The model's and the context's buffers, by device.

@@ -4,7 +4,7 @@ use llama_cpp_sys_4 as sys;
 use plimsoll_core::plan::CONTEXT_STEP;
 use plimsoll_core::settings::ContextSize;
 use plimsoll_core::speculation::Drafter;
-use plimsoll_core::{Settings, keys};
+use plimsoll_core::{Settings, keys, rules};
 
 use super::{ContextOptions, Role};
 use crate::error::{Error, Result};
@@ -20,10 +20,14 @@ pub(super) fn params(settings: &Settings, options: &ContextOptions) -> Result<sy
     // llama.cpp pads the cache too, but would cap the batch at the unpadded size.
     params.n_ctx = tokens.next_multiple_of(CONTEXT_STEP);
     params.n_batch = settings.get(&keys::BATCH_SIZE);
-    params.n_ubatch = settings.get(&keys::UBATCH_SIZE);
+    params.n_ubatch = rules::micro_batch(settings);
+    // In one pool of cells, so that each sequence may use all of it, and can share a prefix with another.
+    params.n_seq_max = rules::slots(settings);
+    params.kv_unified = params.n_seq_max > 1;
     match options.role {
         Role::Target { outputs, state_snapshots } => {
-            (params.n_outputs_max, params.n_rs_seq) = (outputs, state_snapshots)
+            (params.n_outputs_max, params.n_rs_seq) = (outputs, state_snapshots);
+            params.moe_cache_size = rules::moe_cache_bytes(settings) as usize;
         }
         Role::Drafter { target, kind, outputs } => {
             (params.n_outputs_max, params.ctx_other) = (outputs, target.raw.as_ptr());

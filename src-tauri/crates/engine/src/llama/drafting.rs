@@ -4,6 +4,7 @@ use std::ffi::{c_char, c_void};
 use std::ptr::{self, NonNull};
 
 use llama_cpp_sys_4 as sys;
+use plimsoll_contexts::Slot;
 
 use super::{Context, Token, c_string};
 use crate::error::{Error, Result};
@@ -16,9 +17,19 @@ struct Params {
     kinds: *const c_char,
     target: *mut sys::llama_context,
     drafter: *mut sys::llama_context,
+    sequences: i32,
     longest: i32,
     lookup_length: i32,
     min_probability: f32,
+}
+
+/// A token that the target has kept, and its row in the target's last batch.
+#[repr(C)]
+pub struct Followed {
+    pub token: Token,
+    pub position: i32,
+    pub slot: i32,
+    pub row: i32,
 }
 
 type Handle = *mut c_void;
@@ -26,10 +37,11 @@ type Handle = *mut c_void;
 unsafe extern "C" {
     fn plimsoll_drafting_new(params: &Params) -> Handle;
     fn plimsoll_drafting_free(drafting: Handle);
-    fn plimsoll_drafting_begin(drafting: Handle, prompt: *const Token, length: usize) -> bool;
-    fn plimsoll_drafting_follow(drafting: Handle, tokens: *const Token, count: usize, start: usize) -> bool;
+    fn plimsoll_drafting_begin(drafting: Handle, slot: i32, prompt: *const Token, length: usize) -> bool;
+    fn plimsoll_drafting_follow(drafting: Handle, kept: *const Followed, count: usize) -> bool;
     fn plimsoll_drafting_draft(
         drafting: Handle,
+        slot: i32,
         history: *const Token,
         length: usize,
         last: Token,
@@ -46,7 +58,8 @@ pub struct Speculator(Handle);
 /// A model's context, with whatever drafts for it. The speculators point into the contexts and a drafter
 /// borrows from its target, so the fields are in the order in which they must be dropped.
 pub struct Contexts {
-    pub ngrams: Option<Speculator>,
+    /// One for each slot, or none. Each knows its sequence as slot 0.
+    pub ngrams: Vec<Speculator>,
     pub drafting: Option<Speculator>,
     pub drafter: Option<Context>,
     pub target: Context,
@@ -54,7 +67,8 @@ pub struct Contexts {
 
 impl Contexts {
     pub fn start_ngrams(&mut self, kinds: &[&str], longest: u32) -> Result<()> {
-        self.ngrams = Some(Speculator::new(&kinds.join(","), &self.target, None, longest, 0.0)?);
+        let start = |_| Speculator::new(&kinds.join(","), &self.target, None, longest, 0.0);
+        self.ngrams = (0..self.target.slots()).map(start).collect::<Result<_>>()?;
         Ok(())
     }
 
@@ -78,6 +92,7 @@ impl Speculator {
             kinds: kinds.as_ptr(),
             target: target.raw.as_ptr(),
             drafter: drafter.map_or(ptr::null_mut(), |drafter| drafter.raw.as_ptr()),
+            sequences: drafter.map_or(1, Context::slots) as i32,
             longest: longest as i32,
             lookup_length: LOOKUP_LENGTH,
             min_probability,
@@ -88,24 +103,31 @@ impl Speculator {
     }
 
     /// Starts a reply.
-    pub fn begin(&mut self, prompt: &[Token]) -> Result<()> {
+    pub fn begin(&mut self, slot: Slot, prompt: &[Token]) -> Result<()> {
         // SAFETY: the handle is live, and the pointer and length are of one slice.
-        checked(unsafe { plimsoll_drafting_begin(self.0, prompt.as_ptr(), prompt.len()) })
+        checked(unsafe { plimsoll_drafting_begin(self.0, slot as i32, prompt.as_ptr(), prompt.len()) })
     }
 
-    /// Takes in the target's hidden states for `tokens`, with which its last batch must have begun.
-    pub fn follow(&mut self, tokens: &[Token], start: usize) -> Result<()> {
+    /// Takes in the target's hidden states for `kept`, whose rows must ascend.
+    pub fn follow(&mut self, kept: &[Followed]) -> Result<()> {
         // SAFETY: as in `begin`.
-        checked(unsafe { plimsoll_drafting_follow(self.0, tokens.as_ptr(), tokens.len(), start) })
+        checked(unsafe { plimsoll_drafting_follow(self.0, kept.as_ptr(), kept.len()) })
     }
 
     /// Guesses up to `longest` tokens after `history` and `last`. The guesses stay in the drafter's cache.
-    pub fn draft(&mut self, history: &[Token], last: Token, longest: usize) -> Result<Vec<Token>> {
+    pub fn draft(
+        &mut self,
+        slot: Slot,
+        history: &[Token],
+        last: Token,
+        longest: usize,
+    ) -> Result<Vec<Token>> {
         let (mut draft, mut count) = (vec![0; longest], longest);
         // SAFETY: as in `begin`; it writes at most `count` tokens.
         checked(unsafe {
             plimsoll_drafting_draft(
                 self.0,
+                slot as i32,
                 history.as_ptr(),
                 history.len(),
                 last,
@@ -117,7 +139,7 @@ impl Speculator {
         Ok(draft)
     }
 
-    /// Says how much of its last draft was kept.
+    /// Says how much of its last draft for slot 0 was kept.
     pub fn accept(&mut self, count: usize) -> Result<()> {
         // SAFETY: the handle is live.
         checked(unsafe { plimsoll_drafting_accept(self.0, count as u16) })

@@ -1,15 +1,15 @@
-//! A model that turns a text into one vector.
+//! A model that turns a text into one vector, or a query and a document into a score.
 
 use std::ptr::NonNull;
 use std::rc::Rc;
 
 use llama_cpp_sys_4 as sys;
+use plimsoll_core::tokens::Span;
 use plimsoll_core::units::grouped;
 use plimsoll_core::{Code, Failure, Settings, keys};
 
-use super::context::SEQUENCE;
 use super::context_params::flash_attention;
-use super::{Context, Model, Outputs, Role, Token};
+use super::{Context, Model, Outputs, Role, Segment, Token};
 use crate::error::{Error, Result};
 
 /// For a model that takes a text in one batch, whose working space grows with the square of this.
@@ -18,11 +18,16 @@ const MOST_TOKENS_AT_ONCE: u32 = 2048;
 const MOST_TOKENS: u32 = 8192;
 const CAUSAL_BATCH: u32 = 128;
 
+unsafe extern "C" {
+    fn plimsoll_has_classifier(model: *const sys::llama_model) -> bool;
+}
+
 pub struct Embedder {
     pub context: Context,
     pub most_tokens: usize,
     /// If not, as with a chat model, the vector is the mean of the tokens' own.
     pools: bool,
+    pub ranks: bool,
 }
 
 impl Embedder {
@@ -30,16 +35,12 @@ impl Embedder {
         let (model, threads) = (Rc::new(model), settings.get(&keys::THREADS_BATCH).unwrap_or(1));
         let stated = |key: &str| model.meta_val_str(key, 128).ok();
         let own = |key: &str| stated(&format!("{}.{key}", stated("general.architecture")?));
-        let pooling = own("pooling_type")
-            .and_then(|number| number.parse().ok())
-            .unwrap_or(sys::LLAMA_POOLING_TYPE_NONE);
-        if pooling == sys::LLAMA_POOLING_TYPE_RANK {
-            return Err(Failure::new(
-                Code::ModelUnsupported,
-                "This model ranks texts, and gives no embeddings.",
-            )
-            .into());
-        }
+        // SAFETY: the model is live.
+        let has_classifier = unsafe { plimsoll_has_classifier(model.raw.as_ptr()) }
+            && stated("general.architecture").is_some_and(|name| name.contains("bert"));
+        let unstated =
+            if has_classifier { sys::LLAMA_POOLING_TYPE_RANK } else { sys::LLAMA_POOLING_TYPE_NONE };
+        let pooling = own("pooling_type").and_then(|number| number.parse().ok()).unwrap_or(unstated);
         let is_causal = own("attention.causal").is_none_or(|flag| flag == "true")
             && [sys::LLAMA_POOLING_TYPE_NONE, sys::LLAMA_POOLING_TYPE_LAST].contains(&pooling);
         let most_tokens = model.n_ctx_train().min(if is_causal { MOST_TOKENS } else { MOST_TOKENS_AT_ONCE });
@@ -49,13 +50,14 @@ impl Embedder {
         (params.n_ctx, params.n_batch, params.n_ubatch) = (most_tokens, batch, batch);
         (params.embeddings, params.n_threads, params.n_threads_batch) =
             (true, threads as i32, threads as i32);
-        params.flash_attn_type = flash_attention(settings);
+        (params.flash_attn_type, params.pooling_type) = (flash_attention(settings), pooling);
         let context =
             Context::with_params(model, params, &Role::Target { outputs: batch, state_snapshots: 0 })?;
         Ok(Self {
             context,
             most_tokens: most_tokens as usize,
             pools: pooling != sys::LLAMA_POOLING_TYPE_NONE,
+            ranks: pooling == sys::LLAMA_POOLING_TYPE_RANK,
         })
     }
 
@@ -65,9 +67,37 @@ impl Embedder {
         4 * self.context.most_outputs as u64 * (model.n_vocab() + model.n_embd()) as u64
     }
 
+    pub fn tokenize(&self, text: &[Span]) -> Result<Vec<Token>> {
+        self.context.model.tokens_of(text, true, true)
+    }
+
+    /// As a reranker was trained to read them: in its own template, or else as two sentences.
+    pub fn tokenize_pair(&self, query: &str, document: &str) -> Result<Vec<Token>> {
+        let model = &self.context.model;
+        let plain = |text| model.plain_tokens(text, false);
+        if let Ok(template) = model.chat_template(Some("rerank")) {
+            let mut parts = Vec::new();
+            for part in template.split_inclusive('}') {
+                let field = [("{query}", query), ("{document}", document)]
+                    .into_iter()
+                    .find_map(|(name, text)| Some([(part.strip_suffix(name)?, false), (text, true)]));
+                parts.extend(field.unwrap_or([(part, false), ("", true)]));
+            }
+            return model.tokens_of_run(&parts, false);
+        }
+        // SAFETY: the model is live.
+        let adds_separator =
+            unsafe { sys::llama_vocab_get_add_sep(sys::llama_model_get_vocab(model.raw.as_ptr())) };
+        let mark = |is_added: bool, token: Token| Vec::from_iter((is_added && token >= 0).then_some(token));
+        let (end, separator) = (model.token_eos().0, model.token_sep().0);
+        let end = mark(model.add_eos_token(), if end >= 0 { end } else { separator });
+        let start = mark(model.add_bos_token(), model.token_bos().0);
+        Ok([start, plain(query)?, end.clone(), mark(adds_separator, separator), plain(document)?, end]
+            .concat())
+    }
+
     /// `number` counts from 1, for the refusal.
-    pub fn tokenize(&self, text: &str, number: usize) -> Result<Vec<Token>> {
-        let tokens = self.context.model.plain_tokens(&text.replace('\0', "\u{FFFD}"), true)?;
+    pub fn admit(&self, tokens: Vec<Token>, number: usize) -> Result<Vec<Token>> {
         let (count, most) = (grouped(tokens.len() as u32), grouped(self.most_tokens as u32));
         let (code, problem) = match tokens.len() {
             0 => (Code::InvalidRequest, "is empty".into()),
@@ -83,6 +113,8 @@ impl Embedder {
         let raw = self.context.raw.as_ptr();
         // SAFETY: the model is live.
         let width = unsafe { sys::llama_model_n_embd_out(self.context.model.raw.as_ptr()) } as usize;
+        // Of a reranker's classes, the first is "relevant".
+        let width = if self.ranks { 1 } else { width };
         let mut sum = vec![0.0; width];
         let mut add = |row: *mut f32| {
             let row = NonNull::new(row).ok_or_else(|| Error::broke("the batch gave no embedding"))?;
@@ -91,9 +123,11 @@ impl Embedder {
             sum.iter_mut().zip(row).for_each(|(sum, value)| *sum += value);
             Ok::<_, Error>(())
         };
-        self.context.clear();
-        for batch in tokens.chunks(self.context.most_outputs) {
-            self.context.decode(batch, Outputs::All, None)?;
+        self.context.clear_all();
+        let most = self.context.most_outputs;
+        for (position, batch) in (0..).step_by(most).zip(tokens.chunks(most)) {
+            self.context
+                .decode(&[Segment { slot: 0, position, tokens: batch, outputs: Outputs::All }], None)?;
             if !self.pools {
                 for index in 0..batch.len() as i32 {
                     // SAFETY: the context is live, and each token of the batch had an output.
@@ -103,9 +137,12 @@ impl Embedder {
         }
         if self.pools {
             // SAFETY: the context is live.
-            add(unsafe { sys::llama_get_embeddings_seq(raw, SEQUENCE) })?;
+            add(unsafe { sys::llama_get_embeddings_seq(raw, 0) })?;
         }
         let length = sum.iter().map(|value| value * value).sum::<f32>().sqrt();
+        if self.ranks && length.is_finite() {
+            return Ok(sum);
+        }
         if !length.is_normal() {
             return Err(Failure::new(
                 Code::WrongOutput,

@@ -3,13 +3,16 @@
 
 mod attention;
 mod backend;
+mod cells;
 mod chat;
 mod context;
 mod context_params;
 mod devices;
 mod drafting;
 mod embedder;
+mod graph;
 mod greeting;
+mod kernels;
 mod log;
 mod model;
 mod projector;
@@ -23,11 +26,12 @@ use std::ffi::{CStr, CString, c_char};
 
 pub use backend::Backend;
 pub use chat::{ChatTemplates, Rendered, TemplateInputs};
-pub use context::{Context, ContextOptions, Decoded, Outputs, Role};
+pub use context::{Context, ContextOptions, Decoded, Outputs, Role, Segment};
 pub use devices::Devices;
-pub use drafting::Contexts;
+pub use drafting::{Contexts, Followed};
 pub use embedder::Embedder;
 pub use greeting::greeting;
+pub use kernels::time as time_kernel;
 pub use log::capture as capture_log;
 pub use model::{Loading, Model, Placement};
 pub use projector::{Piece, Pieces, Projector, ProjectorSetup};

@@ -10,7 +10,8 @@ use llama_cpp_4::model::{AddBos, LlamaModel, Special};
 use llama_cpp_4::token::LlamaToken;
 use llama_cpp_sys_4 as sys;
 use plimsoll_core::settings::{Layers, lists};
-use plimsoll_core::{Settings, keys};
+use plimsoll_core::tokens::Span;
+use plimsoll_core::{Failure, Settings, keys};
 use plimsoll_protocol::Outline;
 
 use super::devices::Handle;
@@ -138,6 +139,78 @@ impl Model {
             .str_to_token_with_special(&text.replace('\0', "\u{FFFD}"), first, Special::Plaintext)
             .map_err(Error::broke)?;
         Ok(tokens.into_iter().map(|token| token.0).collect())
+    }
+
+    /// As [`plain_tokens`](Self::plain_tokens), but control tokens in the text count as such.
+    pub fn template_tokens(&self, text: &str, is_start: bool) -> Result<Vec<Token>> {
+        if text.is_empty() && !is_start {
+            return Ok(Vec::new());
+        }
+        let first = if is_start { AddBos::Always } else { AddBos::Never };
+        let tokens =
+            self.str_to_token_with_special(&text.replace('\0', "\u{FFFD}"), first, Special::Tokenize);
+        Ok(tokens.map_err(Error::broke)?.into_iter().map(|token| token.0).collect())
+    }
+
+    /// The tokens of `text` where it follows `before`, if no token spans the two. Alone, it might get a leading space.
+    pub fn tokens_after(&self, before: &str, text: &str) -> Option<Vec<Token>> {
+        let mut tokens = self.template_tokens(&format!("{before}{text}"), false).ok()?;
+        let (mut start, mut length) = (tokens.len(), 0);
+        while length < text.len() {
+            start = start.checked_sub(1)?;
+            length += self.bytes_of(tokens[start]).ok()?.len();
+        }
+        (length == text.len()).then(|| tokens.split_off(start))
+    }
+
+    /// A template's texts, and those that are marked as input. They are tokenized in one piece, as the model was trained,
+    /// unless an input spells a control token: that stays text.
+    pub fn tokens_of_run(&self, run: &[(&str, bool)], is_start: bool) -> Result<Vec<Token>> {
+        let spells_control_token =
+            |text: &str| self.template_tokens(text, false).ok() != self.plain_tokens(text, false).ok();
+        if !run.iter().any(|(text, is_input)| *is_input && spells_control_token(text)) {
+            return self.template_tokens(&run.iter().map(|(text, _)| *text).collect::<String>(), is_start);
+        }
+        let mut tokens = Vec::new();
+        for (text, is_input) in run.iter().filter(|(text, _)| !text.is_empty()) {
+            let tokenize = if *is_input { Self::plain_tokens } else { Self::template_tokens };
+            tokens.extend(tokenize(self, text, is_start && tokens.is_empty())?);
+        }
+        Ok(tokens)
+    }
+
+    /// `is_start` counts only if the first is a text: whoever gives a token's number there has chosen the start.
+    pub fn tokens_of(&self, spans: &[Span], is_start: bool, is_plain: bool) -> Result<Vec<Token>> {
+        let (mut tokens, tokenize) =
+            (Vec::new(), if is_plain { Self::plain_tokens } else { Self::template_tokens });
+        for (place, span) in spans.iter().enumerate() {
+            match span {
+                Span::Text(text) => tokens.extend(tokenize(self, text, is_start && place == 0)?),
+                Span::Token(token) => tokens.push(self.known(*token)?),
+            }
+        }
+        Ok(tokens)
+    }
+
+    /// llama.cpp aborts on a token that it does not have.
+    pub fn known(&self, token: Token) -> Result<Token> {
+        let size = self.n_vocab();
+        let unknown =
+            || format!("This model has no token {token}. Its tokens are numbered from 0 to {}.", size - 1);
+        if (0..size).contains(&token) { Ok(token) } else { Err(Failure::invalid(unknown()).into()) }
+    }
+
+    /// Control tokens are spelled out, and the cells of a picture give nothing.
+    pub fn text_of(&self, tokens: &[Token]) -> String {
+        let known = tokens.iter().filter(|token| **token >= 0);
+        String::from_utf8_lossy(&known.flat_map(|token| self.bytes_of(*token)).flatten().collect::<Vec<_>>())
+            .into()
+    }
+
+    /// The tokens that open the prefix, the suffix and the middle, if it was trained to fill in the middle.
+    pub fn infill_tokens(&self) -> Option<[Token; 3]> {
+        let tokens = [self.token_fim_pre(), self.token_fim_suf(), self.token_fim_mid()].map(|token| token.0);
+        tokens.iter().all(|token| *token >= 0).then_some(tokens)
     }
 
     /// Whether its state is a running summary, from which a token cannot simply be removed.

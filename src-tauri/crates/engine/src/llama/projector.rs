@@ -7,11 +7,11 @@ use std::ptr::{self, NonNull};
 use std::rc::Rc;
 
 use llama_cpp_sys_4 as sys;
+use plimsoll_contexts::Slot;
 use plimsoll_core::memory::{CPU, DeviceKind};
 use plimsoll_core::settings::Layers;
 use plimsoll_core::{Code, Failure, Settings, images, keys, rules};
 
-use super::context::SEQUENCE;
 use super::{Context, Devices, Model, Token, c_string};
 use crate::activity;
 use crate::error::{Error, Result};
@@ -196,7 +196,15 @@ impl Projector {
     }
 
     /// Appends the picture at `index` of pieces that have their pixels.
-    pub fn read(&self, pieces: &Pieces, index: usize, context: &mut Context, position: usize) -> Result<()> {
+    pub fn read(
+        &self,
+        pieces: &Pieces,
+        index: usize,
+        context: &mut Context,
+        slot: Slot,
+        position: usize,
+    ) -> Result<()> {
+        context.is_in_order &= *context.first_slot.get_or_insert(slot) == slot;
         let (batch, mut end) = (context.largest_safe_batch() as i32, 0);
         activity::expect(ENCODING_SECONDS);
         // SAFETY: all are live, and an index past the end gives null, which is not passed on.
@@ -208,7 +216,7 @@ impl Projector {
                     context,
                     chunk.as_ptr(),
                     position as i32,
-                    SEQUENCE,
+                    slot as sys::llama_seq_id,
                     batch,
                     false,
                     &raw mut end,

@@ -5,6 +5,7 @@ use std::ptr::NonNull;
 
 use llama_cpp_sys_4 as sys;
 use plimsoll_core::check::Flaw;
+use plimsoll_core::tokens::Span;
 use plimsoll_core::{Failure, Settings, keys};
 
 use super::log::capture_all;
@@ -34,6 +35,7 @@ impl Sampler {
         prompt: &[Token],
         budget: Option<&ReasoningBudget>,
         rules: Rules,
+        biases: &[(Span, f32)],
     ) -> Result<Self> {
         let (grammar, guide) = match rules {
             Rules::None => (None, None),
@@ -44,6 +46,15 @@ impl Sampler {
         let breakers = breakers.iter().map(|breaker| c_string(breaker)).collect::<Result<Vec<_>>>()?;
         let breakers: Vec<_> = breakers.iter().map(|breaker| breaker.as_ptr()).collect();
         let vocabulary = if settings.get(&keys::IGNORE_EOS) { 0..model.n_vocab() } else { 0..0 };
+        let mut biased = Vec::new();
+        for (span, bias) in biases {
+            biased.extend(
+                model
+                    .tokens_of(std::slice::from_ref(span), false, true)?
+                    .into_iter()
+                    .map(|token| (token, *bias)),
+            );
+        }
         // SAFETY: `params` is live until it is freed here; the sampler copies what it needs from it.
         let make = || unsafe {
             let params = sys::common_shim_sampler_params_init();
@@ -51,8 +62,10 @@ impl Sampler {
             sys::common_shim_sampler_params_get_scalars(params, &raw mut scalars);
             sys::common_shim_sampler_params_set_scalars(params, &with_settings(scalars, settings));
             sys::common_shim_sampler_params_set_dry_breakers(params, breakers.as_ptr(), breakers.len());
-            for token in vocabulary.filter(|token| model.ends_turn(*token)) {
-                sys::common_shim_sampler_params_add_logit_bias(params, token, f32::NEG_INFINITY);
+            let ends =
+                vocabulary.filter(|token| model.ends_turn(*token)).map(|token| (token, f32::NEG_INFINITY));
+            for (token, bias) in biased.into_iter().chain(ends) {
+                sys::common_shim_sampler_params_add_logit_bias(params, token, bias);
             }
             budget.into_iter().for_each(|budget| budget.add_to(params));
             if let Some(grammar) = &grammar {
@@ -98,6 +111,16 @@ impl Sampler {
         }
         self.accept(token, true);
         Ok(token)
+    }
+
+    /// The tokens that its grammar is expected to force after `reply`.
+    pub fn forced_tokens(&mut self, model: &Model, reply: &[Token]) -> Vec<Token> {
+        const REMEMBERED_TOKENS: usize = 128;
+        let latest = &reply[reply.len().saturating_sub(REMEMBERED_TOKENS)..];
+        let bytes = self.guide.as_mut().map(|guide| guide.foresee(latest)).unwrap_or_default();
+        let Some(text) = bytes.utf8_chunks().next().map(|chunk| chunk.valid()) else { return Vec::new() };
+        let last = model.text_of(&latest[latest.len().saturating_sub(1)..]);
+        [&last, "\n"].iter().find_map(|before| model.tokens_after(before, text)).unwrap_or_default()
     }
 
     fn sample(&mut self, context: &Context, index: i32) -> Result<Token> {

@@ -2,6 +2,8 @@
 // be more than the plan allows, and cannot be interrupted. No exception may cross into Rust.
 
 #include "llama-io.h"
+#include "llama-kv-cache-iswa.h"
+#include "llama-memory-hybrid-iswa.h"
 #include "llama-memory.h"
 #include "llama-model.h"
 
@@ -140,20 +142,33 @@ template <typename Work> bool with_memory(llama_context * context, Work work) {
 
 extern "C" {
 
-bool plimsoll_state_write(llama_context * context, llama_state_seq_flags flags, plimsoll_pipe pipe, void * stream) {
+bool plimsoll_state_write(llama_context * context, llama_seq_id sequence, llama_state_seq_flags flags,
+                          plimsoll_pipe pipe, void * stream) {
     return with_memory(context, [&](llama_memory_i & memory) {
         writer to(pipe, stream);
-        memory.state_write(to, 0, flags);
+        memory.state_write(to, sequence, flags);
         to.flush();
     });
 }
 
-bool plimsoll_state_read(llama_context * context, llama_state_seq_flags flags, plimsoll_pipe pipe, void * stream) {
+bool plimsoll_state_read(llama_context * context, llama_seq_id sequence, llama_state_seq_flags flags,
+                          plimsoll_pipe pipe, void * stream) {
     return with_memory(context, [&](llama_memory_i & memory) {
         reader from(pipe, stream);
-        memory.state_read(from, 0, flags);
+        memory.state_read(from, sequence, flags);
         from.flush();
     });
+}
+
+// Frees a sequence's cells before `end` in the sliding window alone, which the C API cannot.
+void plimsoll_trim_window(llama_context * context, llama_seq_id sequence, llama_pos end) {
+    llama_memory_i * memory = llama_get_memory(context);
+    if (auto * hybrid = dynamic_cast<llama_memory_hybrid_iswa *>(memory)) {
+        memory = hybrid->get_mem_attn();
+    }
+    if (auto * both = dynamic_cast<llama_kv_cache_iswa *>(memory)) {
+        both->get_swa()->seq_rm(sequence, 0, end);
+    }
 }
 
 // llama.cpp can give these two sizes only once tokens have been decoded, which a dry run never does.

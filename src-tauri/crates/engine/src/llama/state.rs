@@ -5,8 +5,8 @@ use std::io::{self, ErrorKind, Read, Write};
 use std::ptr;
 
 use llama_cpp_sys_4 as sys;
+use plimsoll_contexts::Slot;
 
-use super::context::SEQUENCE;
 use super::{Context, Model};
 use crate::activity;
 
@@ -14,19 +14,26 @@ use crate::activity;
 const HEADER_BYTES: u64 = 16 << 10;
 
 type Pipe = unsafe extern "C" fn(stream: *mut c_void, bytes: *mut u8, count: usize) -> bool;
-type Transfer =
-    unsafe extern "C" fn(*mut sys::llama_context, sys::llama_state_seq_flags, Pipe, *mut c_void) -> bool;
+type Transfer = unsafe extern "C" fn(
+    *mut sys::llama_context,
+    sys::llama_seq_id,
+    sys::llama_state_seq_flags,
+    Pipe,
+    *mut c_void,
+) -> bool;
 type Stream<'a> = &'a mut dyn FnMut(&mut [u8]) -> bool;
 
 unsafe extern "C" {
     fn plimsoll_state_write(
         context: *mut sys::llama_context,
+        sequence: sys::llama_seq_id,
         flags: sys::llama_state_seq_flags,
         pipe: Pipe,
         stream: *mut c_void,
     ) -> bool;
     fn plimsoll_state_read(
         context: *mut sys::llama_context,
+        sequence: sys::llama_seq_id,
         flags: sys::llama_state_seq_flags,
         pipe: Pipe,
         stream: *mut c_void,
@@ -58,32 +65,34 @@ impl Part {
 
 impl Context {
     /// No less than [`write_state`](Self::write_state) writes.
-    pub fn state_bytes(&self, part: Part) -> u64 {
+    pub fn state_bytes(&self, slot: Slot, part: Part) -> u64 {
         // SAFETY: the context is live.
-        unsafe { sys::llama_state_seq_get_size_ext(self.raw.as_ptr(), SEQUENCE, part.flags()) as u64 }
+        unsafe { sys::llama_state_seq_get_size_ext(self.raw.as_ptr(), slot as i32, part.flags()) as u64 }
     }
 
-    pub fn write_state(&self, part: Part, to: &mut dyn Write) -> io::Result<()> {
-        self.transfer(plimsoll_state_write, part, &mut |bytes| to.write_all(bytes))
+    pub fn write_state(&self, slot: Slot, part: Part, to: &mut dyn Write) -> io::Result<()> {
+        self.transfer(plimsoll_state_write, slot, part, &mut |bytes| to.write_all(bytes))
     }
 
-    /// After a failure the context must be cleared.
-    pub fn read_state(&mut self, part: Part, from: &mut dyn Read) -> io::Result<()> {
+    /// After a failure the slot must be cleared.
+    pub fn read_state(&mut self, slot: Slot, part: Part, from: &mut dyn Read) -> io::Result<()> {
         self.is_in_order = false;
-        self.transfer(plimsoll_state_read, part, &mut |bytes| from.read_exact(bytes))
+        self.transfer(plimsoll_state_read, slot, part, &mut |bytes| from.read_exact(bytes))
     }
 
     fn transfer(
         &self,
         transfer: Transfer,
+        slot: Slot,
         part: Part,
         moves: &mut dyn FnMut(&mut [u8]) -> io::Result<()>,
     ) -> io::Result<()> {
         let mut cause = None;
         let mut stream: Stream = &mut |bytes| moves(bytes).map_err(|error| cause = Some(error)).is_ok();
         // SAFETY: the context is live, and `stream` outlives the call and is what `pipe` takes it for.
-        let is_whole =
-            unsafe { transfer(self.raw.as_ptr(), part.flags(), pipe, ptr::from_mut(&mut stream).cast()) };
+        let is_whole = unsafe {
+            transfer(self.raw.as_ptr(), slot as i32, part.flags(), pipe, ptr::from_mut(&mut stream).cast())
+        };
         if is_whole { Ok(()) } else { Err(cause.unwrap_or(ErrorKind::InvalidData.into())) }
     }
 

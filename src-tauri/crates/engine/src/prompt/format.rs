@@ -6,7 +6,7 @@ use plimsoll_core::tools::fallback;
 
 use super::template::Rendering;
 use super::{Prompt, Prompter};
-use crate::constraint::{Constraint, Guide, Opening};
+use crate::constraint::{Constraint, Guide, Opening, has_bare_strings};
 use crate::error::Result;
 use crate::llama::Rendered;
 
@@ -29,7 +29,7 @@ impl Prompter {
         prompt: &mut Prompt,
         settings: &Settings,
     ) -> Result<(Format, Option<Guide>)> {
-        let constraint = match Constraint::is_needed(conversation) {
+        let mut constraint = match Constraint::is_needed(conversation) {
             true => Some(Constraint::new(conversation, self.vocabulary()?)?),
             false => None,
         };
@@ -44,6 +44,11 @@ impl Prompter {
             Some(constraint) => Some(rendering.with_calls(&prompt.turns, &constraint.outlined_tools())?),
             None => prompt.rendered.take(),
         };
+        if let Some((constraint, rendered)) =
+            constraint.as_mut().zip(rendered.as_ref()).filter(|_| has_native_calls)
+        {
+            constraint.has_bare_strings = has_bare_strings(rendered);
+        }
         let has_tags =
             conversation.schema.is_some() || !(conversation.tools.is_empty() || prompt.uses_fallback);
         let has_tags = has_tags || rendered.as_ref().is_some_and(|rendered| rendered.supports_thinking);

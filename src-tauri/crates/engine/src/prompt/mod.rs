@@ -3,6 +3,9 @@
 mod effort;
 mod format;
 mod omissions;
+pub mod own_words;
+mod raw;
+mod repairs;
 mod template;
 mod tokens;
 
@@ -12,11 +15,13 @@ use std::rc::Rc;
 use llama_cpp_4::token::LlamaToken;
 use plimsoll_contexts::checkpoints::message_ends;
 use plimsoll_core::chat::{Conversation, Turn};
+use plimsoll_core::tokens::TokenizerFacts;
 use plimsoll_core::tools::{fallback, one_call_a_turn};
 use plimsoll_core::{Code, Failure, Fix, Settings, keys};
 
 pub use self::format::Format;
 use self::omissions::Omission;
+use self::repairs::Accepted;
 use self::template::{Rendering, Template};
 use self::tokens::IMAGE_MARK;
 use crate::constraint::Vocabulary;
@@ -26,7 +31,7 @@ use crate::pictures::{Picture, is_picture};
 
 /// It touches no context, so it can count tokens between a reply's decodes.
 pub struct Prompter {
-    model: Rc<Model>,
+    pub model: Rc<Model>,
     template: Template,
     projector: Option<Rc<Projector>>,
     vocabulary: OnceCell<Rc<Vocabulary>>,
@@ -49,6 +54,13 @@ pub struct Prompt {
     rendered: Option<Rendered>,
 }
 
+impl Prompt {
+    /// Empty for a raw prompt.
+    pub fn text(&self) -> String {
+        self.rendered.iter().map(|rendered| rendered.prompt() + &self.written).collect()
+    }
+}
+
 impl Prompter {
     pub fn new(model: Rc<Model>, template: Option<&str>, projector: Option<Projector>) -> Result<Self> {
         let projector = projector.filter(Projector::takes_images).map(Rc::new);
@@ -61,30 +73,25 @@ impl Prompter {
 
     /// `turns` are those of `conversation` that are kept.
     pub fn render(&self, conversation: &Conversation, turns: &[Turn], settings: &Settings) -> Result<Prompt> {
-        if conversation.is_raw {
-            let text: String = turns.iter().map(|turn| marked(turn).content).collect();
-            let tokens = tokens::of_template_text(&self.model, &text, true)?;
-            return self.finish(Prompt { tokens, ..Prompt::default() });
+        if let Some(raw) = &conversation.raw {
+            return self.finish(Prompt { tokens: raw::tokens_of(&self.model, raw)?, ..Prompt::default() });
         }
         let has_tools = !conversation.tools.is_empty()
             || turns.iter().any(|turn| !(turn.tool_calls.is_empty() && turn.call_id.is_empty()));
-        let uses_fallback = has_tools && !self.template.takes_tools;
         let images: Vec<_> = turns.iter().flat_map(|turn| &turn.images).collect();
         let mut turns: Vec<_> = turns.iter().map(marked).collect();
-        if uses_fallback {
-            turns = fallback::rewrite(&turns, &conversation.tools);
-        } else if !self.template.takes_parallel_calls {
-            turns = one_call_a_turn(turns);
-        }
         let unfinished = turns.pop_if(|turn| turn.is_unfinished);
-        let rendering = Rendering { template: &self.template, conversation, settings, uses_fallback };
-        let mut rendered = rendering.apply(&turns, true).map_err(|failure| {
-            let works_without = !settings.get(&keys::SYSTEM_PROMPT).is_empty()
-                && turns.get(1..).is_some_and(|rest| rendering.apply(rest, true).is_ok());
-            let fix =
-                works_without.then(|| Fix::new("Leave out the system prompt", &keys::SYSTEM_PROMPT, ""));
-            Failure { fixes: fix.into_iter().chain(failure.fixes).collect(), ..failure }
-        })?;
+        let uses_fallback = has_tools && !self.template.takes_tools;
+        let mut rendering = Rendering { template: &self.template, conversation, settings, uses_fallback };
+        let Accepted { mut rendered, mut turns, shown, mut notes } = match self.accepted(&rendering, &turns) {
+            // Plain text is the one thing that every template takes.
+            Err(refusal) if has_tools && !uses_fallback => {
+                rendering.uses_fallback = true;
+                self.accepted(&rendering, &turns).map_err(|_| refusal)?
+            }
+            outcome => outcome?,
+        };
+        let rendering = Rendering { conversation: shown.as_ref().unwrap_or(conversation), ..rendering };
         let mut omissions = omissions::find(&rendering, &turns, &rendered.prompt());
         if omissions.contains(&Omission::SystemPrompt)
             && let Some(moved) = omissions::with_system_prompt_in_question(&rendering, &turns)
@@ -101,13 +108,42 @@ impl Prompter {
             Some(reply) => rendering.as_written(turns.clone(), reply, &rendered),
             None => rendering.skipped_thought(&rendered),
         };
-        tokens.extend(tokens::of_template_text(&self.model, &written, false)?);
-        let notes = omissions.into_iter().map(Omission::note).collect();
-        let (rendered, message_ends) = (Some(rendered), Vec::new());
+        tokens.extend(self.model.template_tokens(&written, false)?);
+        notes.extend(omissions.into_iter().map(Omission::note));
+        let (rendered, message_ends, uses_fallback) = (Some(rendered), Vec::new(), rendering.uses_fallback);
         self.finish(Prompt { tokens, pictures, message_ends, uses_fallback, notes, written, turns, rendered })
     }
 
-    fn finish(&self, prompt: Prompt) -> Result<Prompt> {
+    pub fn describe(&self) -> TokenizerFacts {
+        let [first_token, last_token] =
+            [self.model.token_bos(), self.model.token_eos()].map(|token| self.model.text_of(&[token.0]));
+        let (chat_template, can_infill) =
+            (self.template.source.clone(), self.model.infill_tokens().is_some());
+        TokenizerFacts { chat_template, first_token, last_token, can_infill }
+    }
+
+    /// The turns as they are if the template takes them, and else repaired.
+    fn accepted(&self, rendering: &Rendering, turns: &[Turn]) -> plimsoll_core::Result<Accepted> {
+        let turns = match (rendering.uses_fallback, self.template.takes_parallel_calls) {
+            (true, _) => fallback::rewrite(turns, &rendering.conversation.tools),
+            (false, true) => turns.to_vec(),
+            (false, false) => one_call_a_turn(turns.to_vec()),
+        };
+        let failure = match rendering.apply(&turns, true) {
+            Ok(rendered) => return Ok(Accepted { rendered, turns, shown: None, notes: Vec::new() }),
+            Err(failure) => failure,
+        };
+        repairs::repaired(rendering, &turns).ok_or_else(|| {
+            let works_without = !rendering.settings.get(&keys::SYSTEM_PROMPT).is_empty()
+                && turns.get(1..).is_some_and(|rest| rendering.apply(rest, true).is_ok());
+            let fix =
+                works_without.then(|| Fix::new("Leave out the system prompt", &keys::SYSTEM_PROMPT, ""));
+            Failure { fixes: fix.into_iter().chain(failure.fixes).collect(), ..failure }
+        })
+    }
+
+    /// Marks where its messages end. It is due again after any change of its tokens.
+    pub fn finish(&self, prompt: Prompt) -> Result<Prompt> {
         if prompt.tokens.last().is_none_or(|token| is_picture(*token)) {
             return Err(Failure::new(Code::InvalidRequest, "The prompt must end in text.").into());
         }

@@ -14,6 +14,7 @@ const THINKING: &str = "enable_thinking";
 
 pub struct Template {
     templates: ChatTemplates,
+    pub source: String,
     is_users_own: bool,
     efforts: Efforts,
     pub takes_tools: bool,
@@ -57,7 +58,14 @@ impl Template {
             && abilities.supports_tool_calls
             && tried(&[tool], json!({})).as_ref().map_or(true, reads_calls);
         let takes_parallel_calls = abilities.supports_parallel_tool_calls;
-        Ok(Self { templates, is_users_own, efforts, takes_tools, takes_parallel_calls })
+        Ok(Self {
+            templates,
+            source: abilities.source,
+            is_users_own,
+            efforts,
+            takes_tools,
+            takes_parallel_calls,
+        })
     }
 
     pub fn refusal(&self, cause: impl ToString) -> Failure {
@@ -142,7 +150,7 @@ fn inputs(turns: &[Turn], tools: &[Tool], variables: Map<String, Value>) -> Temp
         json!({ "type": "function", "function": { "name": name, "description": description, "parameters": parameters } })
     };
     TemplateInputs {
-        messages: turns.iter().map(|turn| message(turn, turns)).collect(),
+        messages: turns.iter().enumerate().map(|(place, turn)| message(turn, &turns[..place])).collect(),
         tools: tools.iter().map(tool).collect(),
         tool_choice: ToolChoice::None,
         allows_parallel_calls: false,
@@ -157,7 +165,7 @@ fn may_think(variables: &Map<String, Value>) -> bool {
 }
 
 /// In OpenAI's style, which is what templates take.
-fn message(turn: &Turn, all: &[Turn]) -> Value {
+fn message(turn: &Turn, earlier: &[Turn]) -> Value {
     let mut message = json!({ "role": turn.role, "content": turn.content });
     if !turn.reasoning_content.is_empty() {
         message["reasoning_content"] = json!(turn.reasoning_content);
@@ -168,9 +176,9 @@ fn message(turn: &Turn, all: &[Turn]) -> Value {
     }
     if turn.role == Role::Tool {
         message["tool_call_id"] = json!(turn.call_id);
-        if let Some(call) =
-            all.iter().flat_map(|other| &other.tool_calls).find(|call| call.id == turn.call_id)
-        {
+        // The nearest, since some clients use one id again and again.
+        let mut calls = earlier.iter().rev().flat_map(|other| &other.tool_calls);
+        if let Some(call) = calls.find(|call| call.id == turn.call_id) {
             message["name"] = json!(call.name);
         }
     }

@@ -2,11 +2,10 @@
 
 use std::rc::Rc;
 
-use llama_cpp_4::model::{AddBos, Special};
 use plimsoll_core::chat::Image;
 use plimsoll_core::{Code, Failure};
 
-use crate::error::{Error, Result};
+use crate::error::Result;
 use crate::llama::{Model, Projector, Rendered, Token};
 use crate::pictures::{self, Picture};
 
@@ -44,29 +43,8 @@ pub fn of_prompt(
     Ok((tokens, pictures))
 }
 
-/// Control tokens in it count as such.
-pub fn of_template_text(model: &Model, text: &str, is_start: bool) -> Result<Vec<Token>> {
-    if text.is_empty() && !is_start {
-        return Ok(Vec::new());
-    }
-    let first = if is_start { AddBos::Always } else { AddBos::Never };
-    let tokens = model.str_to_token_with_special(&text.replace('\0', "\u{FFFD}"), first, Special::Tokenize);
-    Ok(tokens.map_err(Error::broke)?.into_iter().map(|token| token.0).collect())
-}
-
-/// In one piece, as the model was trained, unless a message spells a control token: that stays text.
 fn append_run(model: &Model, run: &[(&str, bool)], tokens: &mut Vec<Token>) -> Result<()> {
-    let spells_control_token =
-        |text: &str| of_template_text(model, text, false).ok() != model.plain_tokens(text, false).ok();
-    if !run.iter().any(|(text, is_input)| *is_input && spells_control_token(text)) {
-        let text: String = run.iter().map(|(text, _)| *text).collect();
-        tokens.extend(of_template_text(model, &text, tokens.is_empty())?);
-        return Ok(());
-    }
-    for (text, is_input) in run.iter().filter(|(text, _)| !text.is_empty()) {
-        let tokenize = if *is_input { Model::plain_tokens } else { of_template_text };
-        tokens.extend(tokenize(model, text, tokens.is_empty())?);
-    }
+    tokens.extend(model.tokens_of_run(run, tokens.is_empty())?);
     Ok(())
 }
 

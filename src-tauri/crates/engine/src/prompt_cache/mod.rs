@@ -1,82 +1,214 @@
-//! Brings the cache as near to a prompt as it can get without reading: by going back, or from a saved context.
+//! Keeps what was read for later prompts: in idle sequences, in RAM and on disk. This file has its books.
 
+mod moving;
 mod pace;
+mod recent;
 mod reread;
+mod resuming;
 mod saving;
 
 use std::time::Instant;
 
-use plimsoll_contexts::{Disk, Folder, Label, RamCache, shared_length};
-use plimsoll_protocol::{OnDisk, Upkeep};
+use plimsoll_contexts::{Disk, Folder, Label, RamCache, Slot};
+use plimsoll_core::cache_map::SavedShare;
+use plimsoll_core::units::MIB;
+use plimsoll_core::{Settings, keys};
+use plimsoll_protocol::OnDisk;
 
-use self::pace::{LEAST_TOKENS, Pace};
+pub use self::pace::LEAST_TOKENS;
+use self::pace::Pace;
+pub use self::recent::Recent;
+use self::recent::RecentPrompts;
 pub use self::reread::Findings;
+pub use self::resuming::{Wanted, resume};
 use crate::llama::Token;
-use crate::sequence::Sequence;
+use crate::os;
+use crate::pool::Pool;
 
-/// What the tokens in the cache are, beyond their values.
-#[derive(Clone, Copy, Default)]
+/// What the tokens of a sequence are, beyond their values.
+#[derive(Clone, Default)]
 pub struct Owner {
+    pub client: String,
     pub chat: Option<i64>,
     /// As in [`Label`].
     pub question_end: usize,
+    /// As in [`Label`].
+    pub is_seeded: bool,
     pub is_for_disk: bool,
 }
 
-#[derive(Default)]
-pub struct PromptCache {
-    ram: RamCache,
-    disk: Option<Disk>,
+#[derive(Clone, Default)]
+struct Tenancy {
     owner: Owner,
-    pace: Pace,
-    /// The tokens of the saved context that was restored last.
+    /// When its job ended. None while a job has the slot.
+    idle_since: Option<Instant>,
+    /// The tokens of the saved context that it was restored from.
     restored: Option<Vec<Token>>,
-    /// Whether a prompt has come since the disk was last brought up to date.
-    has_news: bool,
 }
 
-#[derive(Clone, Copy)]
-enum Place {
-    Ram(usize),
-    Disk(usize),
+pub struct PromptCache {
+    pub recent: RecentPrompts,
+    ram: RamCache,
+    disk: Option<Disk>,
+    on_disk: Option<OnDisk>,
+    /// By slot.
+    tenancies: Vec<Tenancy>,
+    pace: Pace,
+    /// Whether a prompt has come since the disk was last brought up to date.
+    has_news: bool,
+    /// A file was found damaged at the start, and no reply has said so yet.
+    has_dropped_damaged: bool,
+}
+
+impl Tenancy {
+    fn vacant() -> Self {
+        Self { idle_since: Some(Instant::now()), ..Self::default() }
+    }
 }
 
 impl PromptCache {
-    pub fn tend(&mut self, upkeep: Upkeep, sequence: &mut Sequence) {
-        match upkeep {
-            Upkeep::Start { checkpoints, ram_bytes, disk } => {
-                let rope = if sequence.target().uses_long_rope() { "-long" } else { "" };
-                let open = |OnDisk { folder, key, most_bytes }| {
-                    Disk::new(Folder::new(folder), key + rope, most_bytes)
-                };
-                (self.ram, self.disk) = (RamCache::new(ram_bytes), disk.map(open));
-                sequence.allow_checkpoints(checkpoints as usize);
-            }
-            Upkeep::Save => self.write_all(sequence),
-            Upkeep::Forget { chat: None } => {
-                self.ram.remove(|_| true);
-                self.owner = Owner::default();
-            }
-            Upkeep::Forget { chat } => {
-                self.ram.remove(|label| label.chat == chat);
-                if self.owner.chat == chat {
-                    sequence.clear();
-                }
-            }
-            Upkeep::Distrust => {
-                sequence.wipe();
-                self.remove(|_| true);
-                self.disk = None;
-            }
+    pub fn new(pool: &Pool) -> Self {
+        let tenancies = vec![Tenancy::vacant(); pool.slots()];
+        Self {
+            recent: RecentPrompts::default(),
+            ram: RamCache::default(),
+            disk: None,
+            on_disk: None,
+            tenancies,
+            pace: Pace::default(),
+            has_news: false,
+            has_dropped_damaged: false,
         }
     }
 
-    /// After output that was not numbers: the saved contexts that the cache came from or went to. Any other
+    pub fn start(&mut self, pool: &mut Pool, settings: &Settings, on_disk: Option<OnDisk>) {
+        let rope = if pool.target().uses_long_rope() { "-long" } else { "" };
+        let open =
+            |OnDisk { folder, key, most_bytes }| Disk::new(Folder::new(folder), key + rope, most_bytes);
+        (self.disk, self.on_disk) = (on_disk.clone().map(open), on_disk);
+        self.has_dropped_damaged = self.disk.as_mut().is_some_and(Disk::refresh);
+        self.ram.set_most_bytes(ram_bytes(settings));
+        pool.allow_checkpoints(settings.get(&keys::CTX_CHECKPOINTS).unwrap_or(0) as usize);
+    }
+
+    pub fn owner(&self, slot: Slot) -> &Owner {
+        &self.tenancies[slot].owner
+    }
+
+    /// The tokens of every sequence that a prompt could start from.
+    pub fn sequences<'a>(&'a self, pool: &'a Pool) -> Vec<&'a [Token]> {
+        let saved = resuming::saved(self, pool).map(|(_, label, _)| &label.tokens[..]);
+        pool.filled().map(|slot| pool.tokens(slot)).chain(saved).collect()
+    }
+
+    /// In RAM and on disk.
+    pub fn shares(&self) -> (SavedShare, Option<SavedShare>) {
+        let share = |saved: Vec<(&Label, u64)>, most_bytes| SavedShare {
+            contexts: saved.len() as u32,
+            tokens: saved.iter().map(|(label, _)| label.tokens.len() as u64).sum(),
+            bytes: saved.iter().map(|(_, bytes)| bytes).sum(),
+            most_bytes,
+        };
+        let in_ram = self.ram.entries().iter().map(|kept| (&kept.label, kept.body.len() as u64)).collect();
+        let on_disk = self.disk.as_ref().map(|disk| {
+            share(
+                disk.entries().iter().map(|entry| (&entry.label, entry.file.bytes)).collect(),
+                disk.most_bytes(),
+            )
+        });
+        (share(in_ram, self.ram.most_bytes()), on_disk)
+    }
+
+    /// Of one chat, which has no job, or of all.
+    pub fn forget(&mut self, pool: &mut Pool, chat: Option<i64>) {
+        self.ram.remove(|label| chat.is_none() || label.chat == chat);
+        for slot in self.idle(pool) {
+            if chat.is_some() && self.owner(slot).chat == chat {
+                pool.clear(slot);
+            }
+            if chat.is_none() {
+                self.tenancies[slot].owner = Owner::default();
+            }
+        }
+        if chat.is_none() {
+            self.recent = RecentPrompts::default();
+            self.tenancies.iter_mut().for_each(|tenancy| tenancy.owner.is_for_disk = false);
+        }
+        self.disk.iter_mut().for_each(|disk| disk.forget(chat));
+    }
+
+    pub fn distrust(&mut self, pool: &mut Pool) {
+        pool.wipe();
+        self.remove(|_| true);
+        (self.disk, self.on_disk) = (None, None);
+    }
+
+    /// After output that was not numbers: the saved contexts that the sequence came from or went to. Any other
     /// that holds such values is found out when it is used.
-    pub fn drop_sources(&mut self, sequence: &Sequence) {
-        let (own, _) = sequence.label(self.owner.chat, self.owner.question_end);
-        let restored = self.restored.take();
+    pub fn drop_sources(&mut self, pool: &Pool, slot: Slot) {
+        let ((own, _), restored) = (self.label(pool, slot), self.tenancies[slot].restored.take());
         self.remove(|label| own.replaces(label) || restored.as_ref() == Some(&label.tokens));
+    }
+
+    /// Its job has ended, and the sequence stays for the next.
+    pub fn release(&mut self, slot: Slot) {
+        (self.tenancies[slot].idle_since, self.has_news) = (Some(Instant::now()), true);
+    }
+
+    /// Its job has to wait, and will want all of it back. So only its own continuation may replace it.
+    pub fn interrupt(&mut self, pool: &Pool, slot: Slot) {
+        let Tenancy { owner, idle_since, .. } = &mut self.tenancies[slot];
+        (owner.question_end, *idle_since) = (pool.len(slot), Some(Instant::now()));
+    }
+
+    /// The sequences that no job has, the least recently used first.
+    pub fn idle(&self, pool: &Pool) -> Vec<Slot> {
+        let mut idle: Vec<_> =
+            pool.filled().filter(|slot| self.tenancies[*slot].idle_since.is_some()).collect();
+        idle.sort_by_key(|slot| self.tenancies[*slot].idle_since);
+        idle
+    }
+
+    /// Moves an idle sequence out to RAM.
+    pub fn evict(&mut self, pool: &mut Pool, slot: Slot) {
+        // What it shares is saved with the sequence that goes last.
+        self.shelve(pool, slot, if pool.needs_checkpoints() { 0 } else { pool.shared_tokens(slot) });
+        pool.clear(slot);
+    }
+
+    /// Empties the pool for other work. A later prompt finds its chat again.
+    pub fn vacate(&mut self, pool: &mut Pool) {
+        self.idle(pool).into_iter().for_each(|slot| self.evict(pool, slot));
+        self.tenancies.fill(Tenancy::vacant());
+    }
+
+    fn label(&self, pool: &Pool, slot: Slot) -> (Label, u64) {
+        let ((label, bytes), &Owner { chat, question_end, is_seeded, .. }) =
+            (pool.label(slot), self.owner(slot));
+        (Label { chat, question_end, is_seeded, ..label }, bytes)
+    }
+
+    /// Copies a sequence to RAM, if that is worth it. Its first `staying` tokens are not about to be lost.
+    fn shelve(&mut self, pool: &Pool, slot: Slot, staying: usize) {
+        if pool.len(slot) < staying + LEAST_TOKENS || self.owner(slot).question_end == 0 {
+            return;
+        }
+        let (label, bytes) = self.label(pool, slot);
+        let earlier =
+            self.ram.entries().iter().map(|kept| &kept.label).filter(|other| other.is_of_a_kind_with(&label));
+        let safe = earlier.map(|other| other.reach(&label.tokens)).fold(staying, usize::max);
+        if self.pace.ram.gain(pool, &label, label.reach(&label.tokens).saturating_sub(safe), bytes).is_none()
+        {
+            return;
+        }
+        let started = Instant::now();
+        let fill = |label: &Label, body: &mut Vec<u8>| {
+            os::return_freed_memory();
+            pool.write_body(slot, label, body)
+        };
+        if self.ram.put(label, bytes, self.tenancies[slot].owner.is_for_disk, fill) {
+            self.pace.ram.learn(bytes, started.elapsed());
+        }
     }
 
     fn remove(&mut self, is_unwanted: impl Fn(&Label) -> bool) {
@@ -85,74 +217,8 @@ impl PromptCache {
             eprintln!("The saved contexts could not be removed: {error}");
         }
     }
+}
 
-    /// Empties the cache for other work. A later prompt finds its chat again.
-    pub fn vacate(&mut self, sequence: &mut Sequence) {
-        self.shelve(sequence, 0);
-        sequence.clear();
-        self.owner = Owner::default();
-    }
-
-    /// Leaves in the cache the start of `prompt`, as much of it as can be had.
-    pub fn resume(&mut self, sequence: &mut Sequence, prompt: &[Token], owner: Owner) -> Findings {
-        let mut findings = Findings::default();
-        if prompt.len() >= sequence.reach(shared_length(sequence.tokens(), prompt)) + LEAST_TOKENS {
-            let was_damaged = self.disk.as_mut().is_some_and(Disk::refresh);
-            findings = Findings { was_damaged, ..self.look_around(sequence, prompt, owner.chat) };
-        }
-        while !self.switch(sequence, prompt) {
-            findings.was_damaged = true;
-        }
-        sequence.go_back(shared_length(sequence.tokens(), prompt));
-        (self.owner, self.has_news) = (owner, true);
-        findings
-    }
-
-    /// Saves a conversation that `prompt` leaves, and restores a better one if there is any. False if
-    /// that one was damaged, and is now gone.
-    fn switch(&mut self, sequence: &mut Sequence, prompt: &[Token]) -> bool {
-        let shared = shared_length(sequence.tokens(), prompt);
-        let best = self.best_place(sequence, prompt, sequence.reach(shared));
-        let lent = if let Some(Place::Ram(index)) = best { Some(self.ram.lend(index)) } else { None };
-        if shared < self.owner.question_end {
-            self.shelve(sequence, shared);
-        }
-        if let Some(kept) = lent {
-            self.restored = Some(kept.label.tokens.clone());
-            let is_restored = sequence.read_body(&kept.label, &mut kept.body.as_slice()).is_ok();
-            self.ram.take_back(is_restored.then_some(kept));
-            return is_restored;
-        }
-        let (Some(Place::Disk(index)), Some(disk)) = (best, &mut self.disk) else { return true };
-        let (bytes, started) = (disk.entries()[index].file.bytes, Instant::now());
-        self.restored = Some(disk.entries()[index].label.tokens.clone());
-        let outcome = disk.read(index, |label, body| sequence.read_body(label, body));
-        match &outcome {
-            Ok(()) => self.pace.disk.learn(bytes, started.elapsed()),
-            Err(error) => eprintln!("A saved context was damaged, and is dropped: {error}"),
-        }
-        outcome.is_ok()
-    }
-
-    /// Each saved context that this cache has room for, with its size.
-    fn saved(&self, sequence: &Sequence) -> impl Iterator<Item = (Place, &Label, u64)> + use<'_> {
-        let shelved = self.ram.entries().iter().enumerate();
-        let shelved = shelved.map(|(index, kept)| (Place::Ram(index), &kept.label, kept.body.len() as u64));
-        let stored = self.disk.iter().flat_map(Disk::entries).enumerate();
-        let stored = stored.map(|(index, entry)| (Place::Disk(index), &entry.label, entry.file.bytes));
-        let capacity = sequence.target().capacity();
-        shelved.chain(stored).filter(move |(_, label, _)| label.tokens.len() < capacity)
-    }
-
-    /// The one that saves the most time over reading on from `at_hand`, if any saves some.
-    fn best_place(&self, sequence: &Sequence, prompt: &[Token], at_hand: usize) -> Option<Place> {
-        if prompt.len() < at_hand + LEAST_TOKENS {
-            return None;
-        }
-        let gains = self.saved(sequence).filter_map(|(place, label, bytes)| {
-            let speed = if let Place::Ram(_) = place { self.pace.ram } else { self.pace.disk };
-            Some((place, speed.gain(sequence, label, label.reach(prompt).saturating_sub(at_hand), bytes)?))
-        });
-        gains.max_by(|a, b| a.1.total_cmp(&b.1)).map(|(place, _)| place)
-    }
+fn ram_bytes(settings: &Settings) -> u64 {
+    u64::from(settings.get(&keys::CACHE_RAM).unwrap_or(0)) * MIB
 }

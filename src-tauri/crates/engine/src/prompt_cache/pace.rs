@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use plimsoll_contexts::Label;
 
-use crate::sequence::Sequence;
+use crate::pool::Pool;
 
 /// Fewer are read in about the time of one token, which no copy is worth.
 pub const LEAST_TOKENS: usize = 32;
@@ -37,8 +37,8 @@ impl Speed {
     }
 
     /// The seconds that copying `bytes` saves over reading `tokens`, if it saves any.
-    pub fn gain(self, sequence: &Sequence, label: &Label, tokens: usize, bytes: u64) -> Option<f64> {
-        let timings = &sequence.target().timings;
+    pub fn gain(self, pool: &Pool, label: &Label, tokens: usize, bytes: u64) -> Option<f64> {
+        let timings = &pool.target().timings;
         let known = timings.seconds_per_batched_token().or(label.seconds_per_token);
         let reading =
             known.map_or_else(|| timings.expected_seconds(tokens), |seconds| seconds * tokens as f32);

@@ -3,44 +3,53 @@
 use plimsoll_contexts::shared_length;
 use plimsoll_core::chat::Reread;
 
-use super::{LEAST_TOKENS, PromptCache};
-use crate::llama::Token;
-use crate::sequence::Sequence;
+use super::resuming::saved;
+use super::{LEAST_TOKENS, PromptCache, Wanted};
+use crate::pool::Pool;
 
 /// What the cache and the saved contexts had of a prompt.
 #[derive(Default)]
 pub struct Findings {
-    pub(super) was_damaged: bool,
-    pub(super) most_shared: usize,
-    pub(super) best_reach: usize,
+    pub was_damaged: bool,
+    most_shared: usize,
+    best_reach: usize,
     /// A context of the same chat goes on otherwise.
-    pub(super) has_changed: bool,
-    pub(super) is_under_another_key: bool,
+    has_changed: bool,
+    is_under_another_key: bool,
 }
 
-impl PromptCache {
-    pub(super) fn look_around(&self, sequence: &Sequence, prompt: &[Token], chat: Option<i64>) -> Findings {
-        let saved = || self.saved(sequence).map(|(_, label, _)| label);
-        let contexts = saved().map(|label| (label.chat, &label.tokens[..]));
-        let mut findings = Findings {
-            best_reach: saved().map(|label| label.reach(prompt)).max().unwrap_or(0),
-            is_under_another_key: self
+impl Findings {
+    pub(super) fn of(cache: &PromptCache, pool: &Pool, wanted: &Wanted, chat: Option<i64>) -> Self {
+        let labels = || saved(cache, pool).map(|(_, label, _)| label);
+        let mut findings = Self {
+            best_reach: labels().map(|label| wanted.reach_of(label)).max().unwrap_or(0),
+            is_under_another_key: cache
                 .disk
                 .as_ref()
                 .zip(chat)
                 .is_some_and(|(disk, chat)| disk.has_under_another_key(chat)),
-            ..Findings::default()
+            ..Self::default()
         };
-        for (owner, tokens) in contexts.chain([(self.owner.chat, sequence.tokens())]) {
-            let shared = shared_length(tokens, prompt);
-            findings.most_shared = findings.most_shared.max(shared);
-            findings.has_changed |= chat.is_some() && owner == chat && shared < tokens.len();
+        let in_pool = pool
+            .filled()
+            .map(|slot| (cache.owner(slot).chat, cache.owner(slot).is_seeded, pool.tokens(slot)));
+        for (owner, is_seeded, tokens) in
+            labels().map(|it| (it.chat, it.is_seeded, &it.tokens[..])).chain(in_pool)
+        {
+            let (shared, is_own) = (shared_length(tokens, wanted.tokens), chat.is_some() && owner == chat);
+            if wanted.grid.is_some() && !is_seeded {
+                findings.is_under_another_key |= is_own || shared >= LEAST_TOKENS;
+                continue;
+            }
+            // With a seed, it chose not to take all that is shared.
+            let usable =
+                if wanted.grid.is_some() { wanted.usable(tokens, tokens.len(), true) } else { shared };
+            findings.most_shared = findings.most_shared.max(usable);
+            findings.has_changed |= is_own && shared < tokens.len();
         }
         findings
     }
-}
 
-impl Findings {
     /// None unless most of what was known is read again. `history` is the tokens of the earlier turns.
     pub fn reread(&self, reused: usize, history: usize, has_left_out: bool) -> Option<Reread> {
         let is_far_more = |tokens: usize| tokens >= (2 * reused).max(reused + LEAST_TOKENS);

@@ -15,7 +15,7 @@ const FIELDS: [(&str, &str, &str); 27] = [
     ("load.ropeFrequencyScale", "rope-freq-scale", "auto"),
     ("load.seed", "seed", "-1"),
     ("load.llama.evalBatchSize", "batch-size", "2048"),
-    ("load.llama.physicalBatchSize", "ubatch-size", "512"),
+    ("load.llama.physicalBatchSize", "ubatch-size", "auto"),
     ("load.llama.flashAttention", "flash-attn", "off"),
     ("load.llama.kCacheQuantizationType", "cache-type-k", "f16"),
     ("load.llama.vCacheQuantizationType", "cache-type-v", "f16"),

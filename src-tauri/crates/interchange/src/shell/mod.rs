@@ -83,7 +83,7 @@ impl Shell {
     }
 
     /// None for text that this shell cannot pass on.
-    pub(crate) fn quote(self, text: &str) -> Option<String> {
+    pub fn quote(self, text: &str) -> Option<String> {
         let is_plain = |letter: char| letter.is_ascii_alphanumeric() || "_./+-".contains(letter);
         if !text.is_empty() && text.chars().all(is_plain) && (!text.starts_with('-') || text == "-1") {
             return Some(text.to_owned());

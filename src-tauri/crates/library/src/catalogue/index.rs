@@ -13,7 +13,7 @@ use serde::{Deserialize, Serialize};
 use crate::{inspect, shards};
 
 /// Another version may read more from a header.
-const READER: &str = concat!("3 ", env!("CARGO_PKG_VERSION"));
+const READER: &str = concat!("4 ", env!("CARGO_PKG_VERSION"));
 
 /// Far more than any model has. A name may claim 99,999.
 const MOST_SHARDS: usize = 2000;
@@ -97,7 +97,7 @@ impl Index {
             record.is_used = true;
             return (stamp, record.header.clone().map(|(info, vocabulary)| ModelInfo { vocabulary, ..info }));
         }
-        let header = inspect(path);
+        let header = inspect(path).map(|info| ModelInfo { anatomy: Default::default(), ..info });
         // A permission or another shard can change while this file stays as it is.
         if !header
             .as_ref()

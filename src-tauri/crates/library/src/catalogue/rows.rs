@@ -21,6 +21,7 @@ pub enum Ability {
     Tools,
     Reasoning,
     Embeddings,
+    Reranking,
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, TS)]
@@ -102,7 +103,8 @@ fn entry(file: &Found, companions: &[&ModelInfo]) -> Entry {
         (Ability::Vision, projector.is_some()),
         (Ability::Tools, info.is_some_and(|info| info.takes_tools)),
         (Ability::Reasoning, info.is_some_and(|info| info.reasons)),
-        (Ability::Embeddings, info.is_some_and(|info| info.is_embedder)),
+        (Ability::Embeddings, info.is_some_and(|info| info.is_embedder && !info.is_reranker)),
+        (Ability::Reranking, info.is_some_and(|info| info.is_reranker)),
     ];
     // JSON cannot hold a name that is not Unicode, and such a file has its problem.
     let in_unicode = |path: &Path| PathBuf::from(path.to_string_lossy().into_owned());

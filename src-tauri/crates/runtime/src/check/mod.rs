@@ -1,31 +1,39 @@
 //! Tries a loaded model on its real devices. [`plimsoll_core::check`] says what the figures mean.
 
+mod agents;
 mod record;
 mod status;
 
 use std::sync::Arc;
 
 use plimsoll_core::check::{
-    CheckReport, Finding, Held, Probe, Probed, StepName, judge_decode, judge_long_prompt, judge_memory,
-    judge_recall,
+    CheckReport, Finding, Held, Probe, Probed, SMALL_STEP, StepName, judge_decode, judge_long_prompt,
+    judge_memory, judge_recall, judge_sequences, needs_second_reading,
 };
 use plimsoll_core::memory::{Allocation, CPU};
+use plimsoll_core::plan::Plan;
 use plimsoll_core::units::MIB;
-use plimsoll_core::{Code, Failure, Fix, Result, keys};
+use plimsoll_core::{Code, Failure, Fix, Result, keys, rules};
 use plimsoll_tasks::{CancellationToken, blocking};
 
+pub use self::agents::check_for_agents;
 pub(crate) use self::record::remember;
 pub use self::record::remembered_check;
 pub use self::status::{CheckStage, CheckStatus};
 use crate::contexts;
-use crate::planning::{Survey, reading_of};
+use crate::planning::{Planned, Survey, reading_of};
 use crate::running::Running;
+
+/// The lists that the `sequences` and `recall` steps read.
+const OTHER_TOKENS: u32 = 350;
 
 /// It can be interrupted, and then goes on from the step that it was in.
 pub(crate) struct Check {
     pub report: CheckReport,
-    short: Probed,
+    short: Option<Probed>,
     long: Probed,
+    /// Of the latest batch that was timed.
+    seconds_per_token: Option<f32>,
     /// The devices may have changed since the load.
     has_slept: bool,
 }
@@ -42,21 +50,39 @@ impl Check {
     }
 
     fn from_report(report: CheckReport) -> Self {
-        Self { report, short: Probed::default(), long: Probed::default(), has_slept: false }
+        Self { report, short: None, long: Probed::default(), seconds_per_token: None, has_slept: false }
     }
 
-    /// Runs to a verdict, and remembers it. It fails only as `cancelled`. `progress` gets the share that is done.
+    /// How long all its steps take, once a batch has been timed.
+    pub fn seconds(&self, running: &Running) -> Option<f32> {
+        let (Planned { plan: Plan { settings, .. }, model, .. }, context) =
+            (&*running.planned, running.loaded.context_tokens);
+        let long = if self.report.is_full { context } else { Probe::long_tokens(settings).min(context) };
+        // A GPU that fetches weights from RAM takes about as long for a whole micro-batch as for a small one.
+        let long = match rules::fetches_weights(settings, model.layers) {
+            true => long.div_ceil(rules::micro_batch(settings)) * SMALL_STEP,
+            false => long,
+        };
+        Some(self.seconds_per_token? * (long + OTHER_TOKENS) as f32)
+    }
+
+    /// Runs each step that `is_due`, and remembers the verdict if that is all of them. It fails only as `cancelled`.
     pub async fn run(
         &mut self,
         running: &Arc<Running>,
         cancel: &CancellationToken,
-        mut progress: impl FnMut(&CheckReport, f32),
+        is_due: impl Fn(&Self) -> bool,
+        mut progress: impl FnMut(CheckStatus),
     ) -> Result<()> {
         while let Some(step) = self.report.next_step() {
-            let ((from, to), report) = (step.share(), self.report.clone());
-            progress(&report, from);
-            match self.step(step, running, cancel, |read| progress(&report, from + read * (to - from))).await
-            {
+            if !is_due(self) {
+                return Ok(());
+            }
+            let ((from, to), status) = (step.share(), self.status(CheckStage::Running, running));
+            progress(status.clone());
+            let on_reading =
+                |read| progress(CheckStatus { fraction: from + read * (to - from), ..status.clone() });
+            match self.step(step, running, cancel, on_reading).await {
                 Err(failure) if failure.code == Code::Cancelled => return Err(failure),
                 finding => self.report.record(step, finding),
             }
@@ -73,6 +99,31 @@ impl Check {
         Ok(())
     }
 
+    pub fn status(&self, stage: CheckStage, running: &Running) -> CheckStatus {
+        CheckStatus { seconds: self.seconds(running), ..CheckStatus::new(stage, self.report.clone()) }
+    }
+
+    async fn probe(
+        &mut self,
+        probe: Probe,
+        running: &Running,
+        cancel: &CancellationToken,
+        progress: impl FnMut(f32),
+    ) -> Result<Probed> {
+        let probed = running.engine.probe(probe, cancel, progress).await?;
+        self.seconds_per_token = probed.seconds_per_token;
+        Ok(probed)
+    }
+
+    /// The control of two steps, which is read once.
+    async fn short(&mut self, running: &Running, cancel: &CancellationToken) -> Result<Probed> {
+        let short = match self.short.take() {
+            Some(short) => short,
+            None => self.probe(Probe::Short, running, cancel, |_| ()).await?,
+        };
+        Ok(self.short.insert(short).clone())
+    }
+
     async fn step(
         &mut self,
         step: StepName,
@@ -80,7 +131,7 @@ impl Check {
         cancel: &CancellationToken,
         progress: impl FnMut(f32),
     ) -> Result<Finding> {
-        let (engine, is_full) = (&running.engine, self.report.is_full);
+        let is_full = self.report.is_full;
         let long = |in_small_steps| Probe::long(&running.planned.plan.settings, is_full, in_small_steps);
         match step {
             StepName::Weights => {
@@ -92,15 +143,26 @@ impl Check {
                 if self.has_slept {
                     find_devices(running).await?;
                 }
-                self.short = engine.probe(Probe::Short, cancel, progress).await?;
-                Ok(judge_decode(&self.short))
+                Ok(judge_decode(&self.probe(Probe::Decode, running, cancel, progress).await?))
             }
             StepName::LongPrompt => {
-                self.long = engine.probe(long(false), cancel, progress).await?;
+                self.long = self.probe(long(false), running, cancel, progress).await?;
                 Ok(judge_long_prompt(&self.long))
             }
             StepName::Recall => {
-                judge_recall(&self.short, &self.long, &engine.probe(long(true), cancel, progress).await?)
+                let short = self.short(running, cancel).await?;
+                let small = match needs_second_reading(&short, &self.long) {
+                    true => Some(self.probe(long(true), running, cancel, progress).await?),
+                    false => None,
+                };
+                judge_recall(&short, &self.long, small.as_ref())
+            }
+            StepName::Sequences if rules::slots(&running.planned.plan.settings) == 1 => Ok(Finding::Passed(
+                "It writes one reply at a time, so there is nothing to keep apart.".into(),
+            )),
+            StepName::Sequences => {
+                let short = self.short(running, cancel).await?;
+                judge_sequences(&short, &self.probe(Probe::Pair, running, cancel, progress).await?)
             }
             StepName::Memory => measure_memory(running, self.long.prompt_tokens).await,
         }

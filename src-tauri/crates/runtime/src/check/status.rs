@@ -11,6 +11,8 @@ pub struct CheckStatus {
     pub report: CheckReport,
     /// How far the check is, or that of the setting being tried.
     pub fraction: f32,
+    /// About how long all of it takes, once that is known.
+    pub seconds: Option<f32>,
     /// The verdict is that of an earlier load of the same settings, engine and driver.
     pub is_remembered: bool,
     /// While searching: the label of the fix being tried.
@@ -23,6 +25,8 @@ pub enum CheckStage {
     Running,
     /// It has made way for a reply, and goes on afterwards.
     Waiting,
+    /// The quick steps have passed. The rest would hold a laptop at full load for long, and waits until it is needed.
+    Deferred,
     /// The output was wrong. The model is unloaded while other settings are tried.
     Searching,
     Skipped,
@@ -33,10 +37,10 @@ pub enum CheckStage {
 impl CheckStatus {
     pub(crate) fn new(stage: CheckStage, report: CheckReport) -> Self {
         let fraction = report.next_step().map_or(1.0, |step| step.share().0);
-        Self { stage, fraction, report, is_remembered: false, trying: None }
+        Self { stage, fraction, report, seconds: None, is_remembered: false, trying: None }
     }
 
     pub fn is_under_way(&self) -> bool {
-        matches!(self.stage, CheckStage::Running | CheckStage::Waiting)
+        matches!(self.stage, CheckStage::Running | CheckStage::Waiting | CheckStage::Deferred)
     }
 }

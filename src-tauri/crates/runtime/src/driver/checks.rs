@@ -1,11 +1,13 @@
-//! An instance's check: in the background after its load, making way for every message of a person.
+//! An instance's check: in the background after its load. It makes way for every message of a person, and for each
+//! request of a program that cannot meet the faults which the remaining steps look for.
 
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use plimsoll_core::check::{CheckReport, Verdict};
+use plimsoll_core::check::{CheckReport, StepName, Verdict};
 use plimsoll_core::{Failure, Result};
 use plimsoll_tasks::{Address, spawn_guarded};
+use tokio::sync::watch;
 
 use super::lease::Ticket;
 use super::{Driver, search};
@@ -17,6 +19,8 @@ use crate::scheduler::{Access, Event, Priority, Request};
 use crate::spec::ModelSpec;
 
 const SHOW_INTERVAL: Duration = Duration::from_millis(500);
+/// A laptop is not held at full load for longer than this unasked.
+const MOST_SECONDS_ON_A_LAPTOP: f32 = 60.0;
 
 impl Driver {
     /// With `is_full`, on a prompt that fills the context.
@@ -24,9 +28,24 @@ impl Driver {
         if self.records.get(&id).is_none_or(|record| record.shown.running.is_none()) {
             return Err(Failure::invalid("No model is loaded."));
         }
-        self.begin_check(id, Check::new(is_full));
+        self.begin_check(id, Check::new(is_full), StepName::Memory);
         self.handle(Event::Checking(id, true));
         Ok(())
+    }
+
+    /// For a program that has a lease: whether the check is far enough for its request. If not, the check goes first,
+    /// and the program must ask for another lease.
+    pub fn admit_during_check(&mut self, id: InstanceId, is_long: bool) -> bool {
+        let leases =
+            self.requests.values().filter(|it| it.instance == Some(id) && it.request.access == Access::Reply);
+        let step = StepName::needed_by(is_long, leases.count() > 1);
+        let Some(record) = self.records.get(&id) else { return true };
+        if !record.shown.check.as_ref().is_some_and(|it| it.is_under_way() && it.report.is_short_of(step)) {
+            return record.shown.wrong_output().is_none();
+        }
+        record.needed_step.send_modify(|needed| *needed = step.max(*needed));
+        self.handle(Event::Checking(id, true));
+        false
     }
 
     /// Also ends a search for settings that pass.
@@ -34,7 +53,7 @@ impl Driver {
         let Some(record) = self.records.get_mut(&id) else { return };
         let Some(check) = &mut record.shown.check else { return };
         match check.stage {
-            CheckStage::Running | CheckStage::Waiting => {
+            CheckStage::Running | CheckStage::Waiting | CheckStage::Deferred => {
                 (check.stage, record.shown.has_worked) = (CheckStage::Skipped, true)
             }
             CheckStage::Searching => (check.stage, check.trying) = (CheckStage::Done, None),
@@ -70,14 +89,16 @@ impl Driver {
             .iter()
             .filter_map(|(id, record)| Some((*id, reopened(record.shown.check.as_ref()?)?)));
         for (id, report) in due.collect::<Vec<_>>() {
-            self.begin_check(id, Check::after_sleep(report));
+            self.begin_check(id, Check::after_sleep(report), StepName::Decode);
             self.handle(Event::Checking(id, true));
         }
     }
 
     /// `remembered` is the verdict of an earlier load of the same.
     pub(super) fn check_after_load(&mut self, id: InstanceId, remembered: Option<CheckReport>) {
-        let Some(report) = remembered else { return self.begin_check(id, Check::new(false)) };
+        let Some(report) = remembered else {
+            return self.begin_check(id, Check::new(false), StepName::Decode);
+        };
         self.change(id, |shown| {
             shown.has_worked = report.error.is_none();
             shown.check =
@@ -85,13 +106,14 @@ impl Driver {
         });
     }
 
-    fn begin_check(&mut self, id: InstanceId, check: Check) {
+    fn begin_check(&mut self, id: InstanceId, check: Check, needed: StepName) {
         let Some(record) = self.records.get_mut(&id).filter(|record| record.shown.running.is_some()) else {
             return;
         };
         record.shown.check = Some(CheckStatus::new(CheckStage::Running, check.report.clone()));
-        record.task =
-            Some(spawn_guarded(run(self.address.clone(), id, Arc::clone(&record.shown.spec), check)));
+        record.needed_step.send_replace(needed);
+        let (spec, needed) = (Arc::clone(&record.shown.spec), record.needed_step.subscribe());
+        record.task = Some(spawn_guarded(run(self.address.clone(), id, spec, check, needed)));
         self.has_news = true;
     }
 
@@ -102,10 +124,12 @@ impl Driver {
                 && shown.stage != CheckStage::Skipped
                 && shown.stage != CheckStage::Done
         };
-        if self.records.get(&id).and_then(|record| record.shown.check.as_ref()).is_some_and(follows) {
-            self.change(id, |shown| shown.check = Some(status));
-            self.publish();
-        }
+        let Some(record) = self.records.get(&id) else { return };
+        let Some(shown) = record.shown.check.as_ref().filter(|shown| follows(shown)) else { return };
+        let needed = *record.needed_step.borrow();
+        let is_far_enough = shown.report.is_short_of(needed) && !status.report.is_short_of(needed);
+        self.change(id, |shown| shown.check = Some(status));
+        if is_far_enough { self.handle(Event::Checking(id, false)) } else { self.publish() }
     }
 
     fn conclude_check(&mut self, id: InstanceId, running: Arc<Running>, report: CheckReport) {
@@ -157,7 +181,15 @@ impl Driver {
     }
 }
 
-async fn run(driver: Address<Driver>, id: InstanceId, spec: Arc<ModelSpec>, mut check: Check) {
+async fn run(
+    driver: Address<Driver>,
+    id: InstanceId,
+    spec: Arc<ModelSpec>,
+    mut check: Check,
+    mut needed: watch::Receiver<StepName>,
+) {
+    let is_laptop =
+        plimsoll_tasks::blocking(|| Ok(plimsoll_telemetry::Power::read().has_battery)).await == Ok(true);
     let mut show = throttled(&driver, id);
     let request = Request { key: spec, access: Access::Check, priority: Priority::Program, replaces: None };
     // It is refused once its instance has gone.
@@ -165,11 +197,22 @@ async fn run(driver: Address<Driver>, id: InstanceId, spec: Arc<ModelSpec>, mut 
         if lease.instance != id {
             break;
         }
-        let progress = |report: &CheckReport, fraction| {
-            show(CheckStatus { fraction, ..CheckStatus::new(CheckStage::Running, report.clone()) })
+        let is_due = |check: &Check| {
+            let is_long =
+                check.seconds(&lease.running).is_some_and(|seconds| seconds > MOST_SECONDS_ON_A_LAPTOP);
+            !(is_laptop && is_long && check.report.is_short_of(StepName::LongPrompt))
+                || check.report.is_short_of(*needed.borrow())
         };
-        if check.run(&lease.running, lease.revoked(), progress).await.is_err() {
-            show(CheckStatus::new(CheckStage::Waiting, check.report.clone()));
+        if check.run(&lease.running, lease.revoked(), is_due, &mut show).await.is_err() {
+            show(check.status(CheckStage::Waiting, &lease.running));
+            continue;
+        }
+        if check.report.verdict.is_none() {
+            show(check.status(CheckStage::Deferred, &lease.running));
+            drop(lease);
+            if needed.wait_for(|step| check.report.is_short_of(*step)).await.is_err() {
+                break;
+            }
             continue;
         }
         let (running, mut report) = (Arc::clone(&lease.running), check.report);

@@ -3,13 +3,13 @@
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
 
-use plimsoll_core::chat::{Conversation, Embeddings, Reading, Reply};
+use plimsoll_core::chat::{Conversation, EmbeddingInput, Embeddings, Reading, Reply};
 use plimsoll_core::{Code, Failure, Result, Settings};
-use plimsoll_supervisor::Progress;
+use plimsoll_supervisor::{Paused, Progress};
 use plimsoll_tasks::{Address, CancellationToken};
 use tokio::sync::{oneshot, watch};
 
-use super::Driver;
+use super::{Driver, resizing};
 use crate::ledger::InstanceId;
 use crate::running::Running;
 use crate::scheduler::{Priority, Request, RequestId};
@@ -46,6 +46,7 @@ pub(super) enum Answer {
 /// A request's place with the scheduler. Dropping it withdraws the request, or ends its lease.
 pub(crate) struct Ticket {
     id: RequestId,
+    client: plimsoll_supervisor::Client,
     driver: Address<Driver>,
     revoked: CancellationToken,
     answer: oneshot::Receiver<Answer>,
@@ -65,9 +66,11 @@ impl Ticket {
         static LAST: AtomicU64 = AtomicU64::new(0);
         let (id, revoked) = (LAST.fetch_add(1, Ordering::Relaxed) + 1, CancellationToken::new());
         let (sender, answer) = oneshot::channel();
-        let token = revoked.clone();
-        driver.tell(move |driver| driver.enqueue(id, request, client, sender, token));
-        Self { id, driver: driver.clone(), revoked, answer }
+        let (token, name) = (revoked.clone(), client.clone());
+        let client =
+            plimsoll_supervisor::Client { name: client, goes_first: request.priority == Priority::Person };
+        driver.tell(move |driver| driver.enqueue(id, request, name, sender, token));
+        Self { id, client, driver: driver.clone(), revoked, answer }
     }
 
     pub async fn lease(mut self) -> Result<Lease> {
@@ -113,8 +116,20 @@ impl Lease {
         progress: impl FnMut(Progress),
     ) -> Result<Reply> {
         let stop = self.revoked().child_token();
-        let reply =
-            self.watch(cancel, &stop, self.running.reply(conversation, settings, &stop, progress)).await?;
+        let grow = |paused: Paused| {
+            let growth = resizing::grow(
+                self.ticket.driver.clone(),
+                self.instance,
+                Arc::clone(&self.running),
+                paused.tokens,
+            );
+            plimsoll_tasks::spawn(async move {
+                growth.await;
+                drop(paused);
+            });
+        };
+        let generation = self.running.generation(conversation, settings, self.ticket.client.clone());
+        let reply = self.watch(cancel, &stop, self.running.reply(generation, &stop, progress, grow)).await?;
         if reply.usage.generated_tokens > 0 {
             let instance = self.instance;
             self.ticket.driver.tell(move |driver| driver.note_working(instance));
@@ -122,9 +137,9 @@ impl Lease {
         Ok(reply)
     }
 
-    pub async fn embed(&self, texts: Vec<String>, cancel: &CancellationToken) -> Result<Embeddings> {
+    pub async fn embed(&self, input: EmbeddingInput, cancel: &CancellationToken) -> Result<Embeddings> {
         let stop = self.revoked().child_token();
-        self.watch(cancel, &stop, self.running.engine.embed(texts, &stop)).await
+        self.watch(cancel, &stop, self.running.engine.embed(input, &stop)).await
     }
 
     /// The last turn is what has been typed so far, if anything.
@@ -139,7 +154,7 @@ impl Lease {
 
     /// Ends the lease, since it may take a second or two of dry runs to find the fixes of `failure`.
     pub async fn explain(self, failure: Failure) -> Failure {
-        let running = Arc::clone(&self.running);
+        let running = self.running.latest();
         drop(self);
         running.explain(failure).await
     }
@@ -175,12 +190,12 @@ async fn cause_in(mut ending: Ending) -> Failure {
     ending.wait_for(Option::is_some).await.ok().and_then(|failure| failure.clone()).unwrap_or_else(unloaded)
 }
 
-/// It is `cancelled`, as it was the user's doing. A front end tells any other client to try again.
 /// The answer to a request that waited while its model was given other settings. It may ask again for those.
 pub fn replaced() -> Failure {
     Failure::new(Code::Cancelled, "The model is being loaded again with other settings. Try again.")
 }
 
+/// It is `cancelled`, as it was the user's doing. A front end tells any other client to try again.
 pub(super) fn unloaded() -> Failure {
     Failure::new(Code::Cancelled, "The model was unloaded in the window. Try again.")
 }

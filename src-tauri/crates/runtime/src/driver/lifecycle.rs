@@ -20,6 +20,8 @@ use crate::{contexts, launch};
 pub(super) enum Order {
     Plan(Arc<ModelSpec>, Room),
     Load,
+    /// A later failure is explained by this plan.
+    Resized(Arc<Planned>),
 }
 
 pub(super) enum News {
@@ -105,6 +107,11 @@ impl<R: Fn(News) + Sync> Lifecycle<R> {
             progress.keeps_contexts = true;
         }
         report(News::Loaded(running, remembered));
-        Err(engine.ended().await)
+        loop {
+            tokio::select! {
+                failure = engine.ended() => return Err(failure),
+                Some(Order::Resized(planned)) = orders.recv() => progress.planned = Some(planned),
+            }
+        }
     }
 }

@@ -3,6 +3,7 @@
 mod checks;
 mod lease;
 mod lifecycle;
+pub(crate) mod resizing;
 mod search;
 mod usage;
 
@@ -10,7 +11,8 @@ use std::collections::{BTreeMap, HashMap};
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use plimsoll_core::{Code, Failure};
+use plimsoll_core::check::StepName;
+use plimsoll_core::{Code, Failure, rules};
 use plimsoll_tasks::{Address, CancellationToken, DropGuard};
 use tokio::sync::mpsc::{UnboundedSender, unbounded_channel};
 use tokio::sync::{oneshot, watch};
@@ -35,7 +37,7 @@ const AWAKE_TIME: Duration = Duration::from_secs(1);
 
 #[derive(Clone, Copy)]
 pub struct Options {
-    /// Each load of new settings is checked, and programs are served only after that.
+    /// Each load of new settings is checked, and a program is served only after the steps that its request needs.
     pub checks: bool,
     /// How long an unload waits for contexts that the engine had no idle time to write.
     pub saving_time: Duration,
@@ -74,6 +76,9 @@ struct Record {
     ending: watch::Sender<Option<Failure>>,
     /// Its check, or the search that follows one.
     task: Option<DropGuard>,
+    /// The last step of its check that programs wait for.
+    needed_step: watch::Sender<StepName>,
+    resize_granted: Option<oneshot::Sender<bool>>,
     has_failed: bool,
     was_replying: bool,
     has_ended: bool,
@@ -216,6 +221,9 @@ impl Driver {
                 self.change(id, |shown| shown.stage = Stage::Loading { fraction: 0.0 });
                 drop(self.records.get(&id)?.orders.send(Order::Load));
             }
+            Effect::Resize(id, is_granted) => {
+                _ = self.records.get_mut(&id)?.resize_granted.take()?.send(is_granted)
+            }
             Effect::Stop(id, _) => {
                 // One that has failed keeps its stage until its failure has its fixes.
                 let record = self.records.get_mut(&id).filter(|record| !record.has_failed)?;
@@ -316,6 +324,8 @@ impl Driver {
             stop,
             ending,
             task: None,
+            needed_step: watch::Sender::new(StepName::Decode),
+            resize_granted: None,
             has_failed: false,
             was_replying: false,
             has_ended: false,
@@ -345,13 +355,14 @@ impl Driver {
                     .devices
                     .is_empty()
                     .then(|| held_bytes(&running.loaded.allocations, &planned.survey));
+                let slots = rules::slots(&planned.plan.settings) as usize;
                 let is_checked = self.options.checks && planned.spec.purpose == Purpose::Chat;
                 let needs_check = is_checked && remembered.is_none();
                 (shown.stage, shown.running) = (Stage::Ready, Some(running));
                 if is_checked {
                     self.check_after_load(id, remembered);
                 }
-                self.handle(Event::Loaded { instance: id, needs_check, bytes });
+                self.handle(Event::Loaded { instance: id, needs_check, bytes, slots });
             }
             News::Failed if is_wanted => {
                 (record.has_failed, record.was_replying) = (true, was_replying);

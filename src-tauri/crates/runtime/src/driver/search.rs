@@ -21,10 +21,10 @@ pub(super) async fn run(
     mut report: CheckReport,
     mut progress: impl FnMut(&Fix, f32),
 ) -> CheckReport {
-    let candidates = alternatives(&failed.planned.plan, &failed.planned.survey.devices);
+    let candidates = alternatives(&failed.planned.plan, &failed.planned.survey.devices, &report);
     // Where the fault was in recall, a check that cannot see recall has not shown it gone.
-    let showed_in_recall =
-        report.steps.iter().any(|step| step.name == StepName::Recall && step.outcome == StepOutcome::Failed);
+    let mut failed_steps = report.steps.iter().filter(|step| step.outcome == StepOutcome::Failed);
+    let showed_in_recall = failed_steps.any(|step| step.name == StepName::Recall);
     let mut passing = None;
     for fix in &candidates {
         progress(fix, 0.0);
@@ -66,6 +66,6 @@ async fn verdict_on(
         Request { key: Arc::new(spec), access: Access::Reply, priority: Priority::Program, replaces: None };
     let lease = Ticket::new(driver, request, "The check".into()).lease().await?;
     let mut check = Check::new(is_full);
-    check.run(&lease.running, lease.revoked(), |_, fraction| progress(fraction)).await?;
+    check.run(&lease.running, lease.revoked(), |_| true, |status| progress(status.fraction)).await?;
     Ok(check.report.verdict)
 }

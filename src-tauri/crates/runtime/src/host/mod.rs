@@ -83,6 +83,11 @@ impl Host {
         tenants.into_iter().filter_map(alive).collect()
     }
 
+    /// Whether none of our engines is loading or has a request.
+    pub(crate) fn is_idle(&self) -> bool {
+        self.tenants().iter().all(|(engine, tenant)| engine.is_free() && !tenant.allocations.is_empty())
+    }
+
     /// The engine that is connected to one of these RPC servers, and so must ask it for us.
     pub(crate) fn client_of(&self, servers: &[&str]) -> Option<Arc<Engine>> {
         let is_connected =

@@ -8,6 +8,7 @@ mod neighbours;
 mod packs;
 mod proposal;
 mod remarks;
+pub(crate) mod resizing;
 mod survey;
 mod unusable;
 

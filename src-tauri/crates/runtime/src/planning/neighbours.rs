@@ -96,6 +96,11 @@ impl Planned {
         Ok(Self { spec, model, plan, survey, victims, demand, room: room.clone(), chat_template: None })
     }
 
+    /// As the user gave it, or else the model's own manifest.
+    pub fn asked_context(&self) -> ContextSize {
+        self.model.loading_under(self.spec.settings()).get(&keys::CTX_SIZE)
+    }
+
     /// Those that the same load would unload in another room, without a new plan.
     pub fn victims_in(&self, room: &Room) -> Vec<InstanceId> {
         self.demand.victims(room).unwrap_or_default()

@@ -3,9 +3,12 @@
 use plimsoll_core::cards::{VULKAN, vulkan_instead};
 use plimsoll_core::memory::{Allocation, CPU, Device, DeviceKind};
 use plimsoll_core::model::ModelInfo;
-use plimsoll_core::plan::{self, Curve, Estimator, Plan, Planner, embedder_bytes, gpus_of, plan_embedder};
+use plimsoll_core::plan::{
+    self, Curve, Estimator, Need, Plan, Planner, Resize, embedder_bytes, gpus_of, plan_embedder, plan_resize,
+};
 use plimsoll_core::rules::{self, Models};
 use plimsoll_core::settings::lists;
+use plimsoll_core::speed::Speed;
 use plimsoll_core::{Code, Failure, Phase, Result, Settings, keys};
 use plimsoll_library::following_moves;
 use plimsoll_supervisor::Query;
@@ -17,15 +20,20 @@ use crate::host::Host;
 use crate::host::prober::measured;
 use crate::ledger::Claim;
 use crate::spec::Purpose;
+use crate::speed::{Calibration, Forecast, Rates};
 
 pub struct Proposal<'a> {
     pub survey: Survey,
+    /// Whether the devices are timed for speeds that are only shown.
+    pub calibration: Calibration,
     purpose: Purpose,
     /// As the user gave them.
     given: Settings,
     /// With what the model itself sets, and with files that have moved at their new paths.
     asked: Settings,
     models: Models,
+    /// For a model that is loaded.
+    pub(super) resize: Option<Resize>,
     host: &'a Host,
     /// Looked at before each dry run.
     cancel: &'a CancellationToken,
@@ -52,7 +60,17 @@ impl<'a> Proposal<'a> {
         };
         let (asked, models) = checked.map_err(|failure| failure.during(Phase::Planning))?;
         let survey = Survey::take(host, &asked).map_err(|failure| failure.during(Phase::Probing))?;
-        Ok(Self { survey, purpose, given: given.clone(), asked, models, host, cancel })
+        Ok(Self {
+            survey,
+            calibration: Calibration::Never,
+            purpose,
+            given: given.clone(),
+            asked,
+            models,
+            resize: None,
+            host,
+            cancel,
+        })
     }
 
     /// The plan of a chat model that has the machine to itself.
@@ -64,7 +82,7 @@ impl<'a> Proposal<'a> {
         Self::open(self.host, Purpose::Chat, settings, self.cancel)
     }
 
-    pub(super) fn model(&self) -> &ModelInfo {
+    pub fn model(&self) -> &ModelInfo {
         &self.models.target
     }
 
@@ -78,14 +96,21 @@ impl<'a> Proposal<'a> {
     }
 
     pub fn plan(&self) -> Result<Plan> {
-        let plan = self.with_planner(|planner, asked| match self.purpose {
-            Purpose::Embeddings => plan_embedder(planner, asked),
-            Purpose::Chat | Purpose::Search => planner.plan(asked),
+        let plan = self.with_planner(|planner, asked| match (self.purpose, &self.resize) {
+            (Purpose::Embeddings, _) => plan_embedder(planner, asked),
+            (_, Some(resize)) => plan_resize(planner, asked, resize),
+            (_, None) => planner.plan(asked),
         });
         let mut plan = plan.map_err(|failure| self.explained(failure.during(Phase::Planning)))?;
         plan.settings = with_paths(plan.settings, &self.models);
         remarks::add_to(&mut plan, &self.given, self.model(), &self.survey, self.host.home());
+        plan.speed = self.speed(&plan, 0, Calibration::Never);
         Ok(plan)
+    }
+
+    pub fn speed(&self, plan: &Plan, depth: u32, calibration: Calibration) -> Option<Speed> {
+        Forecast::new(self.host, (self.model(), plan), &self.survey.devices, self.cancel)?
+            .at(depth, calibration)
     }
 
     /// As [`plan`](Self::plan), but a user who said to load anyway is not stopped by a failed dry run.
@@ -115,12 +140,21 @@ impl<'a> Proposal<'a> {
     }
 
     fn with_planner<T>(&self, work: impl FnOnce(&mut Planner, &Settings) -> Result<T>) -> Result<T> {
+        let mut rates = None;
         let mut planner = Planner {
             models: &self.models,
             devices: &self.survey.devices,
             math_cores: plimsoll_telemetry::math_cores(),
             has_huge_pages: plimsoll_telemetry::has_huge_pages(),
             measure: &mut |settings| self.measure(with_paths(settings.for_loading(), &self.models)),
+            time: &mut |work, need| {
+                let new = || Rates::new(self.host, &self.survey.devices, &self.asked, self.cancel);
+                let rates = rates.get_or_insert_with(new);
+                match need {
+                    Need::ToChoose => rates.seconds(work, Calibration::IfIdle),
+                    Need::ToShow => rates.corrected_seconds(self.model(), work, self.calibration),
+                }
+            },
         };
         work(&mut planner, &self.asked)
     }

@@ -3,7 +3,9 @@
 
 use std::time::Duration;
 
-use super::{Access, Departure, Effect, Instance, Priority, Refusal, Request, RequestId, Scheduler, Stage};
+use super::{
+    Access, Departure, Effect, Instance, Priority, Refusal, Request, RequestId, Scheduler, Stage, Ticket,
+};
 use crate::ledger::{Claim, Demand, InstanceId};
 
 /// While a load waits for a model's memory, that model may take so many more requests, and for so long.
@@ -30,6 +32,8 @@ pub(super) struct Wait {
     run_length: u32,
     run_start: Option<Duration>,
     pub has_served: bool,
+    /// A request has given its lease back to wait for the check, and has not had another since.
+    pub owes_turn: bool,
 }
 
 /// What the more urgent requests keep from the others.
@@ -78,6 +82,9 @@ impl<K: Clone + PartialEq> Scheduler<K> {
     }
 
     fn admit_request(&mut self, id: RequestId, request: &Request<K>, pass: &mut Pass) {
+        if self.is_becoming(&request.key) {
+            return;
+        }
         let Some(instance) = self.serving(&request.key) else { return self.plan(None, request) };
         if request.replaces == Some(instance) {
             return self.unload_for_reload(instance, pass);
@@ -92,7 +99,12 @@ impl<K: Clone + PartialEq> Scheduler<K> {
             _ if pass.closed.contains(&instance) => false,
             (_, Access::Presence) => true,
             (Stage::Checking, _) if request.priority == Priority::Program => false,
-            _ => !self.leases(instance).any(|access| access == Access::Reply),
+            // The engine makes a program's reply give way.
+            _ if request.priority == Priority::Person => true,
+            _ => {
+                self.leases(instance).filter(|access| *access == Access::Reply).count()
+                    < self.instances[&instance].slots
+            }
         };
         if !is_its_turn {
             return pass.awaited.push(instance);
@@ -114,7 +126,7 @@ impl<K: Clone + PartialEq> Scheduler<K> {
                 .for_each(|ticket| ticket.overtakes += 1);
         }
         let served = self.instances.get_mut(&instance).expect("it serves");
-        (served.used_at, served.wait.has_served) = (self.now, true);
+        (served.used_at, served.wait.has_served, served.wait.owes_turn) = (self.now, true, false);
         self.grant(id, Some(instance));
     }
 
@@ -135,15 +147,23 @@ impl<K: Clone + PartialEq> Scheduler<K> {
     }
 
     fn admit_background(&mut self, id: RequestId, request: &Request<K>, is_closed: bool) {
+        if self.is_becoming(&request.key) && request.access == Access::Check {
+            return;
+        }
         let loaded = self
             .serving(&request.key)
             .filter(|id| matches!(self.instances[id].stage, Stage::Checking | Stage::Ready));
         let Some(instance) = loaded else { return self.refuse(|ticket| ticket.id == id, Refusal::NotFree) };
         let Instance { stage, released_at, .. } = self.instances[&instance];
-        let is_free = !is_closed && !self.leases(instance).any(|access| access == Access::Reply);
+        let is_free = !is_closed
+            && self.instances[&instance].resize.is_none()
+            && !self.leases(instance).any(|access| access == Access::Reply);
+        let is_its_check =
+            |it: &Ticket<K>| it.request.access == Access::Check && it.request.key == request.key;
         let is_its_turn = match request.access {
+            Access::Check if stage == Stage::Checking && self.is_awaited(instance) => is_free,
             Access::Check => is_free && released_at.is_none_or(|time| self.has_come(time + CHECK_PAUSE)),
-            _ if is_free && stage == Stage::Ready => true,
+            _ if is_free && stage == Stage::Ready && !self.tickets.iter().any(is_its_check) => true,
             _ => return self.refuse(|ticket| ticket.id == id, Refusal::NotFree),
         };
         if is_its_turn {
@@ -196,6 +216,8 @@ impl<K: Clone + PartialEq> Scheduler<K> {
             demand: Demand::default(),
             is_outdated: false,
             claim: None,
+            resize: None,
+            slots: 1,
             is_pinned: false,
             load_time: Duration::ZERO,
             used_at: self.now,
@@ -272,11 +294,12 @@ impl<K: Clone + PartialEq> Scheduler<K> {
             || wait.run_start.is_some_and(|start| self.now >= start + RUN_TIME);
         let mut are_free = true;
         for victim in victims.iter().copied() {
-            let Instance { stage, released_at, load_time, wait: Wait { has_served, .. }, .. } =
+            let Instance { stage, released_at, load_time, wait: Wait { has_served, owes_turn, .. }, .. } =
                 self.instances[&victim];
             // It serves the request that it was loaded for, or the load would have been in vain.
-            let is_new =
-                stage == Stage::Loading || stage == Stage::Ready && !has_served && self.is_awaited(victim);
+            let is_unserved =
+                stage == Stage::Ready && !has_served || owes_turn && priority == Priority::Program;
+            let is_new = stage == Stage::Loading || is_unserved && self.is_awaited(victim);
             let linger = (load_time / 2).clamp(LEAST_LINGER, MOST_LINGER);
             let is_in_run = !is_due
                 && (self.is_awaited(victim) || released_at.is_some_and(|time| !self.has_come(time + linger)));

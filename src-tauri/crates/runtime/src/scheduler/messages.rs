@@ -19,7 +19,7 @@ pub struct Request<K> {
 
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub enum Access {
-    /// The engine's turn, for a reply or for embeddings.
+    /// One of the engine's slots, for a reply or for embeddings. A person's is never kept waiting for one.
     Reply,
     /// That the model is loaded, and stays so.
     Presence,
@@ -55,8 +55,13 @@ pub enum Event<K> {
         instance: InstanceId,
         needs_check: bool,
         bytes: Option<Pools>,
+        slots: usize,
     },
-    /// A check begins or ends.
+    /// A loaded instance wants this claim for a context of another size, and then has this key.
+    Resize(InstanceId, K, Demand),
+    /// A resize that was granted has ended: with this many slots, or else as it was before.
+    Resized(InstanceId, Option<usize>),
+    /// Programs must wait for its check, or no longer need to.
     Checking(InstanceId, bool),
     /// Its plan, its load, its check or its engine has failed.
     Failed(InstanceId),
@@ -86,6 +91,8 @@ pub enum Effect<K> {
         room: Room<K>,
     },
     Load(InstanceId),
+    /// The one answer to each `Event::Resize`: whether it may go ahead.
+    Resize(InstanceId, bool),
     /// Every instance gets exactly one, and answers it with `Stopped`.
     Stop(InstanceId, Departure),
 }

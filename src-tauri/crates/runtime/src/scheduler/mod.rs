@@ -1,10 +1,12 @@
 //! Decides which models are loaded and whose turn it is. It has no clock, thread or engine: each event gives a
 //! list of effects, so a test can run it through millions of orders of events.
 //!
-//! This file keeps the books. `admission.rs` decides what the requests that wait get.
+//! This file keeps the books. `admission.rs` decides what the requests that wait get, and `resizing.rs` whether a
+//! context may change its size.
 
 mod admission;
 mod messages;
+mod resizing;
 
 use std::collections::BTreeMap;
 use std::time::Duration;
@@ -13,8 +15,8 @@ pub use self::admission::{LONGEST_RUN, MOST_OVERTAKES, RUN_TIME};
 pub use self::messages::{Access, Departure, Effect, Event, Priority, Refusal, Request, RequestId};
 use crate::ledger::{Claim, Demand, InstanceId, Resident, Room};
 
-/// For one model and from programs, the one being served included.
-pub const MOST_REQUESTS: usize = 16;
+/// For one model and from programs, those being served included.
+pub const MOST_REQUESTS: usize = 48;
 
 pub struct Scheduler<K> {
     instances: BTreeMap<InstanceId, Instance<K>>,
@@ -49,6 +51,9 @@ struct Instance<K> {
     is_outdated: bool,
     /// From the start of its load.
     claim: Option<Claim>,
+    resize: Option<resizing::Resize<K>>,
+    /// How many replies it writes at once.
+    slots: usize,
     is_pinned: bool,
     load_time: Duration,
     used_at: Duration,
@@ -85,6 +90,7 @@ impl<K: Clone + PartialEq> Scheduler<K> {
     pub fn handle(&mut self, now: Duration, event: Event<K>) -> Vec<Effect<K>> {
         (self.now, self.wake_at) = (now, None);
         self.record(event);
+        self.admit_resizes();
         self.admit();
         self.unload_unused();
         std::mem::take(&mut self.effects)
@@ -130,17 +136,21 @@ impl<K: Clone + PartialEq> Scheduler<K> {
                     (instance.stage, instance.demand, instance.since) = (Stage::Planned, demand, now);
                 }
             }
-            Event::Loaded { instance, needs_check, bytes } => {
+            Event::Loaded { instance, needs_check, bytes, slots } => {
                 if let Some(instance) = self.at(instance, &[Stage::Loading]) {
                     instance.stage = if needs_check { Stage::Checking } else { Stage::Ready };
-                    (instance.load_time, instance.used_at) = (now - instance.since, now);
+                    (instance.load_time, instance.used_at, instance.slots) =
+                        (now - instance.since, now, slots);
                     instance.claim.iter_mut().zip(bytes).for_each(|(claim, bytes)| claim.bytes = bytes);
                 }
             }
+            Event::Resize(id, key, demand) => self.begin_resize(id, key, demand),
+            Event::Resized(id, slots) => self.end_resize(id, slots),
             Event::Checking(id, is_on) => {
                 if let Some(instance) = self.at(id, &[Stage::Checking, Stage::Ready]) {
                     (instance.stage, instance.used_at) =
                         (if is_on { Stage::Checking } else { Stage::Ready }, now);
+                    instance.wait.owes_turn |= is_on;
                 }
             }
             Event::Failed(id) => self.fail(id),
@@ -214,7 +224,7 @@ impl<K: Clone + PartialEq> Scheduler<K> {
     fn unload_unused(&mut self) {
         for id in self.instances.keys().copied().collect::<Vec<_>>() {
             let instance = &self.instances[&id];
-            if self.is_awaited(id) || self.leases(id).next().is_some() {
+            if self.is_awaited(id) || self.leases(id).next().is_some() || instance.resize.is_some() {
                 continue;
             }
             let idle_end = self.idle_limit.map(|(limit, since)| instance.used_at.max(since) + limit);
@@ -232,6 +242,7 @@ impl<K: Clone + PartialEq> Scheduler<K> {
             return;
         };
         instance.stage = Stage::Stopping;
+        self.cancel_resize(id);
         self.revoke(|ticket| ticket.instance == Some(id));
         self.effects.push(Effect::Stop(id, departure));
         // What waited for it, or for the slot of its plan, may go on now.
@@ -283,7 +294,7 @@ impl<K: Clone + PartialEq> Scheduler<K> {
     }
 
     fn is_replying(&self, id: InstanceId) -> bool {
-        self.leases(id).any(|access| !access.is_background())
+        self.leases(id).any(|access| !access.is_background()) || self.instances[&id].resize.is_some()
     }
 
     fn is_awaited(&self, id: InstanceId) -> bool {

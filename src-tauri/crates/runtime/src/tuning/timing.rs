@@ -67,7 +67,8 @@ impl<'a> Course<'a> {
 }
 
 async fn ask(running: &Running, task: &Task) -> Result<Usage> {
-    Ok(running.reply(task.turns.clone().into(), &task.settings, &CancellationToken::new(), drop).await?.usage)
+    let generation = running.generation(task.turns.clone().into(), &task.settings, Default::default());
+    Ok(running.engine.generate(generation, &CancellationToken::new(), drop, drop).await?.usage)
 }
 
 fn describe(workload: Workload, usage: &Usage) -> String {

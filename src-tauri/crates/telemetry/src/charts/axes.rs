@@ -39,9 +39,11 @@ impl Axes {
     }
 
     pub fn over_context(tokens: f64, top_bytes: f64) -> Self {
-        let step = Unit::Tokens.round_step(tokens / MAX_STEPS);
-        let ticks = steps_to(tokens, step).map(|tokens| (tokens, short_tokens(tokens))).collect();
-        Self::new(0.0..tokens.max(1.0), ticks, Unit::Bytes, Some(top_bytes), None)
+        Self::new(0.0..tokens.max(1.0), token_ticks(tokens), Unit::Bytes, Some(top_bytes), None)
+    }
+
+    pub fn over_depth(tokens: f64, peak_speed: f64) -> Self {
+        Self::new(0.0..tokens.max(1.0), token_ticks(tokens), Unit::TokensPerSecond, None, Some(peak_speed))
     }
 
     /// Percentages over the positions from 1 on, with room for a bar at each.
@@ -124,6 +126,12 @@ impl Unit {
             }
         }
     }
+}
+
+fn token_ticks(most: f64) -> Vec<(f64, String)> {
+    steps_to(most, Unit::Tokens.round_step(most / MAX_STEPS))
+        .map(|tokens| (tokens, short_tokens(tokens)))
+        .collect()
 }
 
 /// The end is always labelled, so a tick just before it gives way.

@@ -4,6 +4,7 @@ mod acceptance;
 mod axes;
 mod context;
 mod draw;
+mod speed;
 mod tune;
 
 use serde::Serialize;
@@ -13,6 +14,7 @@ pub use acceptance::acceptance_chart;
 use axes::{Axes, Unit};
 pub use context::{ContextLine, context_chart};
 use draw::{LINE_COLORS, Marks, Run};
+pub use speed::speed_chart;
 pub use tune::{TunePoint, tune_chart};
 
 /// Samples further apart than this are not joined: nothing is known of the time between them.

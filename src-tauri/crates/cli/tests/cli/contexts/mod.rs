@@ -2,6 +2,8 @@
 
 #[cfg(target_os = "linux")]
 mod faults;
+mod growth;
+mod overlapping;
 mod random_use;
 
 use plimsoll_fixtures::Model::{self, *};
@@ -123,7 +125,7 @@ fn a_context_is_not_used_for_another_file_or_other_settings_but_is_for_another_c
     let reused = |change: &str| {
         number(&reply(&cli, TinyLlama, &[&SAVING[..], &[&model, change]].concat(), "a")["reused_tokens"])
     };
-    assert_eq!(reused("seed=1"), 0);
+    assert_eq!(reused("top-k=1"), 0);
     assert!(reused("ctx-size=2048") > 400);
     let changes =
         ["cache-type-k=f16", "rope-freq-base=5000", "flash-attn=on", "ubatch-size=64", "batch-size=1024"];
@@ -132,7 +134,7 @@ fn a_context_is_not_used_for_another_file_or_other_settings_but_is_for_another_c
     }
     let file = std::fs::File::options().write(true).open(&copy).unwrap();
     file.set_modified(std::time::UNIX_EPOCH + std::time::Duration::from_secs(1 << 30)).unwrap();
-    assert_eq!((reused("seed=1"), saved_files(&cli)), (0, 7));
+    assert_eq!((reused("top-k=1"), saved_files(&cli)), (0, 7));
     assert_eq!(cli.json(&["contexts", "--clear"]), json!({"files": 0, "bytes": 0}));
 }
 

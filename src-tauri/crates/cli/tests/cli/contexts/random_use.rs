@@ -11,7 +11,7 @@ use super::*;
 
 const STEPS: usize = 40;
 
-fn load(cli: &Cli, settings: &Settings) -> (Runtime, Lease) {
+pub fn load(cli: &Cli, settings: &Settings) -> (Runtime, Lease) {
     let name = format!("plimsoll-engine{}", std::env::consts::EXE_SUFFIX);
     let engine_program = Path::new(env!("CARGO_BIN_EXE_plimsoll")).with_file_name(name);
     let host = Host::new(Installation { home: Home::at(cli.0.path()), engine_program });
@@ -20,7 +20,7 @@ fn load(cli: &Cli, settings: &Settings) -> (Runtime, Lease) {
     (runtime, lease)
 }
 
-fn settings_of(model: Model, more: &[String]) -> Settings {
+pub fn settings_of(model: Model, more: &[String]) -> Settings {
     let model = format!("model={}", model.path().display());
     // Small budgets, so that checkpoints are thinned and contexts are evicted.
     let usual =

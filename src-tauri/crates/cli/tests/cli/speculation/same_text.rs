@@ -142,3 +142,28 @@ fn with_eagle3_on_a_sliding_window_moe_after_a_long_prompt_of_one_greeting() {
         assert!(kept_and_rejected(&reply, head.file_name()).0 > 0, "{head:?}: {reply}");
     }
 }
+
+#[test]
+fn text_that_a_schema_forces_is_drafted_and_stays_the_same() {
+    let keys = ["customer_first_name", "number_of_orders_this_year", "is_subscribed"];
+    let properties: serde_json::Map<_, _> =
+        keys.map(|key| (key.into(), serde_json::json!({ "type": "boolean" }))).into_iter().collect();
+    let schema = serde_json::json!({ "type": "object", "properties": properties, "required": keys, "additionalProperties": false });
+    let request =
+        serde_json::json!({ "messages": [{ "role": "user", "content": "hi" }], "json_schema": schema });
+    for (model, sampling) in [(TinyLlama, GREEDY), (TinyHybrid, SEEDED)] {
+        let (cli, path) = (Cli::new(), model.path());
+        let file = cli.file("request.json", request.to_string());
+        let [plain, drafted] = [OFF, "spec-type=auto"].map(|kind| {
+            let settings = [&EXACT[..], sampling, &[kind, "n-predict=300", "seed=5"]].concat();
+            cli.json(
+                &[&chat_arguments(&path, &settings), &["--messages", file.to_str().unwrap()][..]].concat(),
+            )
+        });
+        assert!(
+            drafted["text"] == plain["text"] && text(&plain["text"]).contains(keys[2]),
+            "{drafted} {plain}"
+        );
+        assert!(number(&drafted["accepted_tokens"]) > 30, "{drafted}");
+    }
+}

@@ -1,0 +1,164 @@
+//! What each kernel takes on each device. A kernel is timed when it is first needed, and then remembered.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::time::{Duration, SystemTime, UNIX_EPOCH};
+
+use plimsoll_core::memory::{CPU, Device, DeviceKind};
+use plimsoll_core::model::ModelInfo;
+use plimsoll_core::settings::lists;
+use plimsoll_core::speed::{Correction, Run, Timing, Work};
+use plimsoll_core::{Settings, keys};
+use plimsoll_store::Measurements;
+use plimsoll_supervisor::{Answer, Query};
+use plimsoll_tasks::{CancellationToken, block_on};
+use serde::{Deserialize, Serialize};
+
+use crate::host::Host;
+
+/// A driver may first have to compile the kernel.
+const TIME_LIMIT: Duration = Duration::from_secs(60);
+const IDLE_INTERVAL: Duration = Duration::from_secs(1);
+/// After this long, a kernel that was disturbed or could not run is timed again.
+const RETRY_SECONDS: u64 = 60;
+/// And any other after this long, since not every driver says when it has changed.
+const LIFE_SECONDS: u64 = 90 * 24 * 3600;
+
+/// Whether kernels that have no time yet are timed now. That is never done beside a model that has work.
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub enum Calibration {
+    Never,
+    IfIdle,
+    WhenIdle,
+}
+
+#[derive(Clone, Copy, Serialize, Deserialize)]
+struct Rate {
+    timing: Option<Timing>,
+    /// In seconds since 1970.
+    due: u64,
+}
+
+type Table = BTreeMap<String, Rate>;
+
+/// Its methods block.
+pub(crate) struct Rates<'a> {
+    host: &'a Host,
+    devices: &'a [Device],
+    servers: String,
+    cancel: &'a CancellationToken,
+    known: Measurements,
+    /// By the device's name and the number of threads, with their keys.
+    tables: BTreeMap<(String, u32), (String, Table)>,
+    /// Whether any time that it has given came of a disturbed run.
+    pub is_rough: bool,
+}
+
+impl<'a> Rates<'a> {
+    /// `settings` name the RPC servers.
+    pub fn new(
+        host: &'a Host,
+        devices: &'a [Device],
+        settings: &Settings,
+        cancel: &'a CancellationToken,
+    ) -> Self {
+        let (known, servers) = (Measurements::load(host.home()), settings.get(&keys::RPC));
+        Self { host, devices, servers, cancel, known, tables: BTreeMap::new(), is_rough: false }
+    }
+
+    pub fn seconds(&mut self, work: &Work, calibration: Calibration) -> Option<f64> {
+        work.seconds(|run| {
+            let timing = self.timing(run, calibration)?;
+            self.is_rough |= timing.was_disturbed;
+            Some(timing.seconds)
+        })
+    }
+
+    /// As [`seconds`](Self::seconds), for a token of `model`, with what its replies on these devices have corrected.
+    pub fn corrected_seconds(
+        &mut self,
+        model: &ModelInfo,
+        token: &Work,
+        calibration: Calibration,
+    ) -> Option<f64> {
+        let key = self.key_of_model(model, token.runs.keys().map(|run| &*run.device));
+        Some(self.seconds(token, calibration)? / self.correction(&key).factors()[1])
+    }
+
+    pub fn correction(&self, key: &str) -> Correction {
+        self.known.speeds(key).and_then(|known| Correction::deserialize(known).ok()).unwrap_or_default()
+    }
+
+    pub fn key_of_model<'n>(&self, model: &ModelInfo, devices: impl Iterator<Item = &'n str>) -> String {
+        let devices: BTreeSet<_> = devices.chain([CPU]).map(|name| self.key_of(name)).collect();
+        format!("{} {} {devices:?}", model.name, model.size_bytes)
+    }
+
+    /// Stands for the device, its driver and the engine.
+    fn key_of(&self, name: &str) -> Option<String> {
+        let device = self.devices.iter().find(|device| device.name == name)?;
+        let engine =
+            self.host.installation.engine_program.metadata().ok().map(|it| (it.len(), it.modified().ok()));
+        let driver = match device.kind {
+            DeviceKind::Cpu => String::new(),
+            DeviceKind::Remote => format!("{name} {}", self.servers),
+            _ => plimsoll_telemetry::driver_versions(),
+        };
+        Some(format!("{} {} {driver} {engine:?}", device.identity(), device.description))
+    }
+
+    fn timing(&mut self, run: &Run, calibration: Calibration) -> Option<Timing> {
+        let place = (run.device.clone(), run.threads);
+        if !self.tables.contains_key(&place) {
+            let key = format!("{} {}", self.key_of(&run.device)?, run.threads);
+            self.tables.insert(place.clone(), (key.clone(), table_in(&self.known, &key)));
+        }
+        let name = format!("{:?}", run.kernel);
+        let now = SystemTime::now().duration_since(UNIX_EPOCH).unwrap_or_default().as_secs();
+        let known = self.tables[&place].1.get(&name).copied();
+        let timing = loop {
+            if known.is_some_and(|rate| rate.due > now) || !self.may_time(calibration) {
+                return known?.timing;
+            }
+            // It counts for nothing if one of our own models has begun to work meanwhile.
+            if let (timing, true) = (self.time(run), self.host.is_idle()) {
+                break timing;
+            }
+        };
+        let is_sound = timing.is_some_and(|timing| !timing.was_disturbed);
+        let rate = Rate { timing, due: now + if is_sound { LIFE_SECONDS } else { RETRY_SECONDS } };
+        let (key, table) = self.tables.get_mut(&place)?;
+        table.insert(name.clone(), rate);
+        // If this cannot be written, it is only timed again.
+        let _ = Measurements::update(self.host.home(), |known| {
+            let mut table = table_in(known, key);
+            table.retain(|_, rate| rate.due + LIFE_SECONDS > now);
+            table.insert(name, rate);
+            known.remember_speeds(key, serde_json::json!(table));
+        });
+        timing
+    }
+
+    fn may_time(&self, calibration: Calibration) -> bool {
+        while calibration == Calibration::WhenIdle && !self.host.is_idle() && !self.cancel.is_cancelled() {
+            std::thread::sleep(IDLE_INTERVAL);
+        }
+        calibration != Calibration::Never && self.host.is_idle() && !self.cancel.is_cancelled()
+    }
+
+    fn time(&self, run: &Run) -> Option<Timing> {
+        let is_remote = self.devices.iter().any(|it| it.name == run.device && it.kind == DeviceKind::Remote);
+        let settings = Settings::default()
+            .with(&keys::DEVICE, run.device.as_str())
+            .with(&keys::RPC, self.servers.as_str());
+        let query = Query::Time { settings, run: run.clone() };
+        let answer = match self.host.client_of(&lists::endpoints(&self.servers)?).filter(|_| is_remote) {
+            Some(engine) => block_on(engine.query(query, None)),
+            None => block_on(self.host.prober.ask(|prober| prober.ask(query, Some(TIME_LIMIT)))),
+        };
+        if let Ok(Answer::Timed(timing)) = answer { timing } else { None }
+    }
+}
+
+fn table_in(known: &Measurements, key: &str) -> Table {
+    known.speeds(key).and_then(|table| Table::deserialize(table).ok()).unwrap_or_default()
+}
