@@ -5,8 +5,12 @@ import { apiCrowd, apiSpeed } from './bench/api.js';
 import { chats } from './bench/chats.js';
 import { budgets, firstToken, reuseWithoutRewinding } from './bench/contexts.js';
 import { footprint, startUp } from './bench/footprint.js';
+import { firstRequest } from './bench/check.js';
+import { underSchema } from './bench/schema.js';
 import { library } from './bench/library.js';
+import { alone, behindLongPrompt, together } from './bench/parallel.js';
 import { planAccuracy, planSpeed } from './bench/plan.js';
+import { predictionAccuracy, predictionCost, splitPrediction } from './bench/prediction.js';
 import { printResults } from './bench/results.js';
 import { againstLlamaServer, autoOnEditing, autoOnProse, fixedSettings } from './bench/speculation.js';
 import { engineSpeed, windowSpeed } from './bench/speed.js';
@@ -24,8 +28,16 @@ const BENCHMARKS = {
   chats,
   'api-speed': apiSpeed,
   'api-crowd': apiCrowd,
+  'parallel-together': together,
+  'parallel-alone': alone,
+  'parallel-fairness': behindLongPrompt,
   plan: planSpeed,
   peak: planAccuracy,
+  'prediction-accuracy': predictionAccuracy,
+  'prediction-split': splitPrediction,
+  'prediction-cost': predictionCost,
+  'check-first-request': firstRequest,
+  'speculation-schema': underSchema,
   'contexts-first-token': firstToken,
   'contexts-reuse': reuseWithoutRewinding,
   'contexts-budgets': budgets,

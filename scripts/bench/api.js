@@ -17,7 +17,6 @@ export async function apiSpeed() {
   const settings = {
     ...NOTHING_SAVED,
     'ignore-eos': true,
-    seed: 1,
     'spec-type': 'none',
     'n-predict': SPEED.tokens,
   };
@@ -49,7 +48,7 @@ function residentMib(pid) {
 }
 
 export async function apiCrowd() {
-  const server = await serve({ model: fixture('tiny-llama'), 'ctx-size': 1024, ...NOTHING_SAVED });
+  const server = await serve({ model: fixture('tiny-llama'), 'ctx-size': 1024 });
   const counts = { sent: 0, own: 0, refused: 0, left: 0, wrong: 0 };
   /** @type {number[]} */
   const memory = [];

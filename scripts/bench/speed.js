@@ -19,7 +19,7 @@ const READING_ROUNDS = 25;
 const IN_WINDOW = { rounds: 21, tokens: 120 };
 const FILLER = 'The harbour master wrote the tide, the wind and the name of each ship in a grey book. ';
 // The default samplers, since their cost is part of what users get. No speculation, as the peer has none.
-const SETTINGS = { ...NOTHING_SAVED, 'ignore-eos': true, seed: 1, 'spec-type': 'none' };
+const SETTINGS = { ...NOTHING_SAVED, 'ignore-eos': true, 'spec-type': 'none' };
 
 let prompts = 0;
 
