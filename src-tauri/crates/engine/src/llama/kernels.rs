@@ -42,7 +42,7 @@ fn time_as_asked(device: &Handle, run: &Run) -> Option<Timing> {
         match run.kernel {
             Kernel::Matmul { kind, side, tokens, is_routed, may_repack } => {
                 let shape = (kind as sys::ggml_type, side.into(), tokens.into());
-                matmul(&mut graph, shape, is_routed, may_repack, run.threads == 0)?
+                matmul(&mut graph, shape, is_routed, may_repack)?
             }
             Kernel::Attention { heads, ref cache_types, is_flash, cells, tokens } => {
                 attention(&mut graph, heads, cache_types, is_flash, (cells.into(), tokens.into()))?
@@ -89,13 +89,13 @@ fn copies(bytes: usize, operations: i64, tokens: i64) -> usize {
     enough.min(uncached).min(MOST_NODES / 2)
 }
 
-/// Gives the number of matrices that a run computes with. A GPU would run them side by side unless they `are_chained`.
+/// Gives the number of matrices that a run computes with. Each takes the product of the last, as in a model. Otherwise
+/// a GPU would run them side by side, and no core would have to fetch what another has written.
 unsafe fn matmul(
     graph: &mut Graph,
     (kind, side, tokens): (sys::ggml_type, i64, i64),
     is_routed: bool,
     may_repack: bool,
-    are_chained: bool,
 ) -> Option<usize> {
     // Each expert gets `tokens`.
     let (experts, woken, columns) = match (is_routed, tokens) {
@@ -126,9 +126,7 @@ unsafe fn matmul(
                 repacking = graph.repacking_for(weight, product);
             }
             graph.add(product);
-            if are_chained {
-                input = product;
-            }
+            input = product;
         }
         graph.allocate(repacking)?;
         graph.set(
