@@ -16,7 +16,7 @@ use tauri::{Manager, RunEvent};
 use tauri_plugin_window_state::StateFlags;
 
 fn main() {
-    plimsoll_attachments::pdf::serve_if_asked();
+    plimsoll_attachments::parser::serve_if_asked();
     plimsoll_app::bug_report::keep_chats_out_of_panics();
     configure_webkit();
     #[cfg(all(target_os = "linux", target_env = "gnu"))]

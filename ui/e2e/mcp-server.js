@@ -1,4 +1,4 @@
-// An MCP server made with the protocol's own SDK: over stdio, or with `http`, on a port that it prints.
+// An MCP server made with the protocol's own SDK: over stdio, or with `http` or `oauth`, on a port that it prints.
 // Its one tool behaves as its first argument says.
 
 import { appendFileSync } from 'node:fs';
@@ -8,6 +8,8 @@ import { McpServer } from '@modelcontextprotocol/sdk/server/mcp.js';
 import { StdioServerTransport } from '@modelcontextprotocol/sdk/server/stdio.js';
 import { StreamableHTTPServerTransport } from '@modelcontextprotocol/sdk/server/streamableHttp.js';
 import { z } from 'zod';
+import { png } from '../../scripts/lib/sample-files.js';
+import { authorize } from './oauth-server.js';
 
 const [behaviour, transport] = process.argv.slice(2);
 const note = (/** @type {string} */ line) =>
@@ -38,6 +40,10 @@ function tideServer() {
     else signal.addEventListener('abort', noteCancelled);
     note('called');
     if (behaviour === 'reports') return { content: [{ type: 'text', text: JSON.stringify(given) }] };
+    if (behaviour === 'draws')
+      return {
+        content: [{ type: 'image', mimeType: 'image/png', data: png([0, 0, 255]).toString('base64') }],
+      };
     if (behaviour === 'fails') throw new Error(complaint);
     if (behaviour === 'grows') server.registerTool('current', later, () => ({ content: [] }));
     if (behaviour === 'dies') process.exit(1);
@@ -54,9 +60,11 @@ const hasItsSecrets = given.env.EXPECTED === `${given.args.at(-1)} ${given.env.L
 if (behaviour === 'blurts' || (behaviour === 'guarded' && !hasItsSecrets)) {
   console.error(complaint);
   process.exitCode = 1;
-} else if (transport === 'http') {
+} else if (transport === 'http' || transport === 'oauth') {
   const listener = createServer(async (request, response) => {
-    if (request.headers.authorization !== 'Bearer tides') return response.writeHead(401).end();
+    if (transport === 'oauth' && !(await authorize(request, response, note))) return;
+    if (transport === 'http' && request.headers.authorization !== 'Bearer tides')
+      return response.writeHead(401).end();
     const exchange = new StreamableHTTPServerTransport({ sessionIdGenerator: undefined });
     await tideServer().connect(exchange);
     await exchange.handleRequest(request, response);

@@ -8,7 +8,7 @@ import { test } from 'node:test';
 import { fixture, plimsoll, scratchFolder } from '../../scripts/lib/programs.js';
 import { open } from './harness.js';
 import { freePort, until } from './processes.js';
-import { REPLY, byId, command, sendMessage, skipCheck } from './steps.js';
+import { REPLY, byId, ask, command, lastReplyStats, sendMessage, skipCheck } from './steps.js';
 
 const SERVER = path.join(import.meta.dirname, 'mcp-server.js');
 const smol = () => ({
@@ -166,4 +166,82 @@ test('a result goes to the model that called for it, although the API has loaded
   await nextReply(window);
   const [caller, next] = await window.texts(`${REPLY} h2`);
   assert.equal(next, caller);
+});
+
+test('a server is signed in to once, and its refreshed token outlasts a restart', async (t) => {
+  const { window, home } = await open(t);
+  const record = path.join(home, 'record');
+  const remote = spawn(process.execPath, [SERVER, 'answers', 'oauth'], { env: { RECORD: record } });
+  t.after(() => remote.kill());
+  const { port } = JSON.parse(await once(remote.stdout, 'data'));
+  await addServer(window, { url: `http://127.0.0.1:${port}/mcp` });
+  await window.click(byId('start-server'));
+  await window.waitFor(byId('sign-in-status'), 'wants you to sign in');
+
+  // The button would hand this page to the system's browser.
+  const page = new URL(await command(window, 'sign_in_tool_server', { name: 'tides' }));
+  await window.waitFor(byId('sign-in-status'), 'in your browser');
+  assert.equal(
+    (await fetch(`${page.searchParams.get('redirect_uri')}?error=denied&state=other`)).status,
+    400,
+  );
+  assert.match(await (await fetch(page)).text(), /You are signed in/);
+  await window.waitFor(byId('tool'), 'high water');
+  await window.waitFor(`${byId('tool-server')} button`, 'Sign out');
+  await window.close();
+
+  const { window: again } = await open(t, { home });
+  await again.click('nav button', 'Tools');
+  await again.waitFor(byId('tool'), 'high water');
+  assert.deepEqual(readFileSync(record, 'utf8').split('\n'), [
+    'started',
+    'authorization_code',
+    'refresh_token',
+    '',
+  ]);
+  await again.click(`${byId('tool-server')} button`, 'Sign out');
+  await again.waitFor(byId('sign-in'));
+  assert.doesNotMatch(readFileSync(path.join(home, 'tools.json'), 'utf8'), /token/);
+});
+
+test('a tool that is off leaves the prompt, and an image in a result reaches a model that can see', async (t) => {
+  const settings = { 'ctx-size': 4096, temp: 0, 'n-predict': 4, mmproj: fixture('tiny-projector') };
+  const { window, home } = await open(t, { args: [fixture('tiny-llama')], settings });
+  await skipCheck(window);
+  const promptTokens = async () => {
+    await window.click('nav button', 'Chat');
+    await window.click('[aria-label="New chat"]');
+    await until('an empty chat', async () => (await window.texts(REPLY)).length === 0);
+    await ask(window, 'hello');
+    return (await lastReplyStats(window)).prompt_tokens;
+  };
+  const bare = await promptTokens();
+  await addServer(window, { command: process.execPath, args: [SERVER, 'draws'] });
+  await startServer(window);
+  await window.click('[aria-label="Give the model tide"]');
+  await window.waitFor('main', 'No tool is on');
+  assert.equal(await promptTokens(), bare);
+  await command(window, 'switch_tool', { name: 'tide', is_on: true });
+  assert.ok((await promptTokens()) > bare);
+
+  const afterCall = async (result) => {
+    const calls = [{ id: '1', name: 'tide', arguments: '{"port":"Leith"}', result }];
+    const messages = [
+      { id: 1, role: 'user', text: 'draw it', created_at: 0 },
+      { id: 2, parent: 1, role: 'assistant', text: '', calls, created_at: 0, finish_reason: 'stop' },
+    ];
+    const file = path.join(home, 'chats.json');
+    writeFileSync(
+      file,
+      JSON.stringify({ plimsoll_chats: 1, chats: [{ title: 'a', updated_at: 0, leaf: 2, messages }] }),
+    );
+    await command(window, 'import_chats', { path: file });
+    await window.click(byId(result ? 'continue' : 'approve'));
+    await nextReply(window);
+    assert.deepEqual(await window.texts(byId('reply-note')), []);
+    return (await lastReplyStats(window)).prompt_tokens;
+  };
+  const withoutImage = await afterCall({ status: 'done', text: '' });
+  assert.ok((await afterCall(null)) > withoutImage);
+  await window.waitFor(byId('call-image'));
 });

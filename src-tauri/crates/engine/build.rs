@@ -21,7 +21,8 @@ fn patched_source(llama_build: &Path) -> io::Result<PathBuf> {
 }
 
 fn compile_shims(source: &Path) {
-    const SHIMS: [&str; 5] = [
+    const SHIMS: [&str; 6] = [
+        "src/llama/adapter.cpp",
         "src/llama/chat.cpp",
         "src/llama/drafting.cpp",
         "src/llama/embedder.cpp",

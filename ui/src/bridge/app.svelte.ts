@@ -9,12 +9,14 @@ import type {
   Constants,
   Draft,
   Event,
+  IndexView,
   LibraryView,
   Live,
   LiveReply,
   LoadedModel,
   Planning,
   Preset,
+  Project,
   QueuedDownload,
   Retry,
   State,
@@ -37,7 +39,11 @@ class App {
   chats = $state.raw<ChatSummary[]>([]);
   hasMoreChats = $state(false);
   chat = $state.raw<Chat | null>(null);
-  draft = $state.raw<Draft>({ chat: null, text: '', attachments: [], system_prompt: null });
+  draft = $state.raw<Draft>({ chat: null, text: '', attachments: [], system_prompt: null, project: null });
+  projects = $state.raw<Project[]>([]);
+  indexes = $state.raw<IndexView[]>([]);
+  /** That of the open chat. */
+  readonly project = $derived(this.projects.find(({ id }) => id === this.draft.project));
   comparison = $state.raw<Comparison | null>(null);
   tools = $state.raw<ToolsView>({ servers: [], calling: [], must_call: false });
   api = $state.raw<ApiView>();
@@ -62,7 +68,7 @@ class App {
   });
 
   library = $state.raw<LibraryView>({
-    listing: { models: [], folders: [] },
+    listing: { models: [], adapters: [], folders: [] },
     is_scanning: true,
     models_folder: '',
     deletable: [],
@@ -135,6 +141,8 @@ class App {
     else if (event.type === 'chat-changed') this.chat &&= changedChat(this.chat, event.data);
     else if (event.type === 'more-chats') this.hasMoreChats = event.data;
     else if (event.type === 'draft') this.draft = event.data;
+    else if (event.type === 'projects') this.projects = event.data;
+    else if (event.type === 'indexes') this.indexes = event.data;
     else if (event.type === 'comparison') this.comparison = event.data;
     else if (event.type === 'tools') this.tools = event.data;
     else if (event.type === 'api') this.api = event.data;

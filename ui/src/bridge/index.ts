@@ -16,6 +16,7 @@ const URGENT: ReadonlySet<Name> = new Set<Name>([
   'stop',
   'stop_chat',
   'cancel_request',
+  'cancel_indexing',
   'unload',
   'skip_check',
   'unload_model',

@@ -57,7 +57,7 @@
     <h2>{title}</h2>
     {@render children()}
     {#if error}<p class="error-text" role="alert">{error}</p>{/if}
-    <div class="row">
+    <div class="answers row">
       <button type="button" class="button" onclick={() => dialog.close()}>
         {confirm ? decline : 'Close'}
       </button>{#if confirm}
@@ -86,7 +86,7 @@
   }
 
   /* Its buttons stay in sight while the rest scrolls. */
-  .wide .row {
+  .wide .answers {
     position: sticky;
     bottom: calc(-1 * var(--space-5));
     margin-bottom: calc(-1 * var(--space-5));
@@ -108,7 +108,7 @@
     font-size: var(--text-lg);
   }
 
-  .row {
+  .answers {
     justify-content: flex-end;
     margin-top: var(--space-2);
   }

@@ -39,7 +39,12 @@
     </div>
     <p class="selectable">{failure.message}</p>
     {#if phase}<p class="phase muted selectable" data-testid="phase">{phase}</p>{/if}
-    {#if offered.length > 0 || otherWays}<FixList fixes={offered} {retry} children={otherWays} />{/if}
+    {#if offered.length > 0 || otherWays}<FixList
+        fixes={offered}
+        {retry}
+        children={otherWays}
+        hasCosts={failure.code === 'context-full'}
+      />{/if}
     {#if evidence}
       <Fold title="Evidence">
         <pre class="selectable" data-testid="evidence">{evidence}</pre>

@@ -11,9 +11,11 @@
     retry?: Retry;
     /** Other ways out, after the fixes. */
     children?: Snippet;
+    /** Each of those is a button and its cost. */
+    hasCosts?: boolean;
   }
 
-  const { fixes, retry, children }: Props = $props();
+  const { fixes, retry, children, hasCosts = false }: Props = $props();
 
   /** Said once, where several fixes have the same. */
   const sharedCost = $derived(
@@ -21,7 +23,7 @@
   );
 </script>
 
-<div class={['fixes', { ranked: !sharedCost && fixes.some(({ cost }) => cost !== null) }]}>
+<div class={['fixes', { ranked: hasCosts || (!sharedCost && fixes.some(({ cost }) => cost !== null)) }]}>
   {#each fixes as fix, index (index)}
     <button
       class={['button', { primary: index === 0 && !(children && isRestart(fix)) }]}
@@ -46,6 +48,7 @@
   }
 
   .shared {
+    grid-column: 1 / -1;
     width: 100%;
   }
 

@@ -81,7 +81,7 @@
           <LogView />
         {:else if layout.view === 'preferences'}
           <PreferencesView />
-        {:else if app.modelPath ?? app.chat}
+        {:else if app.modelPath ?? app.chat ?? app.project}
           <ChatView />
         {:else}
           <Welcome />

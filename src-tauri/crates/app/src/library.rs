@@ -8,7 +8,7 @@ use plimsoll_core::model::ModelInfo;
 use plimsoll_core::{Code, Failure, Result, Settings, keys};
 use plimsoll_library::catalogue::{self, Entry, Listing, Place, Source};
 use plimsoll_library::hub::Order;
-use plimsoll_library::{Progress, STARTER, files_by_name};
+use plimsoll_library::{Progress, STARTER, Starter, files_by_name};
 use plimsoll_store::{Home, LibraryRecord, Record};
 use plimsoll_tasks::CancellationToken;
 
@@ -103,14 +103,15 @@ impl<'a> Library<'a> {
 
     pub fn get_starter(
         &self,
+        starter: &Starter,
         folder: &Path,
         cancel: &CancellationToken,
         progress: &mut dyn FnMut(Progress),
     ) -> Result<ModelInfo> {
         self.check_is_there(folder)?;
         // A file of that name that the user put there is used, and is not ours to delete.
-        let is_new = !folder.join(STARTER.file_name).exists();
-        let model = plimsoll_library::get_starter(&STARTER, folder, cancel, progress)?;
+        let is_new = !folder.join(starter.file_name).exists();
+        let model = plimsoll_library::get_starter(starter, folder, cancel, progress)?;
         if is_new {
             LibraryRecord::update(self.home, |record| record.downloaded.insert(model.path.clone()))?;
         }

@@ -7,13 +7,14 @@ use std::path::{Path, PathBuf};
 use regex::Regex;
 
 /// From the bottom up. A crate may use only those of earlier rows.
-const LAYERS: [&[&str]; 9] = [
+const LAYERS: [&[&str]; 10] = [
     &["core"],
     &["contexts", "interchange", "protocol", "store", "tasks", "telemetry"],
     &["attachments", "engine", "library", "supervisor"],
     &["fixtures", "mcp", "releases"],
     &["runtime"],
-    &["api", "chat"],
+    &["api", "documents"],
+    &["chat"],
     &["app"],
     &["cli"],
     &["gpu-kit"],

@@ -1,10 +1,13 @@
 //! A reply's calls of tools. They run one by one, each once the user has approved it or allowed its tool, and
 //! then the model goes on.
 
+use base64::Engine;
+use base64::prelude::BASE64_STANDARD;
 use plimsoll_core::{Failure, Result};
+use plimsoll_mcp::Output;
 use plimsoll_runtime::Awake;
-use plimsoll_store::{CallResult, CallStatus};
-use plimsoll_tasks::CancellationToken;
+use plimsoll_store::{AttachedFile, CallResult, CallStatus};
+use plimsoll_tasks::{CancellationToken, blocking};
 use serde::Deserialize;
 use ts_rs::TS;
 
@@ -45,11 +48,7 @@ pub fn answer(state: &mut ChatState, message: i64, index: usize, approval: Appro
     if approval != Approval::Deny {
         return run(state, place);
     }
-    store_result(
-        state,
-        place,
-        CallResult { status: CallStatus::Denied, text: "The user did not allow this call.".into() },
-    )?;
+    store_result(state, place, CallStatus::Denied, ("The user did not allow this call.".into(), Vec::new()))?;
     advance(state, chat, message)
 }
 
@@ -94,11 +93,17 @@ fn run(state: &mut ChatState, place: Place) -> Result<()> {
             Some(offer) => offer.server.call(&offer.own_name, &request.arguments, &cancel).await,
             None => Err(format!("No running server has a tool called {}.", request.name)),
         };
-        let (status, text) =
-            outcome.map_or_else(|text| (CallStatus::Failed, text), |text| (CallStatus::Done, text));
+        let outcome = match outcome {
+            Ok(output) => blocking(move || Ok(with_images(output, &request.name)))
+                .await
+                .map_err(|failure| failure.message),
+            Err(text) => Err(text),
+        };
+        let (status, result) =
+            outcome.map_or_else(|text| (CallStatus::Failed, (text, Vec::new())), |it| (CallStatus::Done, it));
         address.tell(move |state| {
             state.calls.running.remove(&place.chat);
-            let stored = store_result(state, place, CallResult { status, text });
+            let stored = store_result(state, place, status, result);
             state.publish_tools();
             let followed = stored.and_then(|()| {
                 if cancel.is_cancelled() { Ok(()) } else { advance(state, place.chat, place.message) }
@@ -109,14 +114,31 @@ fn run(state: &mut ChatState, place: Place) -> Result<()> {
     Ok(())
 }
 
+/// An image that cannot be read is named in the text.
+fn with_images(Output { mut text, images }: Output, tool: &str) -> (String, Vec<AttachedFile>) {
+    let (name, mut files) = (format!("An image from {tool}"), Vec::new());
+    for image in images {
+        match BASE64_STANDARD.decode(image).ok().filter(|bytes| plimsoll_attachments::images::is_image(bytes))
+        {
+            None => text += "\n[An image is left out, because it is not in a known format.]",
+            Some(bytes) => match plimsoll_attachments::from_bytes(&name, &bytes, &CancellationToken::new()) {
+                Ok(file) => files.push(file),
+                Err(failure) => text += &format!("\n[{}]", failure.message),
+            },
+        }
+    }
+    (text, files)
+}
+
 fn store_result(
     state: &mut ChatState,
     Place { chat, message, index }: Place,
-    result: CallResult,
+    status: CallStatus,
+    (text, images): (String, Vec<AttachedFile>),
 ) -> Result<()> {
     let mut calls = state.chats.message(chat, message)?.calls;
-    calls[index].result = Some(result);
-    state.chats.save_calls(message, &calls)?;
+    calls[index].result = Some(CallResult { status, text, images: images.len() });
+    state.chats.save_calls(chat, message, &calls, &images)?;
     state.publish();
     Ok(())
 }

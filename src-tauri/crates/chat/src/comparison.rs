@@ -25,7 +25,7 @@ pub fn start(state: &mut ChatState, message: i64, speakers: [Speaker; 2]) -> Res
     history.truncate(history.iter().position(|message| message.id == question).map_or(0, |place| place + 1));
     let mut prompt = Prompt::of(state, Some(chat), &history)?;
     // A call would lead on from one side alone.
-    prompt.conversation.tools.clear();
+    prompt.frame.tools.clear();
 
     let [first, second] = &speakers;
     let ids = [

@@ -3,7 +3,7 @@
 use plimsoll_core::Result;
 use plimsoll_runtime::Purpose;
 use plimsoll_runtime::contexts::{remove, remove_expired};
-use plimsoll_store::{Chats, Home};
+use plimsoll_store::{Chats, Home, Project};
 use plimsoll_supervisor::Upkeep;
 use plimsoll_tasks::blocking;
 
@@ -13,7 +13,7 @@ use crate::state::ChatState;
 /// engine has let go of them.
 pub fn forget(state: &mut ChatState, chat: Option<i64>) -> Result<()> {
     let remove_files = move |home: &Home| remove(home, |file| chat.is_none() || file.chat == chat);
-    state.read_ahead.task = None;
+    (state.read_ahead.task, state.read_ahead.saved_opening) = (None, None);
     let instances = state.runtime.instances().borrow().clone();
     for instance in instances
         .iter()
@@ -47,6 +47,8 @@ pub fn forget(state: &mut ChatState, chat: Option<i64>) -> Result<()> {
 pub(crate) fn remove_orphans(chats: &Chats, home: &Home) -> Result<()> {
     remove_expired(home)?;
     // If the chats cannot be listed, their own notice says so.
-    let Ok(chats) = chats.list() else { return Ok(()) };
-    remove(home, |file| file.chat.is_some_and(|id| chats.iter().all(|chat| chat.id != id)))
+    let (Ok(projects), Ok(chats)) = (chats.projects().list(), chats.list()) else { return Ok(()) };
+    let openings = projects.iter().map(|project| Project::context_owner(project.id));
+    let owners: Vec<_> = chats.iter().map(|chat| chat.id).chain(openings).collect();
+    remove(home, |file| file.chat.is_some_and(|id| !owners.contains(&id)))
 }

@@ -8,11 +8,11 @@ use plimsoll_attachments::{self as attachments, MAX_FILE_BYTES};
 use plimsoll_core::chat::{Conversation, Count, Role, Turn};
 use plimsoll_core::{Failure, Result, Settings, keys, units};
 use plimsoll_store::AttachedFile;
-use plimsoll_tasks::{Actor, blocking};
+use plimsoll_tasks::{Actor, CancellationToken, blocking_while_awaited};
 
-use crate::list;
 use crate::messages::check_size;
 use crate::state::{ChatState, client};
+use crate::{indexing, list};
 
 const MOST_ATTACHMENTS: usize = 20;
 
@@ -34,17 +34,17 @@ pub fn set_system_prompt(state: &mut ChatState, text: Option<&str>) -> Result<()
 }
 
 pub async fn attach_file(actor: &Actor<ChatState>, path: PathBuf) -> Result<()> {
-    attach(actor, move || attachments::read(&path)).await
+    attach(actor, move |cancel| attachments::read(&path, cancel)).await
 }
 
 /// `data` is Base64.
 pub async fn attach_pasted(actor: &Actor<ChatState>, name: String, data: String) -> Result<()> {
-    attach(actor, move || {
+    attach(actor, move |cancel| {
         let bytes = BASE64_STANDARD.decode(data).ok().filter(|bytes| bytes.len() as u64 <= MAX_FILE_BYTES);
         let bytes = bytes.ok_or_else(|| {
             Failure::invalid(format!("A pasted file may be up to {}.", units::bytes(MAX_FILE_BYTES)))
         })?;
-        attachments::from_bytes(&name, &bytes)
+        attachments::from_bytes(&name, &bytes, cancel)
     })
     .await
 }
@@ -52,15 +52,20 @@ pub async fn attach_pasted(actor: &Actor<ChatState>, name: String, data: String)
 /// To the chat that was open when the reading began.
 async fn attach(
     actor: &Actor<ChatState>,
-    read: impl FnOnce() -> Result<AttachedFile> + Send + 'static,
+    read: impl FnOnce(&CancellationToken) -> Result<AttachedFile> + Send + 'static,
 ) -> Result<()> {
     let (chat, count) =
         actor.ask(|state| Ok((state.open, state.chats.draft(state.open)?.attachments.len()))).await?;
     if count >= MOST_ATTACHMENTS {
         return Err(Failure::invalid(format!("A message may have up to {MOST_ATTACHMENTS} files.")));
     }
-    let file = blocking(read).await?;
+    let file = blocking_while_awaited(read).await?;
     actor.ask(move |state| list::change(state, |chats| chats.attach(chat, &file))).await
+}
+
+pub fn detach(state: &mut ChatState, id: i64) -> Result<()> {
+    list::change(state, |chats| chats.detach(id))?;
+    indexing::sweep(state)
 }
 
 pub async fn attachment_cost(actor: &Actor<ChatState>, id: i64) -> Result<Count> {

@@ -2,10 +2,13 @@
 
 use plimsoll_core::Failure;
 use plimsoll_core::chat::Usage;
+use plimsoll_documents::Step;
 use plimsoll_store::secrets::SecretKept;
-use plimsoll_store::{Chat, ChatSummary, Draft, Message};
+use plimsoll_store::{Chat, ChatSummary, Draft, Message, Project};
 use serde::Serialize;
 use ts_rs::TS;
+
+use crate::indexing::IndexView;
 
 #[derive(Debug, Clone, Serialize, TS)]
 #[serde(tag = "type", content = "data", rename_all = "kebab-case")]
@@ -13,6 +16,9 @@ pub enum ChatEvent {
     Chats(Vec<ChatSummary>),
     /// Whether there are more chats than those listed.
     MoreChats(bool),
+    Projects(Vec<Project>),
+    /// Those that have been looked at since the start.
+    Indexes(Vec<IndexView>),
     /// Of the open chat.
     Draft(Draft),
     /// A chat has been opened. None is a new one, which is stored with its first message.
@@ -44,6 +50,8 @@ pub struct LiveReply {
     pub message: i64,
     /// Its model is being loaded, or has no room for it yet.
     pub is_waiting: bool,
+    /// What is being done before its prompt can be read.
+    pub step: Option<Step>,
     pub text: String,
     pub reasoning: String,
     /// Prompt tokens read so far. Reading is over when this reaches `usage.prompt_tokens`.
@@ -88,13 +96,26 @@ pub struct ToolServerView {
     pub is_on: bool,
     pub is_starting: bool,
     pub failure: Option<Failure>,
+    /// None for a server that has never asked for it.
+    pub sign_in: Option<SignIn>,
     pub tools: Vec<ToolView>,
+}
+
+#[derive(Debug, Clone, Copy, Serialize, TS)]
+#[serde(rename_all = "kebab-case")]
+pub enum SignIn {
+    Needed,
+    /// For the user, in the browser.
+    Waiting,
+    Done,
 }
 
 #[derive(Debug, Clone, Serialize, TS)]
 pub struct ToolView {
     pub name: String,
     pub description: String,
+    /// The model is told of it.
+    pub is_on: bool,
     pub is_allowed: bool,
 }
 
@@ -117,29 +138,12 @@ impl ChatEvent {
 
 #[cfg(test)]
 mod tests {
-    use plimsoll_core::chat::Role;
     use serde_json::json;
 
     use super::*;
 
     fn chat(id: i64, texts: &[&str]) -> Chat {
-        let message = |(id, text): (i64, &&str)| Message {
-            id,
-            parent: None,
-            role: Role::User,
-            text: (*text).into(),
-            reasoning: String::new(),
-            finish_reason: None,
-            usage: None,
-            failure: None,
-            model: None,
-            preset: None,
-            created_at: 0,
-            is_edited: false,
-            calls: Vec::new(),
-            attachments: Vec::new(),
-            versions: Vec::new(),
-        };
+        let message = |(id, text): (i64, &&str)| Message { id, ..Message::unsent(text) };
         Chat { id, title: "A chat".into(), messages: (1..).zip(texts).map(message).collect() }
     }
 

@@ -20,17 +20,35 @@ pub fn as_markdown(chats: &Chats, id: i64) -> Result<String> {
             let file = chats.attached_file(attachment.id)?;
             parts.push(match file.preview {
                 Some(_) => format!("Image: {}", file.name),
-                None => format!("File: {}\n\n{}", file.name, fenced(&file.content)),
+                None => format!(
+                    "File: {}\n\n{}",
+                    file.name,
+                    fenced(&file.content.replace(plimsoll_attachments::PAGE_END, "\n\n"))
+                ),
             });
         }
         if !message.reasoning.is_empty() {
             parts.push(format!("> {}", message.reasoning.trim().replace('\n', "\n> ")));
         }
         parts.push(message.text.clone());
+        for source in &message.sources {
+            let (kind, page) = (
+                if source.is_notes { "Notes on" } else { "From" },
+                source.page.map(|page| format!(", page {page}")),
+            );
+            parts.push(format!(
+                "{kind} {}{}:\n\n{}",
+                source.file,
+                page.unwrap_or_default(),
+                fenced(&source.text)
+            ));
+        }
         for Call { request, result } in &message.calls {
             parts.push(format!("Call: {}\n\n{}", request.name, fenced(&request.arguments)));
             parts.extend(result.iter().map(|result| format!("Result:\n\n{}", fenced(&result.text))));
         }
+        parts
+            .extend(message.summary.iter().map(|text| format!("## Summary of the messages above\n\n{text}")));
     }
     parts.retain(|part| !part.is_empty());
     Ok(parts.join("\n\n") + "\n")

@@ -8,7 +8,7 @@ use plimsoll_tasks::{Actor, blocking};
 
 use crate::state::{CHATS_PER_PAGE, ChatState};
 use crate::upkeep::UNDO_TIME;
-use crate::{contexts, replies};
+use crate::{contexts, indexing, replies};
 
 /// For reading that may take long, and so must not hold a reply up.
 pub async fn read<T: Send + 'static>(
@@ -26,8 +26,11 @@ pub fn change(state: &mut ChatState, change: impl FnOnce(&Chats) -> Result<()>) 
     Ok(())
 }
 
-/// No id starts a new chat.
+/// No id starts a new chat, in no project.
 pub fn open(state: &mut ChatState, id: Option<i64>) -> Result<()> {
+    if id.is_none() && state.chats.draft(None)?.project.is_some() {
+        state.chats.projects().move_chat(None, None)?;
+    }
     state.open = id;
     state.publish();
     Ok(())
@@ -53,7 +56,7 @@ pub fn delete(state: &mut ChatState, id: i64) -> Result<()> {
     // What cannot be purged now stays hidden, and is purged later.
     state.chats.purge_deleted(UNDO_TIME).ok();
     change(state, |chats| chats.delete(id))?;
-    let forgotten = contexts::forget(state, Some(id));
+    let forgotten = contexts::forget(state, Some(id)).and(indexing::sweep(state));
     state.report(forgotten);
     Ok(())
 }

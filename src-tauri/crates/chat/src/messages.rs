@@ -19,7 +19,7 @@ pub(crate) fn check_size(text: &str) -> Result<()> {
     Ok(())
 }
 
-fn check_message(text: &str, has_files: bool) -> Result<()> {
+pub(crate) fn check_message(text: &str, has_files: bool) -> Result<()> {
     if text.trim().is_empty() && !has_files {
         Err(Failure::invalid("The message is empty."))
     } else {
@@ -27,11 +27,14 @@ fn check_message(text: &str, has_files: bool) -> Result<()> {
     }
 }
 
-/// Once this answers, the text is stored.
-pub fn send(state: &mut ChatState, text: &str) -> Result<()> {
+/// Once this answers, the text is stored. With `reads_all` the chat's long files are read from end to end for it.
+pub fn send(state: &mut ChatState, text: &str, reads_all: bool) -> Result<()> {
     let speaker = take_turn(state)?;
     check_message(text, !state.chats.draft(state.open)?.attachments.is_empty())?;
-    let (chat, _) = state.chats.add_question(state.open, text)?;
+    let (chat, question) = state.chats.add_question(state.open, text)?;
+    if reads_all {
+        state.report(state.chats.set_reads_all(question));
+    }
     answer(state, speaker, chat);
     Ok(())
 }
@@ -59,7 +62,9 @@ pub fn regenerate(state: &mut ChatState, message: i64) -> Result<()> {
     let position =
         chat.messages.iter().position(|other| other.id == message && other.role == Role::Assistant);
     let position = position.ok_or_else(|| Failure::invalid("That reply is not in the open chat."))?;
-    replies::start(state, speaker, chat.id, &chat.messages[..position])?;
+    // Notes on a whole file may have taken many minutes.
+    let notes = chat.messages[position].sources.iter().filter(|source| source.is_notes).cloned().collect();
+    replies::start_with(state, speaker, chat.id, &chat.messages[..position], notes)?;
     state.publish();
     Ok(())
 }
@@ -94,11 +99,6 @@ pub fn retry(state: &mut ChatState, message: i64) -> Result<()> {
         return continue_reply(state, message);
     }
     regenerate(state, message)
-}
-
-pub fn leave_out_oldest(state: &mut ChatState, message: i64) -> Result<()> {
-    state.shortened = state.open;
-    retry(state, message)
 }
 
 /// For a reply that the user has asked for.

@@ -1,15 +1,19 @@
 //! Writing a reply: streamed to the page, and stored as it grows.
 
+use std::sync::Arc;
 use std::time::Duration;
 
-use plimsoll_core::chat::{FinishReason, Reading, Reply};
+use plimsoll_core::chat::{FinishReason, Reading, Reply, Source};
 use plimsoll_core::tools::ToolChoice;
 use plimsoll_core::{Code, Failure, Result};
+use plimsoll_documents::Step;
 use plimsoll_store::{Call, Message, ReplyState};
 use plimsoll_supervisor::Progress;
-use plimsoll_tasks::{CancellationToken, unless_cancelled};
+use plimsoll_tasks::CancellationToken;
 
+use crate::answering::Answering;
 use crate::calls;
+use crate::documents::{Maker, has_documents};
 use crate::events::{ChatEvent, LiveReply};
 use crate::prompts::Prompt;
 use crate::state::{ChatState, Speaker, Writing, client};
@@ -42,12 +46,26 @@ pub fn stop(state: &mut ChatState, chat: i64) -> Result<()> {
 
 /// A new reply to the last of `history`.
 pub(crate) fn start(state: &mut ChatState, speaker: Speaker, chat: i64, history: &[Message]) -> Result<()> {
+    start_with(state, speaker, chat, history, Vec::new())
+}
+
+/// Any `sources` spare it a search.
+pub(crate) fn start_with(
+    state: &mut ChatState,
+    speaker: Speaker,
+    chat: i64,
+    history: &[Message],
+    sources: Vec<Source>,
+) -> Result<()> {
     let mut prompt = Prompt::of(state, Some(chat), history)?;
+    if !sources.is_empty() {
+        prompt.sources = sources;
+    }
     // Another chat may be going on after its calls.
     if state.open == Some(chat) && std::mem::take(&mut state.calls.must_call) {
         state.publish_tools();
-        if !prompt.conversation.tools.is_empty() {
-            prompt.conversation.tool_choice = ToolChoice::Required;
+        if !prompt.frame.tools.is_empty() {
+            prompt.frame.tool_choice = ToolChoice::Required;
         }
     }
     let question = history.last().ok_or_else(|| Failure::invalid("There is nothing to reply to."))?;
@@ -61,7 +79,7 @@ pub(crate) fn write(state: &mut ChatState, speaker: Speaker, reply: LiveReply, p
     state.read_ahead.task = None;
     let (reply, cancel) = (LiveReply { is_waiting: true, ..reply }, CancellationToken::new());
     state.window.show(ChatEvent::Reply(reply.clone()));
-    let shown_bytes = (reply.text.len(), reply.reasoning.len());
+    let (message, shown_bytes) = (reply.message, (reply.text.len(), reply.reasoning.len()));
     state.writing.push(Writing {
         reply,
         cancel: cancel.clone(),
@@ -70,34 +88,18 @@ pub(crate) fn write(state: &mut ChatState, speaker: Speaker, reply: LiveReply, p
         save_timer: None,
     });
 
-    let (lease, address) = (state.runtime.acquire(&speaker.spec, &client()), state.address.clone());
-    let Prompt { conversation, settings, starts } = prompt;
-    // The engine counts turns, of which one may be several messages.
-    let in_messages = move |count: &mut u32| *count = starts.get(*count as usize).copied().unwrap_or(*count);
+    let (mut maker, address) = (Maker::new(state, &speaker, &prompt), state.address.clone());
+    let (teller, own) = (address.clone(), cancel.clone());
+    maker.report = Arc::new(move |step| {
+        let own = own.clone();
+        teller.tell(move |state| take_step(state, &own, step));
+    });
+    // Replies keep the order in which they were asked for. But a search may need room for an embedding model first.
+    let lease =
+        (!has_documents(&prompt)).then(|| Box::pin(state.runtime.acquire(&speaker.spec, &client())) as _);
+    let answering = Answering { maker, speaker, message, cancel: cancel.clone(), address: address.clone() };
     plimsoll_tasks::spawn(async move {
-        let outcome = async {
-            let lease = unless_cancelled(&cancel, lease).await?;
-            let (own, name) = (cancel.clone(), lease.running.planned.model.name.clone());
-            let settings = speaker.sampling.merged(&settings);
-            if name != speaker.name {
-                address.tell(move |state| rename(state, &own, &name, speaker.preset.as_deref()));
-            }
-            let on_progress = |mut progress| {
-                if let Progress::Writing(delta) = &mut progress {
-                    in_messages(&mut delta.usage.left_out_messages);
-                }
-                let own = cancel.clone();
-                address.tell(move |state| advance(state, &own, progress));
-            };
-            match lease.reply(conversation, &settings, &cancel, on_progress).await {
-                Ok(mut reply) => {
-                    in_messages(&mut reply.usage.left_out_messages);
-                    Ok(reply)
-                }
-                Err(failure) => Err(lease.explain(failure).await),
-            }
-        };
-        let outcome = outcome.await;
+        let outcome = answering.run(prompt, lease).await;
         address.tell(move |state| end(state, &cancel, outcome));
     });
 }
@@ -108,16 +110,26 @@ fn find<'a>(state: &'a mut ChatState, cancel: &CancellationToken) -> Option<&'a 
 }
 
 /// For a reply that was stored under a guess at its model's name.
-fn rename(state: &mut ChatState, cancel: &CancellationToken, name: &str, preset: Option<&str>) {
+pub(crate) fn rename(state: &mut ChatState, cancel: &CancellationToken, name: &str, preset: Option<&str>) {
     let Some(message) = find(state, cancel).map(|writing| writing.reply.message) else { return };
     state.report(state.chats.name_reply(message, name, preset));
     publish_with(state, message);
 }
 
-fn advance(state: &mut ChatState, cancel: &CancellationToken, progress: Progress) {
+fn take_step(state: &mut ChatState, cancel: &CancellationToken, step: Step) {
+    let address = state.address.clone();
+    let Some(Writing { reply, show_timer, .. }) = find(state, cancel) else { return };
+    reply.step = Some(step);
+    show_timer.get_or_insert_with(|| {
+        let own = cancel.clone();
+        address.tell_after(SHOW_INTERVAL, move |state| show(state, &own))
+    });
+}
+
+pub(crate) fn advance(state: &mut ChatState, cancel: &CancellationToken, progress: Progress) {
     let address = state.address.clone();
     let Some(Writing { reply, show_timer, save_timer, .. }) = find(state, cancel) else { return };
-    reply.is_waiting = false;
+    (reply.is_waiting, reply.step) = (false, None);
     let is_at_start = reply.text.is_empty() && reply.reasoning.is_empty();
     match progress {
         Progress::Reading(Reading { read_tokens, prompt_tokens, seconds_left }) => {
@@ -200,7 +212,7 @@ fn end(state: &mut ChatState, cancel: &CancellationToken, outcome: Result<Reply>
 }
 
 /// Also in the comparison, if `message` is one of its replies.
-fn publish_with(state: &mut ChatState, message: i64) {
+pub(crate) fn publish_with(state: &mut ChatState, message: i64) {
     if let Some(mut comparison) = state.comparison.take() {
         for side in comparison.replies.iter_mut().filter(|side| side.id == message) {
             state.chats.message(comparison.chat, message).into_iter().for_each(|stored| *side = stored);

@@ -5,11 +5,14 @@ use std::sync::Arc;
 
 use plimsoll_core::chat::Reading;
 use plimsoll_core::{Code, Failure, Result, Settings};
+use plimsoll_documents::Embedder;
 use plimsoll_runtime::{Awake, Client, ModelSpec, Runtime};
-use plimsoll_store::{Chat, ChatSummary, Chats, Message, ReplyState};
+use plimsoll_store::{Chat, ChatSummary, Chats, Message, Project, ReplyState};
 use plimsoll_tasks::{Address, CancellationToken, DropGuard};
 
 use crate::events::{ChatEvent, Comparison, LiveReply, RunningCall, ToolsView};
+use crate::indexing::Indexing;
+use crate::summaries::Shortening;
 use crate::tools::Toolbox;
 
 pub(crate) const CHATS_PER_PAGE: u32 = 100;
@@ -18,6 +21,8 @@ pub(crate) const CHATS_PER_PAGE: u32 = 100;
 pub trait Window: Send + Sync {
     /// The model that answers the next message, if one is chosen.
     fn speaker(&self) -> Option<Speaker>;
+    /// The model that documents are searched with, if the library has one.
+    fn embedder(&self, runtime: &Runtime) -> Option<Embedder>;
     fn show(&self, event: ChatEvent);
     fn show_reading_ahead(&self, progress: Option<Reading>);
     /// The failure of work that no command is waiting for.
@@ -47,8 +52,9 @@ pub struct ChatState {
     /// Replies that have ended and could not be stored. They stay on show, and are tried again.
     pub(crate) unsaved: BTreeMap<i64, ReplyState>,
     pub(crate) comparison: Option<Comparison>,
-    /// The chat in which the user has just chosen to leave out the oldest turns.
-    pub(crate) shortened: Option<i64>,
+    /// The chat in which the user has just chosen what becomes of the oldest turns.
+    pub(crate) shortened: Option<(i64, Shortening)>,
+    pub(crate) indexing: Indexing,
     pub(crate) toolbox: Toolbox,
     pub(crate) calls: Calls,
     pub(crate) read_ahead: ReadAhead,
@@ -80,12 +86,15 @@ pub(crate) struct ReadAhead {
     pub task: Option<DropGuard>,
     /// After an engine's failure, until a reply has worked: the same chat may end the next engine too.
     pub is_suspended: bool,
+    /// A hash of the last project's opening that was saved, and of the engine that saved it.
+    pub saved_opening: Option<u64>,
 }
 
 /// What the page has.
 #[derive(Default)]
 struct Shown {
     list: Vec<ChatSummary>,
+    projects: Vec<Project>,
     chat: Option<Chat>,
     comparison: Option<Comparison>,
 }
@@ -109,6 +118,7 @@ impl ChatState {
             unsaved: BTreeMap::new(),
             comparison: None,
             shortened: None,
+            indexing: Indexing::default(),
             toolbox: Toolbox::default(),
             calls: Calls::default(),
             read_ahead: ReadAhead::default(),
@@ -124,9 +134,11 @@ impl ChatState {
             Vec::new()
         });
         events.retain(|event| matches!(event, ChatEvent::MoreChats(_) | ChatEvent::Draft(_)));
-        let Shown { list, chat, comparison } = &self.shown;
+        let Shown { list, projects, chat, comparison } = &self.shown;
         events.extend([
             ChatEvent::Chats(list.clone()),
+            ChatEvent::Projects(projects.clone()),
+            ChatEvent::Indexes(self.indexing.views()),
             ChatEvent::Chat(chat.clone()),
             ChatEvent::Comparison(comparison.clone()),
         ]);
@@ -203,12 +215,14 @@ impl ChatState {
 
         let mut events = vec![ChatEvent::MoreChats(has_more), ChatEvent::Draft(self.chats.draft(self.open)?)];
         events.splice(0..0, (list != self.shown.list).then(|| ChatEvent::Chats(list.clone())));
+        let projects = self.chats.projects().list()?;
+        events.splice(0..0, (projects != self.shown.projects).then(|| ChatEvent::Projects(projects.clone())));
         events.extend(ChatEvent::between(self.shown.chat.as_ref(), chat.as_ref()));
         events.extend(
             (self.comparison != self.shown.comparison)
                 .then(|| ChatEvent::Comparison(self.comparison.clone())),
         );
-        self.shown = Shown { list, chat, comparison: self.comparison.clone() };
+        self.shown = Shown { list, projects, chat, comparison: self.comparison.clone() };
         Ok(events)
     }
 

@@ -4,10 +4,11 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use plimsoll_core::{Code, Failure, Result};
+use plimsoll_store::{Chats, Home};
 use plimsoll_tasks::{Actor, blocking};
 
 use crate::state::ChatState;
-use crate::{contexts, replies};
+use crate::{contexts, indexing, replies};
 
 pub(crate) const UNDO_TIME: Duration = Duration::from_secs(60);
 const AFTER_A_CHANGE: Duration = Duration::from_secs(1);
@@ -21,12 +22,17 @@ pub async fn start(actor: &Actor<ChatState>) -> Result<()> {
             Ok((Arc::clone(&state.chats), state.runtime.host.home().clone()))
         })
         .await?;
-    blocking(move || chats.purge_deleted(UNDO_TIME).and(contexts::remove_orphans(&chats, &home))).await
+    blocking(move || chats.purge_deleted(UNDO_TIME).and(remove_orphans(&chats, &home))).await
+}
+
+fn remove_orphans(chats: &Chats, home: &Home) -> Result<()> {
+    contexts::remove_orphans(chats, home).and(indexing::remove_orphans(chats, home))
 }
 
 /// Ends the replies, with their text stored.
 pub fn end_replies(state: &mut ChatState) -> Result<()> {
     state.read_ahead.task = None;
+    indexing::stop_all(state);
     replies::end_all(state, |_| true);
     state.save_ended()
 }
@@ -36,7 +42,7 @@ pub fn close(state: &mut ChatState) -> Result<()> {
     state.upkeep = None;
     plimsoll_tasks::block_on(state.toolbox.stop_all());
     let purged = state.chats.purge_deleted(Duration::ZERO);
-    purged.and(contexts::remove_orphans(&state.chats, state.runtime.host.home())).and(state.chats.empty_log())
+    purged.and(remove_orphans(&state.chats, state.runtime.host.home())).and(state.chats.empty_log())
 }
 
 pub(crate) fn soon(state: &mut ChatState) {
@@ -56,7 +62,12 @@ fn run(state: &mut ChatState) {
     }
     let (maintained, address) = (Arc::clone(&state.chats), state.address.clone());
     // On another thread, as a backup may take a while. Its failure is told although a change may come meanwhile.
-    let outcome = blocking(move || maintained.maintain());
+    let home = state.runtime.host.home().clone();
+    let outcome = blocking(move || {
+        // An index that cannot be deleted is reported at the next start, and not once a minute.
+        let _ = indexing::remove_orphans(&maintained, &home);
+        maintained.maintain()
+    });
     plimsoll_tasks::spawn(async move {
         let outcome = outcome.await;
         address.tell(|state| finish(state, outcome));

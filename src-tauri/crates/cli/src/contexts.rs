@@ -11,6 +11,7 @@ pub fn run(clear: bool, output: Output) -> Result<()> {
     let home = Home::locate()?;
     if clear {
         SavedContexts::clear(&home)?;
+        plimsoll_documents::remove_indexes(&home, None, true)?;
     }
     let saved = SavedContexts::of(&home);
     output.result(&saved, || {

@@ -24,6 +24,10 @@ pub struct LoadArgs {
     pub settings: SettingArgs,
 }
 
+pub fn client() -> Client {
+    Client::person("The command line")
+}
+
 pub fn host() -> Result<Host> {
     Ok(Host::new(Installation::at(Home::locate()?)))
 }
@@ -34,10 +38,14 @@ pub fn runtime() -> Result<Runtime> {
 }
 
 impl LoadArgs {
-    pub fn load(&self, runtime: &Runtime, settings: &Settings) -> Result<Lease> {
+    pub fn spec(&self, settings: &Settings) -> ModelSpec {
         let mut spec = ModelSpec::chat(settings);
         spec.anyway = self.load_anyway;
-        load(runtime, &spec).map_err(|mut failure| {
+        spec
+    }
+
+    pub fn load(&self, runtime: &Runtime, settings: &Settings) -> Result<Lease> {
+        load(runtime, &self.spec(settings)).map_err(|mut failure| {
             if failure.code == Code::OutOfMemory && failure.phase == Some(Phase::Planning) {
                 failure.message += " --load-anyway tries it all the same.";
             }
@@ -60,7 +68,7 @@ pub fn load(runtime: &Runtime, spec: &ModelSpec) -> Result<Lease> {
         }
     };
     let loaded = block_on(async {
-        let mut loading = std::pin::pin!(runtime.load(spec, &Client::person("The command line"), None));
+        let mut loading = std::pin::pin!(runtime.load(spec, &client(), None));
         loop {
             tokio::select! {
                 loaded = &mut loading => return loaded,

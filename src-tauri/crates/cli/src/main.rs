@@ -5,6 +5,7 @@ mod chat;
 mod check;
 mod contexts;
 mod devices;
+mod documents;
 mod explain;
 mod export;
 mod import;
@@ -16,6 +17,7 @@ mod output;
 mod plan;
 mod presets;
 mod progress;
+mod projects;
 mod report;
 mod serve;
 mod setting_args;
@@ -67,6 +69,11 @@ enum Command {
         #[command(subcommand)]
         action: Option<presets::Action>,
     },
+    /// List, save, search and delete projects
+    Projects {
+        #[command(subcommand)]
+        action: Option<projects::Action>,
+    },
     /// Show what the saved contexts take of the disk
     Contexts {
         /// Delete them all first
@@ -104,7 +111,7 @@ impl Command {
 }
 
 fn main() -> ExitCode {
-    plimsoll_attachments::pdf::serve_if_asked();
+    plimsoll_attachments::parser::serve_if_asked();
     plimsoll_app::bug_report::keep_chats_out_of_panics();
     let Arguments { json, command } = match Arguments::try_parse() {
         Ok(arguments) => arguments,
@@ -118,6 +125,7 @@ fn main() -> ExitCode {
         Command::Serve(arguments) => serve::run(arguments, output).map(done),
         Command::Launch(arguments) => launch::run(arguments, output),
         Command::Presets { action } => presets::run(action, output).map(done),
+        Command::Projects { action } => projects::run(action, output).map(done),
         Command::Plan(arguments) => plan::run(&arguments, output).map(done),
         Command::Check(arguments) => check::run(&arguments, output),
         Command::Explain(arguments) => explain::run(&arguments, output).map(done),

@@ -56,7 +56,14 @@ pub fn run(action: Option<Action>, output: Output) -> Result<()> {
         Action::Show { name } => presets.get(&name)?,
         Action::Save { name, force: true, settings } => presets.save(&name, &made_lasting(&settings)?)?,
         Action::Save { name, settings, .. } => presets.create(&name, &made_lasting(&settings)?)?,
-        Action::Rename { name, new_name } => presets.rename(&name, &new_name)?,
+        Action::Rename { name, new_name } => {
+            let (old, renamed) = (presets.get(&name)?.name, presets.rename(&name, &new_name)?);
+            let home = Home::locate()?;
+            if home.chats_file().exists() {
+                plimsoll_store::Chats::open(&home)?.projects().follow_preset(&old, &renamed.name)?;
+            }
+            renamed
+        }
         Action::Duplicate { name, new_name } => presets.duplicate(&name, new_name.as_deref())?,
     };
     let path = presets.path(&preset.name)?;
@@ -69,12 +76,7 @@ pub fn run(action: Option<Action>, output: Output) -> Result<()> {
 /// A preset is used from other folders than this one, and after cards were renumbered.
 fn made_lasting(arguments: &SettingArgs) -> Result<Settings> {
     let given = arguments.settings()?;
-    let mut settings = given.clone();
-    for (spec, value) in given.iter().filter(|(spec, _)| matches!(spec.kind, Kind::File { .. })) {
-        if let Ok(path) = std::path::absolute(value.to_string()) {
-            settings.set(spec.key, (&*path.to_string_lossy()).into())?;
-        }
-    }
+    let settings = plimsoll_core::settings::paths::absolute(&given);
     if !given.iter().any(|(spec, _)| matches!(spec.kind, Kind::Devices)) {
         return Ok(settings);
     }

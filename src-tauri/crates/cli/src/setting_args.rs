@@ -72,6 +72,11 @@ impl Overrides {
 }
 
 impl SettingArgs {
+    /// For when no `--preset` is given.
+    pub fn default_to(&mut self, preset: Option<String>) {
+        self.preset = self.preset.take().or(preset);
+    }
+
     pub fn settings(&self) -> Result<Settings> {
         self.overrides.over(self.preset.as_deref())
     }

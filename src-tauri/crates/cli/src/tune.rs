@@ -7,7 +7,7 @@ use std::process::ExitCode;
 use clap::Args;
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 use plimsoll_core::chat::Turn;
-use plimsoll_core::settings::Kind;
+use plimsoll_core::settings::paths;
 use plimsoll_core::tune::{Aspect, TuneReport, TuneRow, TuneStatus, TuneVerdict, Workload};
 use plimsoll_core::units::{MIB, bytes};
 use plimsoll_core::{Code, Failure, Result, Settings};
@@ -74,7 +74,8 @@ pub fn run(arguments: Arguments, output: Output) -> Result<ExitCode> {
         return Err(Failure::invalid(message));
     }
     let tune = Tune {
-        present: with_absolute_paths(&arguments.settings.settings_with_model()?)?,
+        // The results are used from other folders than this one.
+        present: paths::absolute(&arguments.settings.settings_with_model()?),
         workloads: arguments.workloads(),
         chat: arguments.chat()?,
         aspects: if arguments.vary.is_empty() { Aspect::ALL.into() } else { arguments.vary.clone() },
@@ -119,17 +120,6 @@ impl Arguments {
         })
         .map(|(conversation, _)| conversation.turns)
     }
-}
-
-/// The results are used from other folders than this one.
-fn with_absolute_paths(given: &Settings) -> Result<Settings> {
-    let mut settings = given.clone();
-    for (spec, value) in given.iter().filter(|(spec, _)| matches!(spec.kind, Kind::File { .. })) {
-        if let Ok(path) = std::path::absolute(value.to_string()) {
-            settings.set(spec.key, (&*path.to_string_lossy()).into())?;
-        }
-    }
-    Ok(settings)
 }
 
 fn tell(TuneProgress { number, engine_process, report }: TuneProgress) {

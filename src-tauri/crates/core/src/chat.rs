@@ -112,6 +112,10 @@ pub struct Conversation {
     pub may_lose_images: bool,
     /// The same for tools' results that have no room. They are cut.
     pub may_cut_results: bool,
+    /// Its sender keeps the history, and can have the oldest turns summarized when they have no room.
+    pub may_summarize: bool,
+    /// For reading ahead: it is how many chats will start, and is saved for `chat` even if another chat has it.
+    pub is_opening: bool,
     /// What was repaired or left out on the way here. The reply's notes begin with these.
     pub notes: Vec<String>,
     /// Nothing of it may be written to disk.
@@ -146,6 +150,19 @@ pub struct Count {
     pub tokens: u32,
     /// See [`crate::tools::fallback`].
     pub uses_fallback: bool,
+}
+
+/// A part of a document that a reply was given.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "ts", derive(ts_rs::TS))]
+pub struct Source {
+    pub file: String,
+    /// Counted from 1. None in a file that has no pages.
+    pub page: Option<u32>,
+    pub text: String,
+    /// The text is not the file's own, but the model's notes on the part that starts at `page`.
+    #[serde(default)]
+    pub is_notes: bool,
 }
 
 /// What an embedding model or a reranker is to read.

@@ -29,6 +29,8 @@ pub struct ModelInfo {
     pub target_layers: Vec<u32>,
     /// Set for a file that holds a drafter and no model of its own.
     pub drafter_kind: Option<Drafter>,
+    /// A LoRA adapter. Its `layers` and `target_hidden_size` are those that its tensors imply, or 0.
+    pub is_adapter: bool,
     /// As a drafter: the most tokens that it was trained to guess at once, if there is such a limit.
     pub longest_draft: Option<u32>,
     /// As a drafter: it cannot say how sure it is, so `spec-draft-p-min` must be 0.
@@ -97,9 +99,9 @@ impl ModelInfo {
         self.architecture == "clip"
     }
 
-    /// A projector, or a drafter that reads another model's hidden states: neither can run alone.
+    /// A projector, an adapter, or a drafter that reads another model's hidden states: none can run alone.
     pub fn is_companion(&self) -> bool {
-        self.is_projector() || self.drafter_kind.is_some()
+        self.is_projector() || self.is_adapter || self.drafter_kind.is_some()
     }
 }
 

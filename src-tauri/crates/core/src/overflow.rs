@@ -1,9 +1,19 @@
-//! Leaving out the oldest turns of a chat that has outgrown its context.
+//! What becomes of the oldest turns of a chat that has outgrown its context.
 
 use crate::chat::{Role, Turn};
 use crate::{Fix, Settings, keys};
 
 const DROP_OLDEST: &str = "drop-oldest";
+const SUMMARIZE: &str = "summarize";
+
+pub fn summarizes(settings: &Settings) -> bool {
+    settings.get(&keys::CONTEXT_OVERFLOW) == SUMMARIZE
+}
+
+pub fn summary_fix() -> Fix {
+    Fix::new("Summarize the oldest turns", &keys::CONTEXT_OVERFLOW, SUMMARIZE)
+        .costing("The model then sees its own summary in their place, which loses details.")
+}
 
 pub fn drops_oldest(settings: &Settings) -> bool {
     settings.get(&keys::CONTEXT_OVERFLOW) == DROP_OLDEST

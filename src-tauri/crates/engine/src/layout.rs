@@ -12,7 +12,8 @@ use plimsoll_protocol::Outline;
 
 use crate::error::{Error, Result};
 use crate::llama::{
-    Context, ContextOptions, Contexts, Devices, Embedder, Loading, Model, Placement, ProjectorSetup, Role,
+    Adapters, Context, ContextOptions, Contexts, Devices, Embedder, Loading, Model, Placement,
+    ProjectorSetup, Role,
 };
 
 /// llama-server's pattern for a layer's expert tensors.
@@ -28,6 +29,7 @@ pub enum Run<'a> {
 /// The weights, which outlast a context that is made again.
 pub struct Models {
     pub target: Rc<Model>,
+    pub adapters: Adapters,
     /// None also for MTP layers that are part of the target.
     drafter: Option<Rc<Model>>,
     is_dry: bool,
@@ -54,9 +56,11 @@ pub fn load(devices: &Devices, settings: &Settings, mut run: Run) -> Result<Mode
     };
     let target = Rc::new(load(&target_placement, true)?);
     let drafter = draft_placement.map(|placement| load(&placement, false).map(Rc::new)).transpose()?;
-    Ok(Models { target, drafter, is_dry })
+    let adapters = Adapters::load(&target, &settings.get(&keys::LORA), is_dry)?;
+    Ok(Models { target, adapters, drafter, is_dry })
 }
 
+/// Every adapter is on, as that takes the most memory.
 pub fn contexts(models: &Models, settings: &Settings) -> Result<Contexts> {
     let (kind, lengths, is_dry) = (Drafter::of(settings), DraftLengths::of(settings), models.is_dry);
     // Each snapshot is another copy of a recurrent state: worth it for short drafts at every step.
@@ -66,7 +70,8 @@ pub fn contexts(models: &Models, settings: &Settings) -> Result<Contexts> {
         cache_type_v: settings.get(&keys::CACHE_TYPE_V),
         role: Role::Target { outputs: rules::most_outputs(settings), state_snapshots },
     };
-    let target = Context::new(Rc::clone(&models.target), settings, &options)?;
+    let mut target = Context::new(Rc::clone(&models.target), settings, &options)?;
+    models.adapters.apply(&mut target, &vec![1.0; models.adapters.count()])?;
     let mut contexts = Contexts { ngrams: Vec::new(), drafting: None, drafter: None, target };
     let ngrams = Speculation::of(settings).ngrams;
     if !ngrams.is_empty() && !is_dry {
@@ -150,10 +155,20 @@ fn place_drafter<'a>(
     Ok(Some(Placement { path, devices: gpus, layers, shares, only, overrides: Vec::new(), with_mtp_layers }))
 }
 
-/// What the target, its speculation and its projector hold on each device, from llama.cpp's allocator.
-pub fn allocations(devices: &Devices, settings: &Settings, contexts: &Contexts) -> Result<Vec<Allocation>> {
+/// What the target, its adapters, its speculation and its projector hold on each device, from llama.cpp's allocator.
+pub fn allocations(
+    devices: &Devices,
+    settings: &Settings,
+    models: &Models,
+    contexts: &Contexts,
+) -> Result<Vec<Allocation>> {
     let Contexts { target, drafter, .. } = contexts;
     let mut all = target.allocations(devices);
+    for (buffer_type, bytes) in models.adapters.sizes() {
+        // Each lies beside a weight, so its device is listed.
+        let beside = all.iter_mut().filter(|held| held.name == devices.owner_of(&buffer_type));
+        beside.for_each(|held| held.weights_bytes += bytes);
+    }
     let mut add_draft = |name: &str, bytes: u64, cache_bytes: u64| {
         let mut sum = Allocation::on(&all, name);
         sum.draft_bytes += bytes;

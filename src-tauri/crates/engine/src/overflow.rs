@@ -43,7 +43,8 @@ pub fn fit(
     let is_huge = may_cut_results
         && !shortening::shorten_results(&mut turns.clone(), &session.model, largest).is_empty();
     let whole = (!is_huge).then(|| render(&turns)).transpose()?;
-    let may_cut = may_cut_results || overflow::drops_oldest(settings);
+    let may_cut =
+        may_cut_results || overflow::drops_oldest(settings) || wants_summary(conversation, settings);
     let room = if may_cut { overflow::reply_room(settings, capacity) } else { 1 };
     let whole = match whole.map(|whole| (whole.tokens.len() + room, whole)) {
         Some((needed, whole)) if needed <= capacity || !may_cut_results && needed > largest => whole,
@@ -60,6 +61,12 @@ pub fn fit(
     let (mut prompt, left_out) = fit_turns(session, conversation, &turns, whole, settings, largest)?;
     prompt.notes.extend(notes);
     Ok(Fit::Fitted(Box::new(Fitted { prompt, left_out, turns: overflow::without_oldest(&turns, left_out) })))
+}
+
+/// Its sender would rather have the oldest turns summarized than leave the reply too little room.
+fn wants_summary(conversation: &Conversation, settings: &Settings) -> bool {
+    let has_history = conversation.turns.iter().filter(|turn| turn.role == Role::User).count() > 1;
+    has_history && conversation.may_summarize && overflow::summarizes(settings)
 }
 
 /// In a chat that does not fit, a result gets a quarter of the context, so that the chat can go on after it. It
@@ -107,7 +114,9 @@ fn fit_turns(
     let capacity = pool.capacity();
     check_pictures(&whole, pool.target().batch_sizes().1)?;
     let (may_cut, room) = (overflow::drops_oldest(settings), overflow::reply_room(settings, capacity));
-    if whole.tokens.len() + if may_cut { room } else { 1 } <= capacity {
+    if whole.tokens.len() + if may_cut || wants_summary(conversation, settings) { room } else { 1 }
+        <= capacity
+    {
         return Ok((whole, 0));
     }
 
@@ -118,6 +127,9 @@ fn fit_turns(
     let refusal = diagnosis::context_full(whole.tokens.len() as u32, largest as u32, model.n_ctx_train());
     match render(count).ok().filter(|prompt| prompt.tokens.len() < capacity) {
         Some(prompt) if may_cut => Ok((prompt, count)),
+        Some(_) if conversation.may_summarize => {
+            Err(refusal.with_fix(overflow::summary_fix()).with_fix(overflow::fix()).into())
+        }
         Some(_) => Err(refusal.with_fix(overflow::fix()).into()),
         None => Err(refusal.into()),
     }

@@ -37,7 +37,7 @@ pub fn answer(backend: &Backend, prompter: Option<&Prompter>, query: &Query) -> 
             let devices = Devices::for_settings(backend, settings)?;
             let models = layout::load(&devices, settings, Run::Dry { target, drafter: drafter.as_ref() })?;
             let built = layout::contexts(&models, settings)?;
-            Ok(Answer::Measured(layout::allocations(&devices, settings, &built)?))
+            Ok(Answer::Measured(layout::allocations(&devices, settings, &models, &built)?))
         }
         Query::MeasureEmbedder { settings, outline } => {
             let devices = Devices::for_settings(backend, settings)?;

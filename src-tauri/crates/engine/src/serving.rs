@@ -66,8 +66,11 @@ fn next_due(link: &Link, session: &Session, jobs: &Jobs) -> Option<(Request, Tic
             Request::Contexts(Upkeep::Forget { chat }) => {
                 !jobs.has_chat(*chat) && !earlier_chats.contains(chat)
             }
-            Request::Generate { conversation, .. } | Request::ReadAhead { conversation, .. } => {
+            Request::Generate { conversation, settings, .. }
+            | Request::ReadAhead { conversation, settings } => {
                 earlier_chats.push(conversation.chat);
+                // The adapters' scales hold for a whole batch.
+                is_held_up |= !jobs.is_empty() && session.other_scales(settings).is_some();
                 !is_held_up && !ticket.is_paused()
             }
             _ => {
@@ -94,7 +97,12 @@ fn take_in(
     let outcome = match request {
         _ if ticket.is_cancelled() => Err(Failure::cancelled().into()),
         Request::Query(query) => Ok(Event::Answer(queries::answer(backend, Some(&prompter), &query))),
-        Request::Generate { .. } | Request::ReadAhead { .. } => {
+        Request::Generate { ref settings, .. } | Request::ReadAhead { ref settings, .. } => {
+            if let Some(Err(Error::Broke(detail))) =
+                session.other_scales(settings).map(|it| session.set_scales(it))
+            {
+                link.die(detail);
+            }
             match jobs::prepare(&mut session, &request, &ticket) {
                 Ok(Prepared::Ready(work)) => {
                     jobs.add(ticket, *work);

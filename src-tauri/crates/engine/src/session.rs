@@ -5,7 +5,7 @@ use std::rc::Rc;
 use plimsoll_core::diagnosis::diagnose;
 use plimsoll_core::memory::CPU;
 use plimsoll_core::model::Loaded;
-use plimsoll_core::settings::ContextSize;
+use plimsoll_core::settings::{ContextSize, adapters};
 use plimsoll_core::{Phase, Settings, keys};
 use plimsoll_protocol::{Event, Upkeep};
 
@@ -29,6 +29,8 @@ pub struct Session {
     /// The most that the app might make the context, if a request asked.
     pub largest_context: usize,
     models: Models,
+    /// Of the adapters, for all that the pool and the prompt cache hold.
+    scales: Vec<f32>,
 }
 
 impl Session {
@@ -54,16 +56,27 @@ impl Session {
         let prompter = Rc::new(Prompter::new(Rc::clone(&model), chat_template, projector)?);
         warm_up(&mut pool)?;
 
-        let loaded = describe(&devices, &settings, &pool, &prompter)?;
+        let loaded = describe(&devices, &settings, &models, &pool, &prompter)?;
         let weights = |on_cpu| -> u64 {
             let chosen = loaded.allocations.iter().filter(|held| (held.name == CPU) == on_cpu);
             chosen.map(|held| held.weights_bytes).sum()
         };
         // A CPU is so much slower that a fifth of the weights there set the pace.
         let stepper = Stepper::new(&settings, &pool.contexts, weights(false) > 4 * weights(true));
-        let prompt_cache = PromptCache::new(&pool);
+        let scales = vec![1.0; models.adapters.count()];
+        let prompt_cache = PromptCache::new(&pool, &scales);
         Ok((
-            Self { pool, prompter, model, stepper, prompt_cache, settings, largest_context: 0, models },
+            Self {
+                pool,
+                prompter,
+                model,
+                stepper,
+                prompt_cache,
+                settings,
+                largest_context: 0,
+                models,
+                scales,
+            },
             loaded,
         ))
     }
@@ -79,6 +92,19 @@ impl Session {
             Upkeep::Forget { chat } => prompt_cache.forget(pool, chat),
             Upkeep::Distrust => prompt_cache.distrust(pool),
         }
+    }
+
+    /// The scales that a request with these settings wants, if the adapters have others now.
+    pub fn other_scales(&self, request: &Settings) -> Option<Vec<f32>> {
+        Some(adapters::scales(&self.settings.get(&keys::LORA), request))
+            .filter(|scales| *scales != self.scales)
+    }
+
+    /// There must be no job.
+    pub fn set_scales(&mut self, scales: Vec<f32>) -> Result<()> {
+        self.prompt_cache.change_scales(&mut self.pool, &self.settings, &scales);
+        self.scales = scales;
+        self.models.adapters.apply(&mut self.pool.contexts.target, &self.scales)
     }
 
     /// The largest context that `ticket` can still hope for.
@@ -111,8 +137,14 @@ impl Session {
         let build = |settings: &Settings| -> Result<(Pool, Loaded)> {
             let mut pool = Pool::new(layout::contexts(&self.models, settings)?, settings);
             warm_up(&mut pool)?;
-            let loaded =
-                describe(&Devices::for_settings(backend, settings)?, settings, &pool, &self.prompter)?;
+            let loaded = describe(
+                &Devices::for_settings(backend, settings)?,
+                settings,
+                &self.models,
+                &pool,
+                &self.prompter,
+            )?;
+            self.models.adapters.apply(&mut pool.contexts.target, &self.scales)?;
             Ok((pool, loaded))
         };
         let (built, mut log) = capture_log(|| build(&settings));
@@ -154,8 +186,14 @@ fn warm_up(pool: &mut Pool) -> Result<()> {
     Ok(())
 }
 
-fn describe(devices: &Devices, settings: &Settings, pool: &Pool, prompter: &Prompter) -> Result<Loaded> {
-    let allocations = layout::allocations(devices, settings, &pool.contexts)?;
+fn describe(
+    devices: &Devices,
+    settings: &Settings,
+    models: &Models,
+    pool: &Pool,
+    prompter: &Prompter,
+) -> Result<Loaded> {
+    let allocations = layout::allocations(devices, settings, models, &pool.contexts)?;
     Ok(Loaded {
         backend: layout::main_backend(devices, &allocations)?,
         context_tokens: pool.capacity() as u32,

@@ -93,6 +93,15 @@ impl<'a> Draft<'a> {
         self.extend(input, key, value);
     }
 
+    /// For a list of adapters, which each flag adds to.
+    pub fn add_files(&mut self, input: &str, key: &'static str, files: Vec<String>) {
+        let spec = find_spec(key).expect("a key named in code is declared");
+        let added = spec.replace_paths(&Value::List(files), &mut |path| Some(self.host_path(path).0));
+        if let (Value::List(earlier), Value::List(added)) = (self.settings().effective(spec), added) {
+            self.extend(input, key, Value::List([earlier, added].concat()));
+        }
+    }
+
     /// Adds to the last note.
     pub fn remark(&mut self, sentence: &str) {
         if let Some(note) = self.preset.notes.last_mut().filter(|_| self.budget.has_room()) {

@@ -1,6 +1,6 @@
 //! Settings as a llama-server command, or a section of its INI file.
 
-use plimsoll_core::settings::{Kind, Spec};
+use plimsoll_core::settings::{Kind, Spec, adapters};
 use plimsoll_core::speculation::Speculation;
 use plimsoll_core::{Settings, Value, keys};
 use serde::Serialize;
@@ -70,6 +70,14 @@ pub fn export(name: &str, settings: &Settings, target: Target) -> Exported {
     if let Target::Command(_) = target {
         lines.extend(spell(&[("alias".into(), Some(name.clone()))], target).into_iter().flatten());
     }
+    // llama-server would apply an adapter twice that both keys name.
+    let is_named_twice =
+        settings.get(&keys::LORA).iter().any(|file| adapters::scale_of(file, settings).is_some());
+    let settings = &if is_named_twice {
+        adapters::with_only(settings, &adapters::files(settings))
+    } else {
+        settings.clone()
+    };
     for (spec, value) in settings.iter() {
         let reason = match arguments(spec, value, settings).map(|arguments| spell(&arguments, target)) {
             Some(Some(spelled)) => {
@@ -135,6 +143,20 @@ fn arguments(spec: &Spec, value: &Value, settings: &Settings) -> Option<Vec<Argu
                 _ => Some(valued(&format!("spec-{kind}-size-m"), &text)),
             };
             Speculation::of(settings).ngrams.iter().filter_map(flag).collect()
+        }
+        // llama-server takes any colon for the one before the scale.
+        ("lora-scaled", Value::List(items)) if items.iter().any(|item| item.matches(':').count() > 1) => {
+            return None;
+        }
+        ("lora" | "lora-scaled", Value::List(items)) => {
+            let quoted = |item: &String| match item.contains([',', '"']) || item.trim() != item {
+                true => format!("\"{}\"", item.replace('"', "\"\"")),
+                false => item.clone(),
+            };
+            Vec::from_iter(
+                (!items.is_empty())
+                    .then(|| valued(key, &items.iter().map(quoted).collect::<Vec<_>>().join(","))),
+            )
         }
         ("dry-sequence-breaker", Value::List(items)) if items.is_empty() => vec![valued(key, "none")],
         ("dry-sequence-breaker", Value::List(items)) if items.iter().any(|item| item == "none") => {

@@ -1,5 +1,6 @@
 //! From llama.cpp's flags and variables to settings.
 
+use plimsoll_core::settings::lists;
 use plimsoll_core::{Value, keys};
 use serde_json::{Map, json};
 
@@ -54,6 +55,13 @@ impl Draft<'_> {
             while let Some(next) = words.next_if(|next| values.len() < flag.value_count && is_value(next)) {
                 input = format!("{input} {}", next.text);
                 values.push(next.clone());
+            }
+            // Older commands give the scale as a word of its own.
+            if let (Meaning::Translated("lora-scaled"), [file]) = (flag.meaning, &mut values[..])
+                && let Some(scale) = words.next_if(|next| next.text.parse::<f32>().is_ok())
+            {
+                (input, file.text) =
+                    (format!("{input} {}", scale.text), format!("{}:{}", file.text, scale.text));
             }
             if values.is_empty() && flag.value_count > 0 && !is_optional {
                 self.note(name, Outcome::Invalid, "It needs a value, and none follows it.");
@@ -137,6 +145,7 @@ impl Draft<'_> {
         match key {
             "spec-type" => self.append(input, key, speculation_kinds(text)),
             "override-tensor" => self.append(input, key, text.into()),
+            "lora" | "lora-scaled" => self.add_files(input, key, lists::files(text)),
             "dry-sequence-breaker" if text == "none" => _ = self.extend(input, key, Value::List(vec![])),
             "stop" | "dry-sequence-breaker" => self.append(input, key, unescape(text)),
             "chat-template-kwargs" => self.template_variables(input, text),

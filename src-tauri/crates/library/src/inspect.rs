@@ -8,7 +8,7 @@ use plimsoll_core::{Code, Failure, Result, Settings};
 
 use crate::gguf::{Header, Metadata, Value};
 use crate::ollama::{self, Manifest};
-use crate::{ModelFile, anatomy, drafters, files};
+use crate::{ModelFile, adapters, anatomy, drafters, files};
 
 const RANK_POOLING: u32 = 4;
 const MAX_LAYERS: u32 = 1024;
@@ -96,6 +96,8 @@ pub fn inspect_target(path: &Path) -> Result<ModelInfo> {
 pub(crate) fn companion_refusal(info: &ModelInfo) -> Option<Failure> {
     let (what, setting) = if info.is_projector() {
         ("a projector, which lets another model take images or sound".to_owned(), "mmproj")
+    } else if info.is_adapter {
+        ("a LoRA adapter, which changes how another model answers".to_owned(), "lora")
     } else if info.is_companion() {
         (format!("a drafter ({}), which speeds up another model", info.architecture), "spec-draft-model")
     } else {
@@ -116,7 +118,14 @@ impl ModelFile {
         let name = metadata.text("general.name").map(str::trim).filter(|name| !name.is_empty());
         let has = |key| positive(metadata, key).is_some();
         let count = |key| positive(metadata, key).unwrap_or(0);
-        let layers = count("block_count");
+        let is_adapter = adapters::is_adapter(&self.header);
+        if let Some(predicate) = adapters::why_unusable(&self.header).filter(|_| is_adapter) {
+            return Err(files::about(Code::ModelUnsupported, &self.path, predicate));
+        }
+        let (layers, target_hidden_size) = match is_adapter {
+            true => (adapters::layers(&self.header), adapters::hidden_size(&self.header)),
+            false => (count("block_count"), drafters::target_hidden_size(&self.header)),
+        };
         if layers > MAX_LAYERS {
             let predicate = format!("claims {layers} layers, more than the limit of {MAX_LAYERS}");
             return Err(files::about(Code::ModelUnsupported, &self.path, predicate));
@@ -132,9 +141,10 @@ impl ModelFile {
             layers,
             mtp_layers: drafters::mtp_layers(&self.header),
             hidden_size: count("embedding_length"),
-            target_hidden_size: drafters::target_hidden_size(&self.header),
+            target_hidden_size,
+            is_adapter,
             target_layers: numbers(metadata, "target_layers").collect(),
-            drafter_kind: drafters::kind(&self.header),
+            drafter_kind: drafters::kind(&self.header).filter(|_| !is_adapter),
             longest_draft: drafters::longest_draft(&self.header),
             lacks_confidence: drafters::lacks_confidence(&self.header),
             has_experts: has("expert_count"),

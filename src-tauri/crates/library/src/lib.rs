@@ -1,5 +1,6 @@
 //! Model files: finding them, reading GGUF headers, converting checkpoints and downloading. Every call blocks.
 
+mod adapters;
 mod anatomy;
 mod blanks;
 pub mod catalogue;
@@ -24,6 +25,6 @@ pub use moved::{following_moves, in_snapshot_of, is_same_file, moved_to, ollama_
 pub use progress::{Progress, Retry, Stage};
 pub use shards::{ModelFile, files_by_name};
 pub use starter::{
-    RemoteFile, Repository, SMOLLM2_TOKENIZER, SMOLLM2_TOKENIZER_CONFIG, STARTER, Starter, get_starter,
-    get_starter_from,
+    EMBEDDER, RemoteFile, Repository, SMOLLM2_TOKENIZER, SMOLLM2_TOKENIZER_CONFIG, STARTER, Starter,
+    get_starter, get_starter_from,
 };

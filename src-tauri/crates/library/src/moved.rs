@@ -5,7 +5,7 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 use plimsoll_core::Settings;
-use plimsoll_core::settings::Kind;
+use plimsoll_core::settings::paths;
 
 use crate::ollama;
 
@@ -99,11 +99,5 @@ pub fn in_snapshot_of(model: &Path, settings: &Settings) -> Settings {
 }
 
 fn with_files(settings: &Settings, replace: impl Fn(&Path) -> Option<PathBuf>) -> Settings {
-    let mut changed = settings.clone();
-    for (spec, value) in settings.iter().filter(|(spec, _)| matches!(spec.kind, Kind::File { .. })) {
-        if let Some(path) = replace(Path::new(&value.to_string())).as_deref().and_then(Path::to_str) {
-            changed.set(spec.key, path.into()).expect("the path of a file that exists is a valid value");
-        }
-    }
-    changed
+    paths::replace(settings, |path| Some(replace(Path::new(path))?.to_str()?.to_owned()))
 }

@@ -1,4 +1,4 @@
-//! The small model offered to someone who has none, and how it is fetched.
+//! The small models offered to someone who has none, and how they are fetched.
 
 use std::fs::{self, File, TryLockError};
 use std::path::{Path, PathBuf};
@@ -8,7 +8,7 @@ use plimsoll_core::model::ModelInfo;
 use plimsoll_core::{Code, Failure, Result};
 use plimsoll_tasks::CancellationToken;
 
-use crate::convert::convert_as;
+use crate::convert::{Family, convert_as};
 use crate::hub::{Download, HubFile, Stop};
 use crate::{Hub, Progress, Stage, files, inspect};
 
@@ -116,6 +116,34 @@ pub const STARTER: Starter = Starter {
     },
 };
 
+/// For searching documents by meaning. It knows English alone.
+pub const EMBEDDER: Starter = Starter {
+    name: "all-MiniLM-L6-v2",
+    file_name: "all-minilm-l6-v2-q8_0.gguf",
+    gguf: None,
+    checkpoint: Repository {
+        id: "sentence-transformers/all-MiniLM-L6-v2",
+        revision: "1110a243fdf4706b3f48f1d95db1a4f5529b4d41",
+        files: &[
+            RemoteFile {
+                name: "config.json",
+                size_bytes: 612,
+                sha256: "953f9c0d463486b10a6871cc2fd59f223b2c70184f49815e7efbcab5d8908b41",
+            },
+            RemoteFile {
+                name: "tokenizer.json",
+                size_bytes: 466_247,
+                sha256: "be50c3628f2bf5bb5e3a7f17b1f74611b2561a3a27eeab05e5aa30f411572037",
+            },
+            RemoteFile {
+                name: "model.safetensors",
+                size_bytes: 90_868_376,
+                sha256: "53aa51172d142c89d9012cce15ae4d6cc0ca6895895114379cacb4fab128d9db",
+            },
+        ],
+    },
+};
+
 /// Returns at once if the model is there and whole. It must not be called from async code.
 pub fn get_starter(
     starter: &Starter,
@@ -178,7 +206,8 @@ fn build(
     if output.exists() {
         fs::remove_file(&output).map_err(|error| files::unwritable(&output, &error))?;
     }
-    convert_as(starter.name, work, &output, cancel, progress).map(drop)
+    let family = if starter.name == EMBEDDER.name { Family::MiniLm } else { Family::Llama };
+    convert_as(family, starter.name, work, &output, cancel, progress).map(drop)
 }
 
 fn fetch(

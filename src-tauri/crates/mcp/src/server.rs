@@ -1,5 +1,6 @@
 //! One connected server. Every wait has a time limit, and can be cancelled.
 
+use std::error::Error;
 use std::time::Duration;
 
 use plimsoll_core::tools::Tool;
@@ -9,6 +10,8 @@ use plimsoll_tasks::CancellationToken;
 use rmcp::Peer;
 use rmcp::model::CallToolRequestParams;
 use rmcp::service::RoleClient;
+use rmcp::transport::auth::AuthError;
+use rmcp::transport::streamable_http_client::AuthRequiredError;
 use serde_json::{Value, json};
 use tokio::sync::watch;
 use url::Url;
@@ -16,7 +19,7 @@ use url::Url;
 use crate::redaction::Redaction;
 use crate::tool_list::ToolList;
 use crate::transport::{Log, connect};
-use crate::{Address, Environment, Outcome, secrets_of};
+use crate::{Account, Address, Environment, Outcome, secrets_of};
 
 /// `npx` and `uvx` download a server at its first start.
 const START_TIME: Duration = Duration::from_secs(120);
@@ -24,6 +27,15 @@ const CALL_TIME: Duration = Duration::from_secs(120);
 /// For the last words of a server that has not started.
 const LAST_WORDS_TIME: Duration = Duration::from_millis(50);
 const MAX_RESULT_BYTES: u64 = MIB;
+const MOST_IMAGES: usize = 8;
+
+/// What a tool gave.
+#[derive(Debug, Clone, PartialEq)]
+pub struct Output {
+    pub text: String,
+    /// Files in Base64, which have not been looked at.
+    pub images: Vec<String>,
+}
 
 /// Dropping it ends its process. None of its failures holds a secret of its entry.
 pub struct Server {
@@ -35,15 +47,17 @@ pub struct Server {
     has_ended: CancellationToken,
     log: Log,
     redaction: Redaction,
+    account: Account,
 }
 
 impl Server {
-    pub async fn start(entry: &Value, user: &Environment) -> Result<Self> {
+    pub async fn start(entry: &Value, user: &Environment, account: &Account) -> Result<Self> {
+        account.set_challenge(None);
         let (tools, log, mut redaction) = (ToolList::default(), Log::default(), Redaction::default());
         let (stop, has_ended) = (CancellationToken::new(), CancellationToken::new());
         let connected = wait(START_TIME, &stop, async {
             let (address, user) = resolve(entry, user, &mut redaction).await?;
-            let service = connect(&address, &user, tools.clone(), &log).await?;
+            let service = connect(&address, (&user, account), tools.clone(), &log).await?;
             tools.refresh(service.peer()).await.map(|()| service)
         });
         let service = match connected.await {
@@ -62,7 +76,16 @@ impl Server {
                 let _ = waiting.await;
             }
         });
-        Ok(Self { call_time: CALL_TIME, tools, peer, stop, has_ended, log, redaction })
+        Ok(Self {
+            call_time: CALL_TIME,
+            tools,
+            peer,
+            stop,
+            has_ended,
+            log,
+            redaction,
+            account: account.clone(),
+        })
     }
 
     pub fn tools(&self) -> Vec<Tool> {
@@ -81,7 +104,7 @@ impl Server {
     }
 
     /// Either way, what the model is told.
-    pub async fn call(&self, name: &str, arguments: &str, cancel: &CancellationToken) -> Outcome<String> {
+    pub async fn call(&self, name: &str, arguments: &str, cancel: &CancellationToken) -> Outcome<Output> {
         let outcome = self.result_of(name, arguments, cancel).await;
         // If the call has changed the tools, the model's next turn should know. The listing is a task of its
         // own, so that it goes on after a stop.
@@ -91,7 +114,7 @@ impl Server {
         outcome.map_err(|text| self.redaction.apply(&text))
     }
 
-    async fn result_of(&self, name: &str, arguments: &str, cancel: &CancellationToken) -> Outcome<String> {
+    async fn result_of(&self, name: &str, arguments: &str, cancel: &CancellationToken) -> Outcome<Output> {
         let arguments = serde_json::from_str(arguments)
             .map_err(|error| format!("The arguments are not a JSON object: {error}."))?;
         let request = CallToolRequestParams::new(name.to_owned()).with_arguments(arguments);
@@ -99,6 +122,13 @@ impl Server {
         let result = wait(self.call_time, cancel, async {
             self.peer.call_tool(request).await.map_err(|error| match error {
                 rmcp::ServiceError::TransportClosed => "its server has ended".to_owned(),
+                rmcp::ServiceError::TransportSend(error)
+                    if lacks_sign_in(&*error.error) && self.account.tokens().borrow().is_some() =>
+                {
+                    self.account.set_challenge(Some(""));
+                    self.stop.cancel();
+                    "the user has to sign in to its server again".to_owned()
+                }
                 error => error.to_string(),
             })
         });
@@ -111,7 +141,11 @@ impl Server {
                 bytes(MAX_RESULT_BYTES)
             ));
         }
-        if result["isError"] == true { Err(text) } else { Ok(text) }
+        let images: Vec<_> = parts_of(&result).filter_map(image_in).map(str::to_owned).collect();
+        if images.len() > MOST_IMAGES {
+            return Err(format!("The tool gave {} images, and the limit is {MOST_IMAGES}.", images.len()));
+        }
+        if result["isError"] == true { Err(text) } else { Ok(Output { text, images }) }
     }
 
     /// Waits until its process has gone: first asked, and then ended.
@@ -129,7 +163,7 @@ impl Drop for Server {
 
 /// The address with its placeholders filled in, and the environment to start it from. `redaction` learns
 /// every secret on the way.
-async fn resolve(
+pub(crate) async fn resolve(
     entry: &Value,
     user: &Environment,
     redaction: &mut Redaction,
@@ -159,7 +193,7 @@ async fn resolve(
     Ok((address, user))
 }
 
-async fn wait<T>(
+pub(crate) async fn wait<T>(
     limit: Duration,
     cancel: &CancellationToken,
     work: impl Future<Output = Outcome<T>>,
@@ -176,6 +210,24 @@ fn failure(message: &str, log: &Log, redaction: &Redaction) -> Failure {
         .with_evidence(log.lines().iter().map(|line| redaction.apply(line)))
 }
 
+fn lacks_sign_in(error: &(dyn Error + 'static)) -> bool {
+    std::iter::successors(Some(error), |error| (*error).source()).any(|cause| {
+        cause.is::<AuthRequiredError>()
+            || matches!(cause.downcast_ref(), Some(AuthError::AuthorizationRequired))
+    })
+}
+
+fn parts_of(result: &Value) -> impl Iterator<Item = &Value> {
+    result["content"].as_array().into_iter().flatten()
+}
+
+fn image_in(part: &Value) -> Option<&str> {
+    let resource = &part["resource"];
+    let is_image = part["type"] == "image"
+        || resource["mimeType"].as_str().is_some_and(|kind| kind.starts_with("image/"));
+    part["data"].as_str().or(resource["blob"].as_str()).filter(|_| is_image)
+}
+
 fn text_of(result: &Value) -> String {
     let part = |part: &Value| match (
         part["text"].as_str().or(part["resource"]["text"].as_str()),
@@ -184,7 +236,7 @@ fn text_of(result: &Value) -> String {
         (Some(text), _) | (None, Some(text)) => text.to_owned(),
         _ => format!("[{} content, which the model is not given]", part["type"].as_str().unwrap_or("other")),
     };
-    let parts: Vec<_> = result["content"].as_array().into_iter().flatten().map(part).collect();
+    let parts: Vec<_> = parts_of(result).filter(|it| image_in(it).is_none()).map(part).collect();
     match &result["structuredContent"] {
         structured if parts.is_empty() && !structured.is_null() => structured.to_string(),
         _ => parts.join("\n"),

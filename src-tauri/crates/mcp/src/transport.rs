@@ -9,6 +9,7 @@ use parking_lot::Mutex;
 use reqwest::header::HeaderMap;
 use rmcp::ServiceExt;
 use rmcp::service::{RoleClient, RunningService};
+use rmcp::transport::auth::AuthClient;
 use rmcp::transport::streamable_http_client::StreamableHttpClientTransportConfig;
 use rmcp::transport::{StreamableHttpClientTransport, TokioChildProcess};
 use tokio::io::AsyncReadExt;
@@ -16,7 +17,7 @@ use tokio::process::ChildStderr;
 use url::{Host, Url};
 
 use crate::tool_list::ToolList;
-use crate::{Address, Environment, Outcome};
+use crate::{Account, Address, Environment, Outcome};
 
 const KEPT_LOG_BYTES: usize = 4000;
 
@@ -45,7 +46,12 @@ impl Log {
     }
 }
 
-pub async fn connect(address: &Address, user: &Environment, tools: ToolList, log: &Log) -> Outcome<Service> {
+pub async fn connect(
+    address: &Address,
+    (user, account): (&Environment, &Account),
+    tools: ToolList,
+    log: &Log,
+) -> Outcome<Service> {
     let connected = match address {
         Address::Command { program, arguments, variables, folder } => {
             let mut command = user.command(program, variables, folder.as_deref())?;
@@ -59,16 +65,40 @@ pub async fn connect(address: &Address, user: &Environment, tools: ToolList, log
         Address::Url { url, headers } => {
             let client = http_client(url, headers)?;
             let config = StreamableHttpClientTransportConfig::with_uri(url.as_str());
-            tools.serve(StreamableHttpClientTransport::with_client(client, config)).await
+            let connected = if account.tokens().borrow().is_some() {
+                let mut manager = account.manager(url).await?;
+                manager.initialize_from_store().await.map_err(|error| error.to_string())?;
+                tools
+                    .serve(StreamableHttpClientTransport::with_client(
+                        AuthClient::new(client, manager),
+                        config,
+                    ))
+                    .await
+            } else {
+                tools.serve(StreamableHttpClientTransport::with_client(client, config)).await
+            };
+            // An entry with a key of its own has a wrong key.
+            let has_key = headers.keys().any(|name| name.eq_ignore_ascii_case("authorization"));
+            if let Some(error) =
+                connected.as_ref().err().filter(|error| error.is_authorization_required() && !has_key)
+            {
+                account.set_challenge(error.auth_challenge().or(Some("")));
+                return Err("it wants you to sign in".into());
+            }
+            connected
         }
     };
     connected.map_err(|error| error.to_string())
 }
 
-fn http_client(url: &str, headers: &BTreeMap<String, String>) -> Outcome<reqwest::Client> {
+pub fn install_tls() {
     // This fails only when a provider is installed already, which serves as well.
     #[allow(deprecated, reason = "ring needs no C++ or NASM to build")]
     let _ = rustls::crypto::ring::default_provider().install_default();
+}
+
+fn http_client(url: &str, headers: &BTreeMap<String, String>) -> Outcome<reqwest::Client> {
+    install_tls();
     let url = Url::parse(url).map_err(|error| format!("its url is not an address ({error})"))?;
     let headers = HeaderMap::try_from(&headers.clone().into_iter().collect::<HashMap<_, _>>())
         .map_err(|error| format!("a header is wrong ({error})"))?;

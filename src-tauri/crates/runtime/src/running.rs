@@ -12,7 +12,7 @@ use plimsoll_core::rules::draft_model_path;
 use plimsoll_core::speed::Observed;
 use plimsoll_core::units::MIB;
 use plimsoll_core::{Failure, Result, Settings, keys};
-use plimsoll_library::ModelFile;
+use plimsoll_library::{ModelFile, following_moves};
 use plimsoll_store::{LoadRecordGuard, Measurements};
 use plimsoll_supervisor::{Client, Engine, Generation, Paused, Progress};
 use plimsoll_tasks::CancellationToken;
@@ -23,7 +23,7 @@ use crate::activity::{Activity, Entry};
 use crate::host::Host;
 use crate::planning::{Planned, measured_bytes};
 use crate::remedies::with_remedies;
-use crate::speed;
+use crate::speed::{self, Calibration, Forecast};
 
 /// A driver's use creeps up as it meets new work. Less than this is not worth a write.
 const OVERHEAD_STEP: u64 = 16 * MIB;
@@ -125,6 +125,14 @@ impl Running {
     /// What the system says that the engine holds on the device `name`.
     pub fn measured_bytes(&self, name: &str, readings: &Readings) -> Option<u64> {
         measured_bytes(self.planned.survey.device(name)?, readings)
+    }
+
+    /// The predicted seconds of a reply of `written` tokens to a new prompt. It blocks.
+    pub fn seconds_for(&self, prompt_tokens: u32, written: u32) -> Option<f64> {
+        let (Planned { model, plan, survey, .. }, cancel) = (&*self.planned, CancellationToken::new());
+        let mut forecast = Forecast::new(&self.host, (model, plan), &survey.devices, &cancel)?;
+        let speed = forecast.at(prompt_tokens, Calibration::IfIdle)?;
+        Some(speed.first_token_seconds + f64::from(written) / speed.generation_tokens_per_second)
     }
 
     /// Adds the fixes that need a plan, which may take a second or two. An engine's death has its own already.
@@ -244,7 +252,11 @@ pub(crate) fn with_defaults(
     conversation: Conversation,
     settings: &Settings,
 ) -> (Conversation, Settings) {
-    let settings = model.sampling.merged(settings);
+    let mut settings = model.sampling.merged(settings);
+    // The engine knows an adapter by where its file is now.
+    if settings.is_set(&keys::LORA_SCALED.spec) {
+        settings = following_moves(&settings);
+    }
     (with_system_prompt(conversation, &settings), settings)
 }
 
@@ -267,7 +279,8 @@ fn fingerprint(planned: &Planned, engine: &Engine) -> String {
     let models =
         [Some(planned.model.file().to_owned()), draft_model_path(settings), settings.get(&keys::MMPROJ)]
             .into_iter()
-            .flatten();
+            .flatten()
+            .chain(settings.get(&keys::LORA).into_iter().map(PathBuf::from));
     let shards =
         models.flat_map(|path| ModelFile::open(&path).map_or(vec![path], |model| model.shard_paths()));
     let stamp = |path: PathBuf| {

@@ -77,6 +77,10 @@ impl Home {
         self.0.join("contexts")
     }
 
+    pub fn indexes_dir(&self) -> PathBuf {
+        self.0.join("indexes")
+    }
+
     pub fn presets_dir(&self) -> PathBuf {
         self.0.join("presets")
     }
@@ -102,7 +106,7 @@ impl Home {
         self.0.join("servers")
     }
 
-    pub(crate) fn chats_file(&self) -> PathBuf {
+    pub fn chats_file(&self) -> PathBuf {
         self.0.join("chats.sqlite")
     }
 

@@ -21,7 +21,7 @@ mod tool_servers;
 
 pub use chats::{
     AttachedFile, Attachment, Call, CallResult, CallStatus, Chat, ChatHit, ChatSummary, Chats, Draft,
-    MOST_CHAT_HITS, Message, ReplyState, UpgradeBackup, newer_data,
+    MOST_CHAT_HITS, Message, Project, ReplyState, UpgradeBackup, newer_data,
 };
 pub use copies::KeptCopy;
 pub use home::Home;

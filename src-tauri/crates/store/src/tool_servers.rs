@@ -24,6 +24,12 @@ pub struct ToolServer {
     pub is_on: bool,
     /// The tools that run without asking.
     pub allowed: BTreeSet<String>,
+    /// The tools that the model is not told of.
+    #[serde(skip_serializing_if = "BTreeSet::is_empty")]
+    pub switched_off: BTreeSet<String>,
+    /// Its OAuth tokens as JSON, or the keyring's reference to that.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub tokens: Option<String>,
 }
 
 impl Record for ToolServers {

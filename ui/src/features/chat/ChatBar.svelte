@@ -9,6 +9,7 @@
   import Dropdown from '../../components/Dropdown.svelte';
   import IconButton from '../../components/IconButton.svelte';
   import { attempt } from '../../components/toasts.svelte';
+  import ProjectMenu from '../projects/ProjectMenu.svelte';
   import { exportChat } from './chat-files';
   import SystemPromptDialog from './SystemPromptDialog.svelte';
 
@@ -24,6 +25,7 @@
 
 <div class="bar row">
   {#if chat}<h1 class="grow truncate" title={chat.title}>{chat.title}</h1>{/if}
+  {#if chat && app.projects.length > 0}<ProjectMenu />{/if}
   <button
     class="button small quiet"
     aria-pressed={app.draft.system_prompt !== null}

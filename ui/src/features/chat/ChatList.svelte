@@ -5,6 +5,7 @@
   import { app } from '../../bridge/app.svelte';
   import SearchBox from '../../components/SearchBox.svelte';
   import { attempt } from '../../components/toasts.svelte';
+  import ProjectList from '../projects/ProjectList.svelte';
   import { groupChats } from './chat-groups';
   import ChatRow from './ChatRow.svelte';
   import { openChat } from './open-chat';
@@ -30,6 +31,7 @@
     {#if filter.trim()}
       <SearchResults words={filter} />
     {:else}
+      <ProjectList />
       {#each groups as group (group.name)}
         <h2 class="eyebrow">{group.name}</h2>
         <ul>

@@ -2,16 +2,31 @@
 <script lang="ts">
   import { app } from '../../bridge/app.svelte';
   import Logo from '../../components/Logo.svelte';
+  import Notice from '../../components/Notice.svelte';
+  import { attempt } from '../../components/toasts.svelte';
+  import ProjectPage from '../projects/ProjectPage.svelte';
   import ChatBar from './ChatBar.svelte';
   import Composer from './Composer.svelte';
   import Transcript from './Transcript.svelte';
 
   const { engine } = $derived(app.state);
+  const preset = $derived(app.presets.find(({ name }) => name === app.project?.preset)?.name);
 </script>
 
+{#if preset !== undefined && preset !== app.state.preset}
+  <Notice
+    id="project-preset-notice"
+    isRemark
+    text="This chat's project has the preset {preset}, which is not in use."
+  >
+    <button class="button small" onclick={() => attempt('apply_preset', { name: preset })}>Use it</button>
+  </Notice>
+{/if}
 <ChatBar />
 {#if app.chat}
   {#key app.chat.id}<Transcript messages={app.chat.messages} />{/key}
+{:else if app.project}
+  <ProjectPage project={app.project} />
 {:else}
   <div class="empty">
     {#if engine.status !== 'failed' && !app.state.problem}

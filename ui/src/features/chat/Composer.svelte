@@ -4,11 +4,13 @@
   import Paperclip from '@lucide/svelte/icons/paperclip';
   import Square from '@lucide/svelte/icons/square';
 
+  import { call } from '../../bridge';
   import { app } from '../../bridge/app.svelte';
   import { percent } from '../../components/format';
   import IconButton from '../../components/IconButton.svelte';
   import { isComposing } from '../../components/keyboard';
   import { attempt } from '../../components/toasts.svelte';
+  import DocumentsNote from '../documents/DocumentsNote.svelte';
   import ToolsMenu from '../tools/ToolsMenu.svelte';
   import { attachPasted, attachPicked } from './attachments/attach';
   import Attachments from './attachments/Attachments.svelte';
@@ -64,6 +66,12 @@
     if (isStored && now.startsWith(sent)) setUnsent(from, now.slice(sent.length));
   }
 
+  async function readAll(request: string) {
+    const from = chat;
+    await call('read_all', { text: request });
+    setUnsent(from, '');
+  }
+
   function stop() {
     box.focus();
     void attempt('stop', {});
@@ -85,6 +93,7 @@
 
 <div class="composer">
   {#if files.length > 0}<Attachments {files} isDraft />{/if}
+  <DocumentsNote typed={text} canSend={!obstacle && !isWriting} onreadall={readAll} />
   <textarea
     id="composer"
     rows="1"

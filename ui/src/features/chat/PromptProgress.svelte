@@ -3,6 +3,7 @@
   import type { LiveReply } from '../../bridge/types';
   import { duration, grouped } from '../../components/format';
   import Progress from '../../components/Progress.svelte';
+  import { describeStep, fractionOf } from '../documents/steps';
 
   /** `wait` says why reading has not begun. */
   const { live, wait }: { live: LiveReply; wait?: string } = $props();
@@ -19,12 +20,17 @@
 </script>
 
 <div class="reading row muted" data-testid="reading">
-  {#if !wait}<Progress label={activity} fraction={total > 0 ? read / total : null} />{/if}
-  <span class={{ truncate: !wait }}>
-    {activity}{total > 0 ? `: ${grouped(read)} of ${grouped(total)} tokens` : ''}{left !== null && left >= 1
-      ? `, about ${duration(left)} left`
-      : ''}
-  </span>
+  {#if live.step}
+    <Progress label={describeStep(live.step)} fraction={fractionOf(live.step)} />
+    <span class="truncate" data-testid="step" data-kind={live.step.kind}>{describeStep(live.step)}</span>
+  {:else}
+    {#if !wait}<Progress label={activity} fraction={total > 0 ? read / total : null} />{/if}
+    <span class={{ truncate: !wait }}>
+      {activity}{total > 0 ? `: ${grouped(read)} of ${grouped(total)} tokens` : ''}{left !== null && left >= 1
+        ? `, about ${duration(left)} left`
+        : ''}
+    </span>
+  {/if}
 </div>
 
 <style>

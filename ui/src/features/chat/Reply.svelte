@@ -8,13 +8,14 @@
   import { FAILURE_TITLES } from '../../components/failure-titles';
   import { isRestart } from '../../components/fixes';
   import Fold from '../../components/Fold.svelte';
+  import Sources from '../documents/Sources.svelte';
   import ToolCalls from '../tools/ToolCalls.svelte';
-  import LeaveOut from './LeaveOut.svelte';
   import Markdown from './markdown/Markdown.svelte';
   import MessageEditor from './MessageEditor.svelte';
   import PromptProgress from './PromptProgress.svelte';
   import { awaitsFix, endedWithEngine } from './replies';
   import ReplyFooter from './ReplyFooter.svelte';
+  import Shorten from './Shorten.svelte';
   import { describeWait } from './waiting';
 
   interface Props {
@@ -38,6 +39,7 @@
   const isReading = $derived(
     live !== undefined &&
       (live.is_waiting ||
+        live.step !== null ||
         text + reasoning === '' ||
         (text === message.text && live.read_tokens < live.usage.prompt_tokens)),
   );
@@ -47,16 +49,16 @@
     // The engine's own may have one more fix: going back to the settings that worked.
     return diedWithEngine && engine.status === 'failed' ? engine.failure : message.failure;
   });
-  const leaveOut = $derived(failure?.fixes.find((fix) => 'context-overflow' in fix.set));
+  const shortenings = $derived(failure?.fixes.filter((fix) => 'context-overflow' in fix.set) ?? []);
   const fixes = $derived(
-    failure?.fixes.filter((fix) => fix !== leaveOut && (diedWithEngine || !isRestart(fix))),
+    failure?.fixes.filter((fix) => !shortenings.includes(fix) && (diedWithEngine || !isRestart(fix))),
   );
   /** Only the last reply can be continued. One with no text can be written again wherever it is. */
   const retry = $derived(!isCompared && (isLast || message.text === '') ? message : undefined);
 </script>
 
 {#snippet shorten()}
-  {#if leaveOut}<LeaveOut fix={leaveOut} message={message.id} />{/if}
+  <Shorten fixes={shortenings} message={message.id} isFirst={fixes?.length === 0} />
 {/snippet}
 
 <article
@@ -86,11 +88,18 @@
       wait={live.is_waiting ? describeWait(message, isCompared) : undefined}
     />{/if}
   {#if message.calls.length > 0}<ToolCalls {message} {isLast} />{/if}
+  {#if message.sources.length > 0}<Sources sources={message.sources} />{/if}
   {#each notes as note, index (index)}<p class="note" data-testid="reply-note"><Info />{note}</p>{/each}
   {#if failure}
     <div class="failure">
       {#if isLast && awaitsFix(message, engine)}
-        <FailureCard {failure} {fixes} {retry} canReload={diedWithEngine} otherWays={leaveOut && shorten} />
+        <FailureCard
+          {failure}
+          {fixes}
+          {retry}
+          canReload={diedWithEngine}
+          otherWays={shortenings.length > 0 ? shorten : undefined}
+        />
       {:else}
         <Fold title={FAILURE_TITLES[failure.code]}><FailureCard {failure} {fixes} {retry} /></Fold>
       {/if}

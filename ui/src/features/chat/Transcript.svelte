@@ -11,6 +11,7 @@
   import { leftOut } from './replies';
   import Reply from './Reply.svelte';
   import { sought } from './sought.svelte';
+  import Summary from './Summary.svelte';
 
   /** Only the last so many messages are built at first, so a long chat opens and streams like a short one. */
   const PAGE = 20;
@@ -29,6 +30,8 @@
   let lastTop = 0;
   const openChat = $derived(app.chat?.id);
   const cut = $derived(leftOut(messages));
+  /** A later summary includes the earlier ones. */
+  const summarized = $derived(messages.findLast(({ summary }) => summary !== null));
   const comparison = $derived(app.comparison?.chat === openChat ? app.comparison : null);
   const isComparing = $derived(comparison !== null);
   /** What follows the compared message is one of its versions. */
@@ -117,6 +120,7 @@
         {:else}
           <Question {message} />
         {/if}
+        {#if message === summarized}<Summary message={message.id} summary={message.summary ?? ''} />{/if}
       {/each}
       {#if comparison}<Comparison {comparison} />{/if}
     </div>

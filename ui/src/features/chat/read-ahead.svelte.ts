@@ -17,6 +17,7 @@ export function readAheadOf(typed: () => string): void {
     return JSON.stringify([
       app.chat?.messages.at(-1)?.id,
       app.draft.system_prompt ?? settings['system-prompt'],
+      app.project,
       app.draft.attachments.map(({ id }) => id),
       settings['chat-template-kwargs'],
     ]);

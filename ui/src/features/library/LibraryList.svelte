@@ -15,6 +15,7 @@
   import { attempt } from '../../components/toasts.svelte';
   import { layout } from '../../shell/layout.svelte';
   import { browseForModel } from '../models/open-model';
+  import AdapterList from './AdapterList.svelte';
   import LibraryRow from './LibraryRow.svelte';
   import { ORDERS, arranged, type Order } from './order';
 
@@ -27,6 +28,9 @@
 
   const { listing, is_scanning, deletable } = $derived(app.library);
   const rows = $derived(arranged(listing.models, query, order));
+  const adapters = $derived(
+    listing.adapters.filter(({ name }) => name.toLowerCase().includes(query.trim().toLowerCase())),
+  );
   const troubled = $derived(listing.folders.filter(({ problem }) => problem !== null).length);
 </script>
 
@@ -73,6 +77,8 @@
     <button class="button primary" onclick={() => layout.showModels('hub')}>Download one</button>
   {/if}
 </div>
+
+{#if adapters.length > 0}<AdapterList {adapters} />{/if}
 
 {#if doomed}
   {const { path, name, size_bytes } = $derived(doomed)}

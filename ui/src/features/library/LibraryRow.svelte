@@ -16,7 +16,10 @@
     vision: { label: 'Vision', meaning: 'It has a projector for images or sound' },
     tools: { label: 'Tools', meaning: 'Its chat template provides for calling tools' },
     reasoning: { label: 'Reasoning', meaning: 'It can think before it answers' },
-    embeddings: { label: 'Embeddings', meaning: 'It turns texts into vectors for the API, and cannot chat' },
+    embeddings: {
+      label: 'Embeddings',
+      meaning: 'It turns texts into vectors, for searching documents and for the API, and cannot chat',
+    },
     reranking: {
       label: 'Reranking',
       meaning: 'It sorts documents by how well they match a query, for the API, and cannot chat',

@@ -6,6 +6,7 @@
   import { asFailure, call } from '../../bridge';
   import { app } from '../../bridge/app.svelte';
   import type { Failure, Field, Value } from '../../bridge/types';
+  import AdaptersControl from './AdaptersControl.svelte';
   import ChoiceControl from './ChoiceControl.svelte';
   import DevicesControl from './DevicesControl.svelte';
   import DrafterOffers from './DrafterOffers.svelte';
@@ -101,6 +102,8 @@
   {:else if spec.kind.type === 'file'}
     <FileControl {...control} extensions={spec.kind.extensions} />
     {#if spec.key === 'spec-draft-model'}<DrafterOffers />{/if}
+  {:else if spec.kind.type === 'files'}
+    <AdaptersControl {...control} isScaled={spec.kind.is_scaled} />
   {:else if spec.kind.type === 'devices'}
     <DevicesControl {...control} />
   {:else if spec.kind.type === 'line'}

@@ -1,10 +1,10 @@
-<!-- One MCP server: what it runs, whether it runs, and which of its tools need no approval. -->
+<!-- One MCP server: what it runs, whether it runs, and which of its tools the model has and may run unasked. -->
 <script lang="ts">
   import Eye from '@lucide/svelte/icons/eye';
   import EyeOff from '@lucide/svelte/icons/eye-off';
   import Trash from '@lucide/svelte/icons/trash';
 
-  import { call } from '../../bridge';
+  import { call, openLink } from '../../bridge';
   import type { ToolServerView } from '../../bridge/types';
   import FailureCard from '../../components/FailureCard.svelte';
   import { counted } from '../../components/format';
@@ -17,7 +17,10 @@
   };
 
   const { server }: { server: ToolServerView } = $props();
-  const { name, is_on: isOn, is_remote: isRemote, failure, tools } = $derived(server);
+  const { name, is_on: isOn, is_remote: isRemote, tools } = $derived(server);
+  const needsSignIn = $derived(server.sign_in === 'needed' || server.sign_in === 'waiting');
+  const failure = $derived(needsSignIn ? null : server.failure);
+  const signIn = () => call('sign_in_tool_server', { name }).then(openLink).catch(showError);
   const turn = (is_on: boolean) => attempt('switch_tool_server', { name, is_on });
 
   let isRevealed = $state(false);
@@ -44,7 +47,7 @@
 <section class="card stack" aria-label={name} data-testid="tool-server">
   <div class="row">
     <h2 class="truncate">{name}</h2>
-    {#if isOn && !failure}<span class="badge">
+    {#if isOn && !server.failure}<span class="badge">
         {server.is_starting ? 'Starting…' : counted(tools.length, 'tool')}
       </span>{/if}
     <span class="grow"></span>
@@ -52,6 +55,11 @@
       <button class="button primary" data-testid="start-server" onclick={() => turn(true)}>
         {failure ? 'Try again' : isRemote ? 'Connect' : 'Run this command'}
       </button>
+    {/if}
+    {#if needsSignIn}
+      <button class="button primary" data-testid="sign-in" onclick={signIn}>Sign in</button>
+    {:else if server.sign_in === 'done'}
+      <button class="button" onclick={() => attempt('sign_out_tool_server', { name })}>Sign out</button>
     {/if}
     {#if isOn}<button class="button" onclick={() => turn(false)}>Turn off</button>{/if}
     {#if server.secrets_kept}
@@ -76,9 +84,25 @@
       Once on, it starts with Plimsoll.
     </p>
   {/if}
+  {#if needsSignIn}
+    <p role="status" data-testid="sign-in-status">
+      {server.sign_in === 'waiting'
+        ? 'Finish signing in in your browser. Plimsoll connects as soon as you have.'
+        : 'This server wants you to sign in. That opens its page in your browser.'}
+    </p>
+  {/if}
   {#if failure}<FailureCard {failure} />{/if}
   {#each tools as tool, index (index)}
     <div class="tool row" data-testid="tool">
+      <input
+        type="checkbox"
+        role="switch"
+        aria-label="Give the model {tool.name}"
+        title="A tool that is off takes no room in the prompt."
+        checked={tool.is_on}
+        onchange={({ currentTarget }) =>
+          attempt('switch_tool', { name: tool.name, is_on: currentTarget.checked })}
+      />
       <div class="grow">
         <p class="name truncate">{tool.name}</p>
         <p class="facts truncate" title={tool.description}>{tool.description}</p>
@@ -89,6 +113,7 @@
           type="checkbox"
           role="switch"
           aria-label="Run {tool.name} without asking"
+          disabled={!tool.is_on}
           checked={tool.is_allowed}
           onchange={({ currentTarget }) =>
             attempt('allow_tool', { name: tool.name, is_allowed: currentTarget.checked })}

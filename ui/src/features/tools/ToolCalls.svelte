@@ -11,6 +11,8 @@
   const { message, isLast }: { message: Message; isLast: boolean } = $props();
   const next = $derived(message.calls.findIndex(({ result }) => result === null));
   const isRunning = $derived(app.tools.calling.some((call) => call.message === message.id));
+  const firstImage = (index: number) =>
+    message.calls.slice(0, index).reduce((count, { result }) => count + (result?.images ?? 0), 0);
   const serverOf = (name: string) =>
     app.tools.servers.find(({ tools }) => tools.some((tool) => tool.name === name));
   const answer = (approval: Approval) =>
@@ -33,7 +35,16 @@
     <pre class="snippet selectable" data-testid="call-arguments">{given}</pre>
     {#if result}
       <p class={result.status === 'done' ? 'facts' : 'error-text'}>{STATUSES[result.status]}</p>
-      <pre class="snippet selectable" data-testid="call-result">{result.text}</pre>
+      {#if result.text || result.images === 0}
+        <pre class="snippet selectable" data-testid="call-result">{result.text}</pre>
+      {/if}
+      {#if result.images > 0}
+        <div class="answers row">
+          {#each message.attachments.slice(firstImage(index), firstImage(index + 1)) as image (image.id)}
+            <img src="data:image/png;base64,{image.preview}" alt={image.name} data-testid="call-image" />
+          {/each}
+        </div>
+      {/if}
     {:else if index === next && isRunning}
       <p class="facts" role="status">Running…</p>
     {:else if index === next && isLast}
@@ -61,6 +72,11 @@
 
   .facts {
     font-weight: 400;
+  }
+
+  img {
+    max-width: 100%;
+    border-radius: var(--radius);
   }
 
   .answers {

@@ -4,12 +4,16 @@
   import { app } from '../../bridge/app.svelte';
   import { counted } from '../../components/format';
 
-  const names = $derived(app.tools.servers.flatMap(({ tools }) => tools.map(({ name }) => name)).join());
+  const names = $derived(
+    app.tools.servers
+      .flatMap(({ tools }) => tools.filter(({ is_on }) => is_on).map(({ name }) => name))
+      .join(),
+  );
 </script>
 
 {#key `${app.countingKey} ${names}`}
   {#if names === ''}
-    <p>No server is running, so the model has no tools.</p>
+    <p>No tool is on, so the model has none.</p>
   {:else if app.countingKey === undefined}
     <p>What the tools cost in tokens is counted once a model is chosen.</p>
   {:else}

@@ -8,7 +8,7 @@
 
   import ToolsCost from './ToolsCost.svelte';
 
-  const count = $derived(app.tools.servers.flatMap(({ tools }) => tools).length);
+  const count = $derived(app.tools.servers.flatMap(({ tools }) => tools).filter(({ is_on }) => is_on).length);
 </script>
 
 <div class="menu">

@@ -341,7 +341,7 @@ pub fn suggested_models(app: &App) -> Vec<Suggestion> {
 
 pub(super) async fn receive_download(app: &App, arrival: Arrival) -> Result<()> {
     match arrival {
-        Arrival::Files => {}
+        Arrival::Files | Arrival::Embedder => {}
         Arrival::Pack(kind) => return announce_pack(app, Some(kind)).await,
         // A model that the user opened during the download stays the chat's.
         Arrival::Starter(path) if cloned(&app.views.model).resident().is_some() => {

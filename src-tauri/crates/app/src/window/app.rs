@@ -10,6 +10,7 @@ use plimsoll_core::plan::gpus_of;
 use plimsoll_core::rules::unavailable;
 use plimsoll_core::speculation::slowdown;
 use plimsoll_core::{Failure, Result, keys};
+use plimsoll_documents::Embedder;
 use plimsoll_library::catalogue::Listing;
 use plimsoll_runtime::{ModelSpec, Runtime, Stage};
 use plimsoll_store::Home;
@@ -279,6 +280,11 @@ impl plimsoll_chat::Window for ChatWindow {
             .or(form.model.as_deref());
         let name = header.map_or_else(|| "Model".into(), |model| model.name.clone());
         Some(Speaker { spec, sampling: form.settings.for_replying(), name, preset: form.preset, can_reply })
+    }
+
+    fn embedder(&self, runtime: &Runtime) -> Option<Embedder> {
+        let listing = cloned(&self.views.listing).unwrap_or_default();
+        Embedder::choose(runtime, &cloned(&self.views.form).settings, &listing.models)
     }
 
     fn show(&self, event: ChatEvent) {

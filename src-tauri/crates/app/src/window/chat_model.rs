@@ -113,11 +113,8 @@ impl ModelView {
     /// The keys whose change in `form` waits for Apply.
     pub fn unapplied(&self, form: &Settings) -> Vec<&'static str> {
         let applied = self.applied.iter().filter(|_| self.resident().is_some() || self.is_dozing);
-        applied
-            .flat_map(|applied| applied.settings().differences(form))
-            .filter(|spec| spec.needs_reload)
-            .map(|spec| spec.key)
-            .collect()
+        let form = form.for_loading();
+        applied.flat_map(|applied| applied.settings().differences(&form)).map(|spec| spec.key).collect()
     }
 
     pub fn needs_load(&self, form: &Settings) -> bool {
@@ -446,6 +443,10 @@ fn going_back(from: &Settings, to: &Settings) -> Option<Fix> {
         set.set(spec.key, to.effective(spec)).expect("a value that was loaded is valid");
     }
     let keys: Vec<_> = set.iter().map(|(spec, _)| spec.key).collect();
+    // An adapter that failed must not come back with its scale.
+    if set.is_set(&keys::LORA.spec) {
+        set = set.with(&keys::LORA_SCALED, "");
+    }
     let cost = Some(format!("It undoes the change of {}.", keys.join(", ")));
     (!keys.is_empty()).then(|| Fix { label: "Use the last settings that worked".into(), set, cost })
 }

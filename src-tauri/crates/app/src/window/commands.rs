@@ -5,18 +5,23 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use plimsoll_chat::calls::{self, Approval};
-use plimsoll_chat::{ChatState, comparison, contexts, drafts, files, list, messages, replies, tools};
+use plimsoll_chat::documents::{self, Searched};
+use plimsoll_chat::summaries::{self, Shortening};
+use plimsoll_chat::{
+    ChatState, comparison, contexts, drafts, files, indexing, list, messages, projects, replies, tools,
+};
 use plimsoll_core::chat::Count;
 use plimsoll_core::check::AgentReport;
 use plimsoll_core::plan::Plan;
 use plimsoll_core::tune::{Aspect, Workload};
 use plimsoll_core::{Code, Failure, Result, Settings, Value, diagnosis};
+use plimsoll_documents::Estimate;
 use plimsoll_interchange::{Exported, Import};
 use plimsoll_library::hub::{Offer, Order, SearchPage, Suggestion};
 use plimsoll_releases::Update;
 use plimsoll_runtime::contexts::SavedContexts;
 use plimsoll_runtime::{DEFAULT_TUNE_SECONDS, InstanceId};
-use plimsoll_store::{ApiSettings, ChatHit, EngineLog, Home, LogLines, ZOOM_PERCENTS};
+use plimsoll_store::{ApiSettings, ChatHit, ChatSummary, EngineLog, Home, LogLines, Project, ZOOM_PERCENTS};
 use plimsoll_tasks::blocking;
 use plimsoll_telemetry::Chart;
 use serde::Deserialize;
@@ -86,6 +91,9 @@ commands! {
     /// It goes into the queue of downloads.
     get_starter() -> ()
         = app.downloads.ask(Queue::add_starter).await;
+    /// The same for the small embedding model.
+    get_embedder() -> ()
+        = app.downloads.ask(Queue::add_embedder).await;
     /// Apply, Load and Reload.
     load() -> ()
         = actions::load(app, Load::Afresh, None).await;
@@ -210,7 +218,7 @@ commands! {
     save_preset(name: String, replace: bool, overwrite_changes: bool) -> PresetSaved
         = presets(app, move |editor| editor.save_preset(&name, replace, overwrite_changes)).await;
     rename_preset(name: String, new_name: String) -> ()
-        = presets(app, move |editor| editor.rename_preset(&name, &new_name)).await;
+        = rename_preset(app, name, new_name).await;
     duplicate_preset(name: String) -> ()
         = presets(app, move |editor| editor.change_presets(|store, _| store.duplicate(&name, None).map(drop))).await;
     delete_preset(name: String) -> ()
@@ -248,7 +256,12 @@ commands! {
         = chats(app, move |state| list::show_version(state, message)).await;
     /// Once this answers, the text is stored.
     send(text: String) -> ()
-        = chats(app, move |state| messages::send(state, &text)).await;
+        = chats(app, move |state| messages::send(state, &text, false)).await;
+    /// As `send`. The chat's long files are read from end to end for it, and not searched.
+    read_all(text: String) -> ()
+        = chats(app, move |state| messages::send(state, &text, true)).await;
+    estimate_reading() -> Estimate
+        = documents::estimate(&app.chats).await;
     /// Sends another version of a question in the open chat.
     edit_question(message: i64, text: String) -> ()
         = chats(app, move |state| messages::edit_question(state, message, &text)).await;
@@ -261,9 +274,12 @@ commands! {
     /// Goes on with the open chat's last reply from where it ended.
     continue_reply(message: i64) -> ()
         = chats(app, move |state| messages::continue_reply(state, message)).await;
-    /// Goes on with a reply that found the context full, without the oldest turns of this one chat.
-    leave_out_oldest(message: i64) -> ()
-        = chats(app, move |state| messages::leave_out_oldest(state, message)).await;
+    /// Goes on with a reply that found the context full. The choice holds for this one chat.
+    shorten_chat(message: i64, how: Shortening) -> ()
+        = chats(app, move |state| summaries::shorten(state, message, how)).await;
+    /// No text undoes the summary.
+    edit_summary(message: i64, text: Option<String>) -> ()
+        = chats(app, move |state| summaries::edit(state, message, text.as_deref())).await;
     /// Ends the open chat's reply, or its call of a tool.
     stop() -> ()
         = app.chats.ask(replies::stop_open).await;
@@ -287,9 +303,31 @@ commands! {
     attach_pasted(name: String, data: String) -> ()
         = drafts::attach_pasted(&app.chats, name, data).await;
     detach(id: i64) -> ()
-        = chats(app, move |state| list::change(state, |chats| chats.detach(id))).await;
+        = chats(app, move |state| drafts::detach(state, id)).await;
     attachment_cost(id: i64) -> Count
         = drafts::attachment_cost(&app.chats, id).await;
+    /// Decides which of the open chat's files are searched, and has those indexed. A later call cancels this one.
+    prepare_documents() -> Searched
+        = documents::prepare(&app.chats).await;
+    cancel_indexing(key: String) -> ()
+        = app.chats.ask(move |state| indexing::cancel(state, &key)).await;
+    resume_indexing(key: String) -> ()
+        = app.chats.ask(move |state| indexing::resume(state, &key)).await;
+
+    /// Answers its id, which is 0 in a new one.
+    save_project(project: Project) -> i64
+        = app.chats.ask(move |state| projects::save(state, &project)).await;
+    /// Its chats stay.
+    delete_project(id: i64) -> ()
+        = app.chats.ask(move |state| projects::delete(state, id)).await;
+    /// Starts a new chat in it, under its preset.
+    open_project(id: i64) -> ()
+        = open_project(app, id).await;
+    /// Moves the open chat. None is no project.
+    move_to_project(project: Option<i64>) -> ()
+        = app.chats.ask(move |state| projects::move_chat(state, project)).await;
+    project_chats(id: i64) -> Vec<ChatSummary>
+        = list::read(&app.chats, move |chats| projects::chats_in(chats, id)).await;
 
     /// They are off until `switch_tool_server`.
     add_tool_servers(json: String) -> ()
@@ -302,6 +340,13 @@ commands! {
     /// On also restarts it.
     switch_tool_server(name: String, is_on: bool) -> ()
         = app.chats.ask(move |state| tools::switch(state, name, is_on)).await;
+    /// Answers the page that the user is to open in a browser.
+    sign_in_tool_server(name: String) -> String
+        = tools::sign_in(&app.chats, name).await;
+    sign_out_tool_server(name: String) -> ()
+        = app.chats.ask(move |state| tools::sign_out(state, name)).await;
+    switch_tool(name: String, is_on: bool) -> ()
+        = app.chats.ask(move |state| tools::switch_tool(state, &name, is_on)).await;
     allow_tool(name: String, is_allowed: bool) -> ()
         = app.chats.ask(move |state| tools::allow(state, &name, is_allowed)).await;
     set_must_call(must_call: bool) -> ()
@@ -400,6 +445,25 @@ async fn presets<T: Send + 'static>(
 async fn and_load(app: &App, work: impl FnOnce(&mut Editor) -> Result<()> + Send + 'static) -> Result<()> {
     presets(app, work).await?;
     actions::load_if_changed(app).await
+}
+
+async fn rename_preset(app: &App, name: String, new_name: String) -> Result<()> {
+    let (old, new) = (name.clone(), new_name.trim().to_owned());
+    presets(app, move |editor| editor.rename_preset(&name, &new_name)).await?;
+    let follow = move |chats: &plimsoll_store::Chats| {
+        let is_used = chats.projects().list()?.iter().any(|project| project.preset.as_ref() == Some(&old));
+        if is_used { chats.projects().follow_preset(&old, &new) } else { Ok(()) }
+    };
+    app.chats.ask(|state| list::change(state, follow)).await
+}
+
+async fn open_project(app: &App, id: i64) -> Result<()> {
+    let preset = app.chats.ask(move |state| projects::open(state, id)).await?;
+    // Changes that the user has made to that very preset stay.
+    match preset.filter(|name| cloned(&app.views.form).preset.as_ref() != Some(name)) {
+        Some(name) => and_load(app, move |editor| editor.take_preset(Some(&name))).await,
+        None => app.views.preferences.save().await,
+    }
 }
 
 async fn at_home<T: Send + 'static>(

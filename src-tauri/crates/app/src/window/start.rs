@@ -6,7 +6,7 @@ use std::sync::Arc;
 use plimsoll_api::Api;
 use plimsoll_chat::{ChatState, messages, read_ahead, tools, upkeep};
 use plimsoll_core::{Code, Failure, Result, keys};
-use plimsoll_library::STARTER;
+use plimsoll_library::{EMBEDDER, STARTER};
 use plimsoll_runtime::{Host, Installation, Options, Runtime};
 use plimsoll_store::{Chats, MOST_CHAT_HITS, Preferences, ZOOM_PERCENTS};
 use plimsoll_tasks::{Actor, block_on, blocking, spawn};
@@ -164,6 +164,7 @@ fn constants(app: &App) -> Constants {
         hardware: app.hardware.clone(),
         fields: keys::ALL.iter().map(|spec| Field { spec: **spec, default: spec.default_value() }).collect(),
         starter_name: STARTER.name,
+        embedder_name: EMBEDDER.name,
         data_folder: app.home().root().to_owned(),
         knows_releases: app.runtime.host.installation.packs().release.address.is_some(),
         zoom_percents: ZOOM_PERCENTS.into(),

@@ -53,6 +53,7 @@ pub struct Constants {
     pub hardware: Hardware,
     pub fields: Vec<Field>,
     pub starter_name: &'static str,
+    pub embedder_name: &'static str,
     pub data_folder: PathBuf,
     /// Whether this build knows where releases are published.
     pub knows_releases: bool,

@@ -1,18 +1,21 @@
 //! The user's MCP servers. None is run until the user has seen its command and started it. A locked keyring waits
 //! for its user, so whatever needs it runs on another thread than the chats'.
 
+mod links;
 mod toolbox;
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use plimsoll_core::{Code, Failure, Result};
-use plimsoll_mcp::{Address, Environment, Server, parse_servers, replace_secrets};
+use plimsoll_mcp::{Address, parse_servers, replace_secrets};
 use plimsoll_store::secrets::{self, SecretWriter};
 use plimsoll_store::{Home, KeptCopy, Record, ToolServer, ToolServers};
-use plimsoll_tasks::{Actor, CancellationToken, block_on, blocking, unless_cancelled};
+use plimsoll_tasks::{Actor, block_on, blocking};
 use serde_json::Value;
 
+use self::links::connect;
+pub use self::links::{sign_in, sign_out};
 pub(crate) use self::toolbox::Toolbox;
 use self::toolbox::{Link, describe};
 use crate::state::ChatState;
@@ -27,7 +30,7 @@ pub fn resume(state: &mut ChatState) -> Result<()> {
     state.toolbox.stored = ToolServers::load(state.runtime.host.home())?;
     for (name, server) in state.toolbox.stored.servers.clone().into_iter().filter(|(_, server)| server.is_on)
     {
-        connect(state, name, server.entry);
+        connect(state, name, server);
     }
     state.publish_tools();
     Ok(())
@@ -59,13 +62,19 @@ pub fn move_secrets(actor: &Actor<ChatState>, home: &Home, writer: &mut SecretWr
     let before = stored(actor)?;
     let moved: Vec<_> = before
         .values()
-        .map(|server| replace_secrets(&server.entry, &mut |secret| writer.keep(secret)))
+        .map(|server| {
+            let entry = replace_secrets(&server.entry, &mut |secret| writer.keep(secret));
+            (entry, server.tokens.as_deref().map(|tokens| writer.keep(tokens)))
+        })
         .collect();
     if !writer.kept().is_empty() {
         change_with_secrets(actor, home, writer, move |servers| {
-            for ((name, before), entry) in before.iter().zip(moved) {
+            for ((name, before), (entry, tokens)) in before.iter().zip(moved) {
                 if let Some(server) = servers.get_mut(name).filter(|server| server.entry == before.entry) {
                     server.entry = entry;
+                    if server.tokens == before.tokens {
+                        server.tokens = tokens;
+                    }
                 }
             }
         })?;
@@ -88,7 +97,7 @@ pub fn switch(state: &mut ChatState, name: String, is_on: bool) -> Result<()> {
     let server = ToolServer { is_on, ..named(&state.toolbox.stored.servers, &name)? };
     change(state, |servers| drop(servers.insert(name.clone(), server.clone())))?;
     if is_on {
-        connect(state, name, server.entry);
+        connect(state, name, server);
         state.publish_tools();
     }
     Ok(())
@@ -102,6 +111,22 @@ pub fn allow(state: &mut ChatState, tool: &str, is_allowed: bool) -> Result<()> 
                 allowed.insert(offer.own_name)
             } else {
                 allowed.remove(&offer.own_name)
+            };
+        }
+    })
+}
+
+/// A tool that is off is not in the prompt, and cannot be called.
+pub fn switch_tool(state: &mut ChatState, tool: &str, is_on: bool) -> Result<()> {
+    let Some(offer) = state.toolbox.offers().into_iter().find(|offer| offer.tool.name == tool) else {
+        return Ok(());
+    };
+    change(state, |servers| {
+        if let Some(ToolServer { switched_off, .. }) = servers.get_mut(&offer.server_name) {
+            if is_on {
+                switched_off.remove(&offer.own_name)
+            } else {
+                switched_off.insert(offer.own_name)
             };
         }
     })
@@ -150,39 +175,6 @@ fn change(state: &mut ChatState, edit: impl FnOnce(&mut Servers)) -> Result<()> 
     Ok(())
 }
 
-/// Its task shows that the server has started, that its tools have changed, and that it has ended.
-fn connect(state: &mut ChatState, name: String, entry: Value) {
-    let (address, cancel) = (state.address.clone(), CancellationToken::new());
-    let earlier = state.toolbox.links.insert(name.clone(), Link { cancel: cancel.clone(), outcome: None });
-    plimsoll_tasks::spawn(async move {
-        if let Some(earlier) = earlier {
-            earlier.stop().await;
-        }
-        let show = |outcome: Result<Arc<Server>>| {
-            let (name, cancel) = (name.clone(), cancel.clone());
-            address.tell(move |state| {
-                if let Some(link) = state.toolbox.links.get_mut(&name).filter(|link| link.cancel == cancel) {
-                    link.outcome = Some(outcome);
-                    state.publish_tools();
-                }
-            });
-        };
-        let followed = unless_cancelled::<()>(&cancel, async {
-            let entry = blocking(move || with_secrets(&entry)).await?;
-            let server = Arc::new(Server::start(&entry, &Environment::of_this_process()).await?);
-            let mut news = server.news();
-            loop {
-                show(Ok(Arc::clone(&server)));
-                tokio::select! {
-                    Ok(()) = news.changed() => {}
-                    failure = server.ended() => return Err(failure),
-                }
-            }
-        });
-        followed.await.err().into_iter().for_each(|failure| show(Err(failure)));
-    });
-}
-
 fn move_copied_secrets(home: &Home, writer: &mut SecretWriter) -> Result<()> {
     for copy in KeptCopy::of_tool_servers(home) {
         let Ok(before) = serde_json::from_str::<Value>(&copy.text) else {
@@ -194,8 +186,13 @@ fn move_copied_secrets(home: &Home, writer: &mut SecretWriter) -> Result<()> {
         };
         let mut file = before.clone();
         let servers = file.get_mut("servers").and_then(Value::as_object_mut).into_iter().flatten();
-        for entry in servers.filter_map(|(_, server)| server.get_mut("entry")) {
-            *entry = replace_secrets(entry, &mut |secret| writer.keep(secret));
+        for (_, server) in servers {
+            if let Some(entry) = server.get_mut("entry") {
+                *entry = replace_secrets(entry, &mut |secret| writer.keep(secret));
+            }
+            if let Some(Value::String(tokens)) = server.get_mut("tokens") {
+                *tokens = writer.keep(tokens);
+            }
         }
         if file != before {
             copy.rewrite(&format!("{file:#}"))?;
@@ -205,7 +202,7 @@ fn move_copied_secrets(home: &Home, writer: &mut SecretWriter) -> Result<()> {
 }
 
 fn references(servers: &Servers) -> BTreeSet<String> {
-    servers.values().flat_map(|server| secrets::references(&server.entry.to_string())).collect()
+    servers.values().flat_map(|server| secrets::references(&serde_json::json!(server).to_string())).collect()
 }
 
 fn with_secrets(entry: &Value) -> Result<Value> {

@@ -5,13 +5,12 @@ use std::sync::Arc;
 
 use plimsoll_core::Result;
 use plimsoll_core::tools::Tool;
-use plimsoll_mcp::{Address, HIDDEN, Server, secrets_of};
+use plimsoll_mcp::{Account, Address, HIDDEN, Server, secrets_of};
 use plimsoll_store::secrets::{self, SecretKept};
 use plimsoll_store::{ToolServer, ToolServers};
-use plimsoll_tasks::CancellationToken;
-use serde_json::Value;
+use plimsoll_tasks::{CancellationToken, DropGuard};
 
-use crate::events::{ToolServerView, ToolView};
+use crate::events::{SignIn, ToolServerView, ToolView};
 
 #[derive(Default)]
 pub(crate) struct Toolbox {
@@ -24,6 +23,10 @@ pub(super) struct Link {
     pub cancel: CancellationToken,
     /// None while it starts.
     pub outcome: Option<Result<Arc<Server>>>,
+    /// Once its tokens have been read.
+    pub account: Option<Account>,
+    /// While the browser is waited for.
+    pub signing_in: Option<DropGuard>,
 }
 
 pub(crate) struct Offer {
@@ -32,6 +35,7 @@ pub(crate) struct Offer {
     pub own_name: String,
     pub server_name: String,
     pub server: Arc<Server>,
+    pub is_on: bool,
     pub is_allowed: bool,
 }
 
@@ -45,7 +49,7 @@ impl Link {
 }
 
 impl Toolbox {
-    fn offers(&self) -> Vec<Offer> {
+    pub(super) fn offers(&self) -> Vec<Offer> {
         let ready =
             self.links.iter().filter_map(|(name, link)| Some((name, link.outcome.as_ref()?.as_ref().ok()?)));
         let all: Vec<_> = ready
@@ -53,6 +57,7 @@ impl Toolbox {
             .collect();
         let offer = |(server_name, server, tool): &(&String, &Arc<Server>, Tool)| {
             let is_shared = all.iter().filter(|(.., other)| other.name == tool.name).count() > 1;
+            let stored = self.stored.servers.get(*server_name);
             let prefix = server_name.replace(|letter: char| !letter.is_ascii_alphanumeric(), "_");
             Offer {
                 tool: Tool {
@@ -62,22 +67,20 @@ impl Toolbox {
                 own_name: tool.name.clone(),
                 server_name: (*server_name).clone(),
                 server: Arc::clone(server),
-                is_allowed: self
-                    .stored
-                    .servers
-                    .get(*server_name)
-                    .is_some_and(|stored| stored.allowed.contains(&tool.name)),
+                is_on: stored.is_none_or(|stored| !stored.switched_off.contains(&tool.name)),
+                is_allowed: stored.is_some_and(|stored| stored.allowed.contains(&tool.name)),
             }
         };
         all.iter().map(offer).collect()
     }
 
+    /// Of those that are on.
     pub fn offer(&self, name: &str) -> Option<Offer> {
-        self.offers().into_iter().find(|offer| offer.tool.name == name)
+        self.offers().into_iter().find(|offer| offer.is_on && offer.tool.name == name)
     }
 
     pub fn tools(&self) -> Vec<Tool> {
-        self.offers().into_iter().map(|offer| offer.tool).collect()
+        self.offers().into_iter().filter(|offer| offer.is_on).map(|offer| offer.tool).collect()
     }
 
     pub async fn stop_all(&mut self) {
@@ -92,9 +95,10 @@ impl Toolbox {
 
     pub fn view(&self) -> Vec<ToolServerView> {
         let offers = self.offers();
-        let tool = |Offer { tool, is_allowed, .. }: &Offer| ToolView {
+        let tool = |Offer { tool, is_on, is_allowed, .. }: &Offer| ToolView {
             name: tool.name.clone(),
             description: tool.description.clone(),
+            is_on: *is_on,
             is_allowed: *is_allowed,
         };
         let server = |(name, stored): (&String, &ToolServer)| {
@@ -103,10 +107,17 @@ impl Toolbox {
                 name: name.clone(),
                 is_remote: matches!(address, Ok(Address::Url { .. })),
                 command: secrets::hide_references(&describe(address), HIDDEN),
-                secrets_kept: where_kept(&stored.entry),
+                secrets_kept: where_kept(stored),
                 is_on: link.is_some(),
                 is_starting: link.is_some_and(|link| link.outcome.is_none()),
                 failure: link.and_then(|link| link.outcome.clone()?.err()),
+                sign_in: match link {
+                    Some(Link { signing_in: Some(_), .. }) => Some(SignIn::Waiting),
+                    Some(Link { account: Some(account), .. }) if account.needs_sign_in() => {
+                        Some(SignIn::Needed)
+                    }
+                    _ => stored.tokens.as_ref().map(|_| SignIn::Done),
+                },
                 tools: offers.iter().filter(|offer| offer.server_name == *name).map(tool).collect(),
             }
         };
@@ -118,9 +129,9 @@ pub(super) fn describe(address: std::result::Result<Address, String>) -> String 
     address.map_or_else(|reason| format!("It {reason}."), |address| address.describe())
 }
 
-fn where_kept(entry: &Value) -> Option<SecretKept> {
-    if secrets_of(entry).is_empty() {
-        secrets::has_reference(&entry.to_string()).then_some(SecretKept::InKeyring)
+fn where_kept(ToolServer { entry, tokens, .. }: &ToolServer) -> Option<SecretKept> {
+    if secrets_of(entry).is_empty() && tokens.as_deref().is_none_or(secrets::has_reference) {
+        (tokens.is_some() || secrets::has_reference(&entry.to_string())).then_some(SecretKept::InKeyring)
     } else {
         Some(SecretKept::InFile)
     }

@@ -64,18 +64,28 @@ pub fn models(
         lines.push(line);
         rows.push(row);
     }
+    lines.extend(listing.adapters.iter().map(|adapter| {
+        let suited = listing.models.iter().filter(|entry| adapter.models.contains(&entry.path));
+        let names =
+            Some(suited.map(|entry| &*entry.name).collect::<Vec<_>>().join(", ")).filter(|it| !it.is_empty());
+        let names = names.unwrap_or_else(|| "none of these models".into());
+        format!("{}: a LoRA adapter that suits {names}\n  {}", adapter.name, adapter.path.display())
+    }));
     listing
         .folders
         .iter()
         .filter(|folder| folder.problem.is_some())
         .for_each(|folder| note(&describe_folder(folder)));
-    output.result(&json!({ "models": rows, "folders": listing.folders }), || {
-        if lines.is_empty() {
-            "No models found. `plimsoll models folders --add DIR` adds a folder.".into()
-        } else {
-            lines.join("\n")
-        }
-    });
+    output.result(
+        &json!({ "models": rows, "adapters": listing.adapters, "folders": listing.folders }),
+        || {
+            if lines.is_empty() {
+                "No models found. `plimsoll models folders --add DIR` adds a folder.".into()
+            } else {
+                lines.join("\n")
+            }
+        },
+    );
     Ok(())
 }
 

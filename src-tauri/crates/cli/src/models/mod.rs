@@ -10,6 +10,7 @@ use clap::Subcommand;
 use plimsoll_app::Library;
 use plimsoll_core::Result;
 use plimsoll_core::model::ModelInfo;
+use plimsoll_library::{EMBEDDER, STARTER};
 use plimsoll_store::Home;
 
 use crate::interrupt;
@@ -38,6 +39,8 @@ pub enum Action {
     },
     /// Download a small model for trying Plimsoll, and print its path
     Starter,
+    /// Download a small embedding model for searching documents, and print its path
+    Embedder,
 }
 
 pub fn run(action: Action, output: Output) -> Result<()> {
@@ -54,7 +57,12 @@ pub fn run(action: Action, output: Output) -> Result<()> {
         Action::Starter => {
             let home = Home::locate()?;
             let library = Library::open(&home)?;
-            print_model(library.get_starter(&library.starter_folder(), cancel, &mut show), output)
+            print_model(library.get_starter(&STARTER, &library.starter_folder(), cancel, &mut show), output)
+        }
+        Action::Embedder => {
+            let home = Home::locate()?;
+            let library = Library::open(&home)?;
+            print_model(library.get_starter(&EMBEDDER, &library.models_folder(), cancel, &mut show), output)
         }
     })
 }

@@ -1,5 +1,7 @@
 //! The command line against the real engine, which `npm test` builds beside it.
 
+#[cfg(target_os = "linux")]
+mod adapters;
 mod chat;
 #[cfg(target_os = "linux")]
 mod check;

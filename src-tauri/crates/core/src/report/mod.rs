@@ -96,13 +96,14 @@ impl Report<'_> {
 
     /// The files and addresses that the report shows anyway, as a line may name them.
     fn public_texts(&self) -> Vec<String> {
-        let named = self
-            .settings
-            .iter()
-            .filter(|(spec, _)| matches!(spec.kind, Kind::File { .. } | Kind::Line { .. }));
+        let named = self.settings.iter().filter(|(spec, _)| matches!(spec.kind, Kind::Line { .. }));
         let with_file_name =
             |text: String| [text.rsplit(['/', '\\']).next().unwrap_or_default().to_owned(), text];
-        named.flat_map(|(_, value)| with_file_name(value.to_string())).collect()
+        named
+            .map(|(_, value)| value.to_string())
+            .chain(crate::settings::paths::all(self.settings))
+            .flat_map(with_file_name)
+            .collect()
     }
 }
 

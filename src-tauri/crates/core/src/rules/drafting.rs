@@ -31,7 +31,7 @@ pub fn drafter_for(target: &ModelInfo, file: &ModelInfo) -> Option<Drafter> {
     // Another quantization of the model would match too, and gain nothing.
     let is_another_model = (file.layers, file.hidden_size) != (target.layers, target.hidden_size);
     let is_small = is_another_model && file.size_bytes <= target.size_bytes / 2;
-    kind_for(target, file).filter(|_| file.is_companion() || is_small)
+    kind_for(target, file).filter(|_| !file.is_adapter && (file.is_companion() || is_small))
 }
 
 /// A whole model drafts as itself, whatever MTP layers it has.

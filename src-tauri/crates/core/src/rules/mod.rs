@@ -1,6 +1,7 @@
 //! Settings that are valid alone but cannot work together, or with this model. The form disables
 //! what these rules refuse, so the two cannot disagree.
 
+mod adapters;
 mod availability;
 mod caches;
 mod draft_lengths;
@@ -9,6 +10,7 @@ mod experts;
 mod kernels;
 mod slots;
 
+pub use adapters::{adapter_mismatch, without_adapters};
 pub use availability::{Unavailable, unavailable};
 pub use caches::is_quantized;
 pub use draft_lengths::DraftLengths;
@@ -33,11 +35,13 @@ pub struct Models {
     pub drafter: Option<ModelInfo>,
     pub projector: Option<ModelInfo>,
     pub embedder: Option<ModelInfo>,
+    pub adapters: Vec<ModelInfo>,
 }
 
 pub fn check(settings: &Settings, models: &Models) -> Result<()> {
     caches::check(settings, &models.target, &keys::CACHE_TYPE_K, &keys::CACHE_TYPE_V)?;
     check_projector(models)?;
+    adapters::check(models)?;
     experts::check(settings, &models.target)?;
     slots::check(settings, &models.target)?;
     drafting::check(settings, models)

@@ -1,6 +1,6 @@
 //! Validation. Forms, `--set` and preset files all pass through [`Spec::accept`].
 
-use super::{Kind, Settings, Spec, Value, lists};
+use super::{Kind, Settings, Spec, Value, adapters, lists};
 use crate::{Code, Failure, Fix, Result};
 
 pub const MAX_TEXT_BYTES: usize = 256 * 1024;
@@ -45,6 +45,10 @@ impl Spec {
             }
             (Kind::List, Value::List(items)) => checked_list(items),
             (Kind::List, Value::Text(item)) => checked_list(read_list(item)),
+            (Kind::Files { is_scaled }, Value::List(items)) => checked_files(items, is_scaled),
+            (Kind::Files { is_scaled }, Value::Text(list)) => {
+                checked_files(serde_json::from_str(&list).unwrap_or_else(|_| lists::files(&list)), is_scaled)
+            }
             _ => None,
         };
         accepted.ok_or_else(|| self.wrong_value(&text))
@@ -61,6 +65,13 @@ impl Spec {
             Kind::Choice => format!("one of {words}"),
             Kind::Choices => format!("one of {words}, or several with commas between"),
             Kind::File { .. } => "a file's path".into(),
+            Kind::Files { is_scaled: false } => "a list of files' paths".into(),
+            Kind::Files { is_scaled: true } => {
+                let most = adapters::MOST_SCALE;
+                format!(
+                    "a list of files, each with a scale from -{most} to {most}, such as `adapter.gguf:0.5`"
+                )
+            }
             Kind::Text => "text".into(),
             Kind::Line { example, .. } => format!("a list such as `{example}`"),
             Kind::Devices => format!("devices' names such as `Vulkan0,Vulkan1`{or_words}"),
@@ -146,4 +157,9 @@ fn read_list(text: String) -> Vec<String> {
 fn checked_list(items: Vec<String>) -> Option<Value> {
     let is_valid = |item: &String| (1..=MAX_LIST_ITEM_BYTES).contains(&item.len()) && !item.contains('\0');
     (items.len() <= MAX_LIST_ITEMS && items.iter().all(is_valid)).then_some(Value::List(items))
+}
+
+fn checked_files(items: Vec<String>, is_scaled: bool) -> Option<Value> {
+    let has_scales = items.iter().all(|item| adapters::file_and_scale(item).is_some());
+    checked_list(items).filter(|_| has_scales || !is_scaled)
 }

@@ -48,7 +48,13 @@ declare! {
             .flags(&["--no-mmproj-offload"])
             .help("Off keeps the projector in RAM, which frees VRAM and reads images more slowly.");
         EMBEDDING_MODEL: Option<PathBuf> = setting("embedding-model", "Embedding model", GGUF, "")
-            .help("Answers the API's requests for embeddings. The plan keeps room for it.");
+            .help("Searches documents by meaning, and answers the API's requests for embeddings. The plan keeps room for it.");
+        LORA_SCALED: Vec<String> = setting("lora-scaled", "LoRA adapters", Kind::Files { is_scaled: true }, "")
+            .per_reply().per_model()
+            .help("Small files that change how the model answers, each with a scale: 1 is as it was trained, and 0 is off. A new file needs a reload, and a new scale does not.");
+        LORA: Vec<String> = setting("lora", "LoRA adapters at scale 1", Kind::Files { is_scaled: false }, "")
+            .per_model()
+            .help("Adapters that are used as they were trained, unless lora-scaled gives them another scale.");
         LOAD_MODE: String = setting("load-mode", "Load mode", Kind::Choice, "auto")
             .words(&["auto", "none", "mmap", "mlock", "mmap+mlock", "dio"])
             .flags(&["-lm", "--mmap", "--no-mmap", "--mlock", "--direct-io"])
@@ -92,8 +98,8 @@ declare! {
             .synonyms(ON_OFF).flags(&["-fa"])
             .help("Attention that takes less memory. A quantized V cache needs it.");
         CONTEXT_OVERFLOW: String = setting("context-overflow", "When the context is full", Kind::Choice, "ask")
-            .words(&["ask", "drop-oldest"]).per_reply()
-            .help("Ask offers a larger context. Drop-oldest leaves out the oldest turns, and keeps the system prompt.");
+            .words(&["ask", "summarize", "drop-oldest"]).per_reply()
+            .help("Ask lets you choose each time. Summarize has the model sum up the oldest turns, and drop-oldest leaves them out. The system prompt always stays.");
         CTX_CHECKPOINTS: Option<u32> = setting("ctx-checkpoints", "Checkpoints", integer(0, 256), "auto")
             .words(AUTO).flags(&["-ctxcp", "--swa-checkpoints"])
             .help("Places that a hybrid or sliding-window model can go back to after an edit. Auto is up to 16, in spare RAM.");

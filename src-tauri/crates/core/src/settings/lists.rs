@@ -64,6 +64,20 @@ pub fn overrides(text: &str) -> Option<Vec<(&str, &str)>> {
     })
 }
 
+/// Paths with commas between. One that has a comma is in quotes, and a quote in that is doubled.
+pub fn files(text: &str) -> Vec<String> {
+    let mut is_quoted = false;
+    let items = text.split(|letter| {
+        is_quoted ^= letter == '"';
+        letter == ',' && !is_quoted
+    });
+    let unquoted = |item: &str| match item.strip_prefix('"').and_then(|item| item.strip_suffix('"')) {
+        Some(inside) => inside.replace("\"\"", "\""),
+        None => item.to_owned(),
+    };
+    items.map(str::trim).filter(|item| !item.is_empty()).map(unquoted).collect()
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

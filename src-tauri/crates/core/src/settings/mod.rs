@@ -1,10 +1,12 @@
 //! The settings schema, and a validated set of values.
 
 mod accept;
+pub mod adapters;
 pub mod keys;
 pub mod lists;
 mod manual;
 mod ollama;
+pub mod paths;
 mod request;
 mod spec;
 mod switching;
@@ -78,9 +80,12 @@ impl Settings {
         Self(self.0.clone().into_iter().chain(overrides.0.clone()).collect())
     }
 
-    /// Without what applies to a single reply.
+    /// Without what applies to a single reply. `lora` then has the file of every adapter.
     pub fn for_loading(&self) -> Self {
-        self.filtered(|spec, _| spec.needs_reload)
+        let mut loading = self.filtered(|spec, _| spec.needs_reload);
+        let files = Some(adapters::files(self)).filter(|files| !files.is_empty());
+        loading.0.extend(files.map(|files| (keys::LORA.spec.key.to_owned(), Value::List(files))));
+        loading
     }
 
     /// Only what applies to a single reply.

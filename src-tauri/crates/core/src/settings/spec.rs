@@ -39,6 +39,10 @@ pub enum Kind {
     File {
         extensions: &'static [&'static str],
     },
+    /// Adapters' files. If it `is_scaled`, each ends in a colon and its scale.
+    Files {
+        is_scaled: bool,
+    },
     Text,
     JsonObject,
     List,

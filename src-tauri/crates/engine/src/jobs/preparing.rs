@@ -162,7 +162,7 @@ fn read_ahead(
     let other = session.prompter.render(&conversation, &other, settings)?.tokens;
     tokens.truncate(outside(&pictures, shared_length(&tokens, &other)));
     let pool = &session.pool;
-    if (0..pool.slots()).any(|slot| pool.tokens(slot).starts_with(&tokens)) {
+    if !conversation.is_opening && (0..pool.slots()).any(|slot| pool.tokens(slot).starts_with(&tokens)) {
         return Ok(None);
     }
 

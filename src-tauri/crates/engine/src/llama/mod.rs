@@ -1,6 +1,7 @@
 //! Safe wrappers for what `llama-cpp-4`'s own safe API lacks: device choice, load progress, and a
 //! context whose pointer the drafters can share.
 
+mod adapter;
 mod attention;
 mod backend;
 mod cells;
@@ -24,6 +25,7 @@ mod unlinked;
 
 use std::ffi::{CStr, CString, c_char};
 
+pub use adapter::Adapters;
 pub use backend::Backend;
 pub use chat::{ChatTemplates, Rendered, TemplateInputs};
 pub use context::{Context, ContextOptions, Decoded, Outputs, Role, Segment};

@@ -7,6 +7,7 @@ mod reread;
 mod resuming;
 mod saving;
 
+use std::hash::{DefaultHasher, Hasher};
 use std::time::Instant;
 
 use plimsoll_contexts::{Disk, Folder, Label, RamCache, Slot};
@@ -51,6 +52,8 @@ pub struct PromptCache {
     ram: RamCache,
     disk: Option<Disk>,
     on_disk: Option<OnDisk>,
+    /// Stands for the adapters' scales, as the end of the key on disk.
+    scales_key: String,
     /// By slot.
     tenancies: Vec<Tenancy>,
     pace: Pace,
@@ -67,13 +70,14 @@ impl Tenancy {
 }
 
 impl PromptCache {
-    pub fn new(pool: &Pool) -> Self {
+    pub fn new(pool: &Pool, scales: &[f32]) -> Self {
         let tenancies = vec![Tenancy::vacant(); pool.slots()];
         Self {
             recent: RecentPrompts::default(),
             ram: RamCache::default(),
             disk: None,
             on_disk: None,
+            scales_key: key_of(scales),
             tenancies,
             pace: Pace::default(),
             has_news: false,
@@ -83,12 +87,23 @@ impl PromptCache {
 
     pub fn start(&mut self, pool: &mut Pool, settings: &Settings, on_disk: Option<OnDisk>) {
         let rope = if pool.target().uses_long_rope() { "-long" } else { "" };
-        let open =
-            |OnDisk { folder, key, most_bytes }| Disk::new(Folder::new(folder), key + rope, most_bytes);
+        let open = |OnDisk { folder, key, most_bytes }| {
+            Disk::new(Folder::new(folder), key + rope + &self.scales_key, most_bytes)
+        };
         (self.disk, self.on_disk) = (on_disk.clone().map(open), on_disk);
         self.has_dropped_damaged = self.disk.as_mut().is_some_and(Disk::refresh);
         self.ram.set_most_bytes(ram_bytes(settings));
         pool.allow_checkpoints(settings.get(&keys::CTX_CHECKPOINTS).unwrap_or(0) as usize);
+    }
+
+    /// Nothing that was read at other scales may be used. It stays on disk, under their key.
+    pub fn change_scales(&mut self, pool: &mut Pool, settings: &Settings, scales: &[f32]) {
+        self.write_all(pool);
+        self.ram.remove(|_| true);
+        (0..pool.slots()).for_each(|slot| pool.clear(slot));
+        self.tenancies.fill(Tenancy::vacant());
+        self.scales_key = key_of(scales);
+        self.start(pool, settings, self.on_disk.clone());
     }
 
     pub fn owner(&self, slot: Slot) -> &Owner {
@@ -221,4 +236,10 @@ impl PromptCache {
 
 fn ram_bytes(settings: &Settings) -> u64 {
     u64::from(settings.get(&keys::CACHE_RAM).unwrap_or(0)) * MIB
+}
+
+fn key_of(scales: &[f32]) -> String {
+    let mut hasher = DefaultHasher::new();
+    scales.iter().for_each(|scale| hasher.write_u32(scale.to_bits()));
+    if scales.is_empty() { String::new() } else { format!("-{:016x}", hasher.finish()) }
 }

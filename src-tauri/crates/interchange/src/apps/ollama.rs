@@ -35,9 +35,10 @@ pub fn read<'a>(mut text: &str, origin: &'a Origin, budget: &'a Budget) -> Resul
             ("TEMPLATE", _) => {
                 draft.ignore(input, "Ollama's templates are Go, not Jinja. The model's own is used.")
             }
+            ("ADAPTER", _) if value.to_lowercase().ends_with(".gguf") => draft.add_files(input, "lora", vec![value.into()]),
             ("ADAPTER", _) => draft.ignore(
                 input,
-                "Plimsoll loads no adapters, so the model will answer as it does without this one.",
+                "Only an adapter in a GGUF file can be loaded, so the model will answer as it does without this one.",
             ),
             ("MESSAGE", _) => draft.ignore(input, "A preset holds no messages."),
             ("LICENSE" | "REQUIRES" | "RENDERER" | "PARSER", _) => {

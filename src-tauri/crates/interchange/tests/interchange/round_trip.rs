@@ -43,6 +43,10 @@ fn value(spec: &Spec, rng: &mut Rng) -> Value {
         Kind::Text => awkward(rng).as_str().into(),
         Kind::JsonObject => serde_json::json!({ "note": awkward(rng) }).to_string().as_str().into(),
         Kind::List => Value::List((0..rng.usize(..3)).map(|_| awkward(rng)).collect()),
+        Kind::Files { is_scaled: true } => {
+            Value::List(vec!["/m/a, b.gguf:0.5".into(), "/m/c.gguf:-1".into()])
+        }
+        Kind::Files { is_scaled: false } => Value::List(vec!["/m/d e.gguf".into()]),
         Kind::Line { example, .. } => example.into(),
         Kind::Devices => [word, "Vulkan0,Vulkan1"][rng.usize(..2)].into(),
     }

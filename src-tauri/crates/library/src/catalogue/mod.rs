@@ -17,7 +17,7 @@ use serde::Serialize;
 use ts_rs::TS;
 
 pub use places::{Place, Source, places_of_other_apps};
-pub use rows::{Ability, Entry};
+pub use rows::{Ability, Adapter, Entry};
 
 use self::index::{Identity, Index, Stamp};
 use self::walk::Candidate;
@@ -28,6 +28,7 @@ const SHOW_INTERVAL: Duration = Duration::from_millis(250);
 #[derive(Debug, Clone, Default, PartialEq, Serialize, TS)]
 pub struct Listing {
     pub models: Vec<Entry>,
+    pub adapters: Vec<Adapter>,
     pub folders: Vec<Folder>,
 }
 
@@ -79,7 +80,11 @@ pub fn scan(
             };
             found.push(Found { candidate, links: Vec::new(), sources: vec![place.source], stamp, header });
             if shown.elapsed() >= SHOW_INTERVAL {
-                show(Listing { models: rows::rows(&found), folders: folders.clone() });
+                show(Listing {
+                    models: rows::rows(&found),
+                    adapters: rows::adapters(&found),
+                    folders: folders.clone(),
+                });
                 shown = Instant::now();
             }
         });
@@ -89,7 +94,7 @@ pub fn scan(
     }
     index.save(index_file, cancel.is_cancelled());
     plimsoll_tasks::check(cancel)?;
-    Ok(Listing { models: rows::rows(&found), folders })
+    Ok(Listing { models: rows::rows(&found), adapters: rows::adapters(&found), folders })
 }
 
 impl Found {

@@ -1,11 +1,11 @@
-//! From files to the library's rows: projectors and drafters go with their models.
+//! From files to the library's rows: projectors and drafters go with their models, and adapters are listed apart.
 
 use std::collections::{HashMap, HashSet};
 use std::path::{Path, PathBuf};
 
 use plimsoll_core::Failure;
 use plimsoll_core::model::ModelInfo;
-use plimsoll_core::rules::drafter_for;
+use plimsoll_core::rules::{adapter_mismatch, drafter_for};
 use plimsoll_core::speculation::Drafter;
 use serde::Serialize;
 use ts_rs::TS;
@@ -52,6 +52,31 @@ pub struct Entry {
     pub problem: Option<Failure>,
 }
 
+#[derive(Debug, Clone, PartialEq, Serialize, TS)]
+pub struct Adapter {
+    pub path: PathBuf,
+    pub name: String,
+    pub architecture: String,
+    pub size_bytes: u64,
+    /// The `path` of each row that has the architecture and the sizes that it was made for.
+    pub models: Vec<PathBuf>,
+}
+
+pub fn adapters(found: &[Found]) -> Vec<Adapter> {
+    let readable = || found.iter().filter_map(|file| Some((file, file.header.as_ref().ok()?)));
+    let adapter = |(file, info): (&Found, &ModelInfo)| Adapter {
+        path: file.candidate.path.clone(),
+        name: file.candidate.name.clone(),
+        architecture: info.architecture.clone(),
+        size_bytes: file.stamp.size_bytes,
+        models: readable()
+            .filter(|(_, model)| !model.is_companion() && adapter_mismatch(info, model).is_none())
+            .map(|(file, _)| file.candidate.path.clone())
+            .collect(),
+    };
+    readable().filter(|(_, info)| info.is_adapter).map(adapter).collect()
+}
+
 /// In the order in which they were found. A companion has a row only if it has no model.
 pub fn rows(found: &[Found]) -> Vec<Entry> {
     let mut companions = HashMap::<&Path, Vec<&ModelInfo>>::new();
@@ -64,7 +89,7 @@ pub fn rows(found: &[Found]) -> Vec<Entry> {
     }
     let mut paired = HashSet::new();
     let mut entries = Vec::new();
-    for file in found {
+    for file in found.iter().filter(|file| !file.header.as_ref().is_ok_and(|info| info.is_adapter)) {
         let named = file
             .ways()
             .flat_map(|way| &way.companions)

@@ -1,7 +1,8 @@
-//! Converting a Llama-architecture Hugging Face checkpoint to a Q8_0 GGUF file.
+//! Converting a Hugging Face checkpoint to a Q8_0 GGUF file: any Llama, and the embedding model that we offer.
 
 mod config;
 mod json;
+mod mini_lm;
 mod plan;
 mod pre_tokenizer;
 mod quantize;
@@ -26,6 +27,11 @@ use crate::{Progress, Stage, files, inspect};
 const MOSTLY_Q8_0: u32 = 7;
 const QUANTIZATION_VERSION: u32 = 2;
 
+pub(crate) enum Family {
+    Llama,
+    MiniLm,
+}
+
 /// The model is named after `output`, which appears only when whole and never replaces a file.
 pub fn convert(
     dir: &Path,
@@ -33,10 +39,18 @@ pub fn convert(
     cancel: &CancellationToken,
     progress: &mut dyn FnMut(Progress),
 ) -> Result<ModelInfo> {
-    convert_as(&output.file_stem().unwrap_or_default().to_string_lossy(), dir, output, cancel, progress)
+    convert_as(
+        Family::Llama,
+        &output.file_stem().unwrap_or_default().to_string_lossy(),
+        dir,
+        output,
+        cancel,
+        progress,
+    )
 }
 
 pub(crate) fn convert_as(
+    family: Family,
     name: &str,
     dir: &Path,
     output: &Path,
@@ -53,15 +67,21 @@ pub(crate) fn convert_as(
     if fs::symlink_metadata(output).is_ok() {
         return Err(already_exists(output));
     }
-    let config = Config::read(dir)?;
-    let steps = plan::plan(&config, safetensors::read(dir)?)?;
     let mut metadata = Metadata::default();
     metadata.set("general.name", name);
     metadata.set("general.file_type", MOSTLY_Q8_0);
     metadata.set("general.quantization_version", QUANTIZATION_VERSION);
-    config.describe(&mut metadata);
-    let rope_factors = rope::describe(&config, &mut metadata)?;
-    tokenizer::describe(dir, &config, &mut metadata)?;
+    let (steps, rope_factors) = match family {
+        Family::MiniLm => (mini_lm::plan(dir, &mut metadata)?, None),
+        Family::Llama => {
+            let config = Config::read(dir)?;
+            let steps = plan::plan(&config, safetensors::read(dir)?)?;
+            config.describe(&mut metadata);
+            let rope_factors = rope::describe(&config, &mut metadata)?;
+            tokenizer::describe(dir, &config, &mut metadata)?;
+            (steps, rope_factors)
+        }
+    };
 
     let unwritable = |error| files::unwritable(output, &error);
     let absolute = path::absolute(output).map_err(unwritable)?;

@@ -21,6 +21,11 @@ pub struct Step {
 }
 
 impl Step {
+    pub fn new(source: Stored, name: String, kind: TensorType) -> Self {
+        let tensor = Tensor { name, shape: source.shape.iter().rev().copied().collect(), kind };
+        Self { source, tensor, rotary_head: None }
+    }
+
     /// How many values `encode` takes at once: one head, or any whole number of blocks.
     pub fn chunk_values(&self) -> u64 {
         self.rotary_head.map_or(CHUNK_VALUES, |head| head * self.source.shape.get(1).unwrap_or(&1))
@@ -112,8 +117,7 @@ impl Planner {
             [_, _] => TensorType::F16,
             _ => TensorType::F32,
         };
-        let tensor = Tensor { name: to.to_owned(), shape: shape.iter().rev().copied().collect(), kind };
-        self.steps.push(Step { source, tensor, rotary_head });
+        self.steps.push(Step { rotary_head, ..Step::new(source, to.to_owned(), kind) });
         Ok(())
     }
 }

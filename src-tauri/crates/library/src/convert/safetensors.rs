@@ -127,7 +127,9 @@ fn read_file(path: &Path) -> Result<Vec<Stored>> {
         })
     };
     // They are sorted so that a refusal names the same tensor each time.
-    BTreeMap::from_iter(header.tensors()).into_iter().map(locate).collect()
+    let tensors = BTreeMap::from_iter(header.tensors()).into_iter();
+    // Older checkpoints saved the numbers of their positions, which are no weights.
+    tensors.filter(|(name, _)| !name.ends_with("position_ids")).map(locate).collect()
 }
 
 /// The header, and where the data starts. `SafeTensors::read_metadata` would need the whole file in memory.

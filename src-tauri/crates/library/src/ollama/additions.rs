@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use plimsoll_core::model::{ModelInfo, OllamaModel};
-use plimsoll_core::rules::drafter_for;
+use plimsoll_core::rules::{adapter_mismatch, drafter_for};
 use plimsoll_core::settings::from_ollama;
 use plimsoll_core::{Settings, Value, keys};
 use serde_json::{Map, Value as Json};
@@ -53,10 +53,7 @@ impl Reader<'_> {
             "projector" => self.warn("second projector", "Plimsoll loads only one."),
             "draft" => self.take_drafter(blob),
             "template" | "prompt" => {}
-            "adapter" => self.warn(
-                "LoRA adapter",
-                "Plimsoll cannot load adapters, so the answers are those of the base model.",
-            ),
+            "adapter" => self.take_adapter(blob),
             "messages" => self.warn("example messages", "A chat starts with your own first message."),
             other => self.warn(&format!("layer \"{other}\""), "Plimsoll does not know this kind of layer."),
         }
@@ -95,6 +92,18 @@ impl Reader<'_> {
             }
             Ok(_) => self.warn("draft model", "It cannot draft for this model here."),
             Err(failure) => self.warn("draft model", &failure.message),
+        }
+    }
+
+    fn take_adapter(&mut self, blob: &Path) {
+        let adapter = ModelFile::open(blob).and_then(|file| file.info());
+        match adapter.map_or_else(|failure| Some(failure.message), |it| adapter_mismatch(&it, self.weights)) {
+            Some(problem) => self.warn("LoRA adapter", &problem),
+            None => {
+                let all =
+                    [self.settings.get(&keys::LORA), vec![blob.to_string_lossy().into_owned()]].concat();
+                self.set("LoRA adapter", keys::LORA.spec.key, Value::List(all));
+            }
         }
     }
 

@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
 use plimsoll_core::Result;
-use plimsoll_mcp::{Environment, Server};
+use plimsoll_mcp::{Account, Environment, Server};
 use plimsoll_tasks::{CancellationToken, block_on};
 use serde_json::{Value, json};
 use tempfile::TempDir;
@@ -61,7 +61,11 @@ impl User {
     }
 
     fn start(&self, entry: Value) -> Result<Server> {
-        block_on(Server::start(&entry, &self.variables.iter().cloned().collect::<Environment>()))
+        block_on(Server::start(
+            &entry,
+            &self.variables.iter().cloned().collect::<Environment>(),
+            &Account::default(),
+        ))
     }
 
     /// The arguments and variables that the server says it has.
@@ -71,7 +75,7 @@ impl User {
 }
 
 fn call(server: &Server) -> std::result::Result<String, String> {
-    block_on(server.call("tide", LEITH, &CancellationToken::new()))
+    block_on(server.call("tide", LEITH, &CancellationToken::new())).map(|output| output.text)
 }
 
 fn node() -> PathBuf {

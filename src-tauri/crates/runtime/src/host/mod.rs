@@ -84,7 +84,7 @@ impl Host {
     }
 
     /// Whether none of our engines is loading or has a request.
-    pub(crate) fn is_idle(&self) -> bool {
+    pub fn is_idle(&self) -> bool {
         self.tenants().iter().all(|(engine, tenant)| engine.is_free() && !tenant.allocations.is_empty())
     }
 

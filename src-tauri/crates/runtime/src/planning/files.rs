@@ -55,8 +55,12 @@ pub(super) fn inspect_models(settings: &Settings) -> Result<(Settings, Models)> 
     let no_embedder = Fix::new("Leave out the embedding model", &keys::EMBEDDING_MODEL, "");
     let target = chat_model_of(settings)?;
     let settings = target.loading_under(settings);
+    let settings = settings.merged(&settings.for_loading());
+    let adapter =
+        |file: String| companion(Some(file.into()), "adapter", rules::without_adapters()).transpose();
     let models = Models {
         target,
+        adapters: settings.get(&keys::LORA).into_iter().filter_map(adapter).collect::<Result<_>>()?,
         drafter: companion(
             rules::wanted_draft_model(&settings),
             "draft model",

@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 
-use plimsoll_core::chat::{FinishReason, Role, Usage};
+use plimsoll_core::chat::{FinishReason, Role, Source, Usage};
 use plimsoll_core::{Code, Failure, Result};
 use rusqlite::{Connection, params};
 use serde::{Deserialize, Serialize};
@@ -52,7 +52,22 @@ struct ArchivedMessage {
     #[serde(default)]
     calls: Vec<Call>,
     #[serde(default)]
-    attachments: Vec<AttachedFile>,
+    attachments: Vec<ArchivedFile>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    sources: Vec<Source>,
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    reads_all: bool,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    summary: Option<String>,
+}
+
+#[derive(Serialize, Deserialize)]
+struct ArchivedFile {
+    #[serde(flatten)]
+    file: AttachedFile,
+    /// Its key is worked out again, since that names a file.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    is_searched: bool,
 }
 
 pub fn export(database: &Database, chats: &[i64]) -> Result<String> {
@@ -83,7 +98,12 @@ fn read(db: &Connection, chat: i64) -> Outcome<ArchivedChat> {
             attachments: message
                 .attachments
                 .iter()
-                .map(|attached| attachments::file(db, attached.id))
+                .map(|it| {
+                    Ok(ArchivedFile {
+                        file: attachments::file(db, it.id)?,
+                        is_searched: it.index_key.is_some(),
+                    })
+                })
                 .collect::<rusqlite::Result<_>>()?,
             id: message.id,
             parent: message.parent,
@@ -98,6 +118,9 @@ fn read(db: &Connection, chat: i64) -> Outcome<ArchivedChat> {
             failure: message.failure,
             is_edited: message.is_edited,
             calls: message.calls,
+            sources: message.sources,
+            reads_all: message.reads_all,
+            summary: message.summary,
         });
     }
     let mut query = db
@@ -137,7 +160,7 @@ fn write(db: &Connection, chat: &ArchivedChat, number: usize) -> Outcome<i64> {
         let failure = message.failure.clone().map(|failure| Failure { fixes: Vec::new(), ..failure });
         db.prepare_cached(
             "INSERT INTO messages (chat, parent, role, text, reasoning, created_at, model, preset, finish_reason, usage,
-             failure, is_edited, calls) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
+             failure, is_edited, calls, sources, reads_all, summary) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
         )?
         .execute(params![
             id,
@@ -153,15 +176,23 @@ fn write(db: &Connection, chat: &ArchivedChat, number: usize) -> Outcome<i64> {
             json(&failure),
             message.is_edited,
             json(&Some(&message.calls)),
+            json(&Some(&message.sources)),
+            message.reads_all,
+            message.summary,
         ])?;
         let stored = db.last_insert_rowid();
         if ids.insert(message.id, stored).is_some() {
             return Err(refuse("twice"));
         }
-        message
-            .attachments
-            .iter()
-            .try_for_each(|file| attachments::insert(db, Some(id), Some(stored), file))?;
+        for ArchivedFile { file, is_searched } in &message.attachments {
+            attachments::insert(db, Some(id), Some(stored), file)?;
+            if *is_searched {
+                db.execute(
+                    "UPDATE attachments SET index_key = ? WHERE id = last_insert_rowid()",
+                    [file.index_key()],
+                )?;
+            }
+        }
     }
     let leaf = chat
         .leaf

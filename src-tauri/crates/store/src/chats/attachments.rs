@@ -13,6 +13,8 @@ pub struct Attachment {
     pub name: String,
     /// Of an image: a small PNG, in Base64.
     pub preview: Option<String>,
+    /// Set while it is too long to be read whole. It names its index.
+    pub index_key: Option<String>,
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -22,6 +24,30 @@ pub struct AttachedFile {
     pub preview: Option<String>,
     /// Its text, or with a preview, a PNG or JPEG file in Base64.
     pub content: String,
+}
+
+impl AttachedFile {
+    /// The same for the same text, so that a file which is attached again is not indexed again.
+    pub fn index_key(&self) -> String {
+        format!("{}-{}", crate::files::stable_hash(self.content.as_bytes()), self.content.len())
+    }
+}
+
+/// Of the files in chats that are not deleted, and in drafts.
+pub fn index_keys(database: &Database) -> Result<Vec<String>> {
+    database.read(|db| {
+        let mut query = db.prepare_cached(
+            "SELECT DISTINCT index_key FROM attachments WHERE index_key NOT NULL
+             AND NOT EXISTS (SELECT 1 FROM chats WHERE id = chat AND deleted_at NOT NULL)",
+        )?;
+        Ok(query.query_map([], |row| row.get(0))?.collect::<rusqlite::Result<_>>()?)
+    })
+}
+
+pub fn set_index_key(database: &Database, attachment: i64, key: Option<&str>) -> Result<()> {
+    database.write(Survives::AppCrash, |db| {
+        Ok(db.execute("UPDATE attachments SET index_key = ? WHERE id = ?", (key, attachment)).map(drop)?)
+    })
 }
 
 pub fn attach(database: &Database, chat: Option<i64>, file: &AttachedFile) -> Result<()> {
@@ -64,11 +90,12 @@ pub fn file(db: &Connection, id: i64) -> rusqlite::Result<AttachedFile> {
 
 /// Each with its message, which is none for those of the draft.
 pub fn of_chat(db: &Connection, chat: Option<i64>) -> rusqlite::Result<Vec<(Option<i64>, Attachment)>> {
-    let mut query =
-        db.prepare_cached("SELECT message, id, name, preview FROM attachments WHERE chat IS ? ORDER BY id")?;
+    let mut query = db.prepare_cached(
+        "SELECT message, id, name, preview, index_key FROM attachments WHERE chat IS ? ORDER BY id",
+    )?;
     let rows = query.query_map([chat], |row| {
         let (name, preview) = (message::text(row, 2).unwrap_or_default(), message::text(row, 3));
-        Ok((row.get(0)?, Attachment { id: row.get(1)?, name, preview }))
+        Ok((row.get(0)?, Attachment { id: row.get(1)?, name, preview, index_key: message::text(row, 4) }))
     })?;
     rows.collect()
 }

@@ -15,12 +15,8 @@ use super::abort::{Abort, Outcome};
 use crate::{files, lock};
 
 /// A format's number is its place in this list.
-const MIGRATIONS: &[M] = &[
-    M::up(""),
-    M::up(include_str!("002_chats.sql")),
-    #[cfg(test)]
-    M::up("CREATE TABLE of_a_later_format (id)"),
-];
+const MIGRATIONS: &[M] =
+    &[M::up(""), M::up(include_str!("002_chats.sql")), M::up(include_str!("003_projects.sql"))];
 /// The first release wrote format 2, so this one only holds its place.
 const UNRELEASED_FORMAT: usize = 1;
 pub const FORMAT: usize = MIGRATIONS.len();

@@ -126,6 +126,20 @@ impl Database {
         self.empty_log()
     }
 
+    /// As [`erase`](Self::erase).
+    pub fn erase_project(&self, project: i64) -> Result<()> {
+        let _no_new_backup = self.backups.lock.exclusive()?;
+        let no_recovery = self.lock.shared()?;
+        purge::erase_project_from_backups(&self.home, project)
+            .map_err(|abort| abort.explain("write", &self.path))?;
+        drop(no_recovery);
+        self.write(
+            Survives::PowerLoss,
+            |db| Ok(db.execute("DELETE FROM projects WHERE id = ?", [project])?),
+        )?;
+        self.empty_log()
+    }
+
     pub fn empty_log(&self) -> Result<()> {
         self.run(&mut self.link.lock(), &|db| Ok(db.execute_batch("PRAGMA wal_checkpoint(TRUNCATE)")?))
             .map_err(|abort| abort.explain("write", &self.path))

@@ -17,6 +17,7 @@ pub struct Draft {
     pub attachments: Vec<Attachment>,
     /// The chat's own, in place of the settings'.
     pub system_prompt: Option<String>,
+    pub project: Option<i64>,
 }
 
 pub fn read(database: &Database, chat: Option<i64>) -> Result<Draft> {
@@ -32,6 +33,14 @@ pub fn read(database: &Database, chat: Option<i64>) -> Result<Draft> {
             text: text_of("SELECT text FROM drafts WHERE id = ?")?.unwrap_or_default(),
             attachments: unsent.map(|(_, attachment)| attachment).collect(),
             system_prompt: text_of(&format!("SELECT system_prompt FROM {table} WHERE id = ?"))?,
+            project: db
+                .query_row(
+                    &format!("SELECT project FROM {table} WHERE id = ?"),
+                    [chat.unwrap_or(NEW_CHAT)],
+                    |row| row.get(0),
+                )
+                .optional()?
+                .flatten(),
         })
     })
 }

@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 
-use plimsoll_core::chat::{FinishReason, Role, Usage};
+use plimsoll_core::chat::{FinishReason, Role, Source, Usage};
 use plimsoll_core::tools::ToolCall;
 use plimsoll_core::{Code, Failure};
 use rusqlite::{Connection, Row};
@@ -25,6 +25,9 @@ pub struct CallResult {
     pub status: CallStatus,
     /// What the model is told.
     pub text: String,
+    /// How many of its reply's attachments, in the order of the calls, are images that it gave.
+    #[serde(default)]
+    pub images: usize,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize, ts_rs::TS)]
@@ -53,15 +56,47 @@ pub struct Message {
     pub is_edited: bool,
     pub calls: Vec<Call>,
     pub attachments: Vec<Attachment>,
+    /// Of a reply: the parts of long files that it was given.
+    pub sources: Vec<Source>,
+    /// Of a question: the long files are read from end to end for it, and not searched.
+    pub reads_all: bool,
+    /// What the model is given in place of this message and all before it.
+    pub summary: Option<String>,
     /// The ids of this message and its siblings, oldest first.
     pub versions: Vec<i64>,
+}
+
+impl Message {
+    /// A question that is not stored.
+    pub fn unsent(text: &str) -> Self {
+        Self {
+            id: 0,
+            parent: None,
+            role: Role::User,
+            text: text.into(),
+            reasoning: String::new(),
+            finish_reason: None,
+            usage: None,
+            failure: None,
+            model: None,
+            preset: None,
+            created_at: 0,
+            is_edited: false,
+            calls: Vec::new(),
+            attachments: Vec::new(),
+            sources: Vec::new(),
+            reads_all: false,
+            summary: None,
+            versions: Vec::new(),
+        }
+    }
 }
 
 /// Of every branch, oldest first, and without their `versions`.
 pub fn all(connection: &Connection, chat: i64) -> rusqlite::Result<Vec<Message>> {
     let mut query = connection.prepare_cached(
         "SELECT id, parent, role, text, reasoning, finish_reason, usage, failure, model, preset, created_at,
-         is_edited, calls FROM messages WHERE chat = ? ORDER BY id",
+         is_edited, calls, sources, reads_all, summary FROM messages WHERE chat = ? ORDER BY id",
     )?;
     let mut all: Vec<Message> = query.query_map([chat], from_row)?.collect::<rusqlite::Result<_>>()?;
     for (message, attachment) in attachments::of_chat(connection, Some(chat))? {
@@ -117,6 +152,9 @@ fn from_row(row: &Row) -> rusqlite::Result<Message> {
         created_at: row.get(10)?,
         is_edited: row.get(11).unwrap_or_default(),
         calls: json(row, 12).unwrap_or_default(),
+        sources: json(row, 13).unwrap_or_default(),
+        reads_all: row.get(14).unwrap_or_default(),
+        summary: text(row, 15),
         attachments: Vec::new(),
         versions: Vec::new(),
     })
@@ -126,6 +164,6 @@ pub fn text(row: &Row, column: usize) -> Option<String> {
     Some(String::from_utf8_lossy(row.get_ref(column).ok()?.as_bytes().ok()?).into_owned())
 }
 
-fn json<T: DeserializeOwned>(row: &Row, column: usize) -> Option<T> {
+pub fn json<T: DeserializeOwned>(row: &Row, column: usize) -> Option<T> {
     serde_json::from_str(&text(row, column)?).ok()
 }

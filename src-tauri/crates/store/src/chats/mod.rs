@@ -8,6 +8,7 @@ mod connection;
 mod database;
 mod drafts;
 mod message;
+mod projects;
 mod purge;
 mod recovery;
 mod salvage;
@@ -18,7 +19,7 @@ mod workspace;
 
 use std::time::{Duration, SystemTime, UNIX_EPOCH};
 
-use plimsoll_core::chat::{FinishReason, Usage};
+use plimsoll_core::chat::{FinishReason, Source, Usage};
 use plimsoll_core::{Failure, Result};
 use rusqlite::{Connection, OptionalExtension, params};
 use serde::Serialize;
@@ -29,6 +30,7 @@ pub use attachments::{AttachedFile, Attachment};
 use database::{Database, Survives};
 pub use drafts::Draft;
 pub use message::{Call, CallResult, CallStatus, Message};
+pub use projects::{Project, Projects};
 pub use search::{ChatHit, MOST_CHAT_HITS};
 pub use upgrades::{UpgradeBackup, newer_data};
 
@@ -41,6 +43,7 @@ pub struct ChatSummary {
     pub title: String,
     pub updated_at: i64,
     pub is_pinned: bool,
+    pub project: Option<i64>,
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, ts_rs::TS)]
@@ -87,6 +90,10 @@ impl Chats {
         self.0.empty_log()
     }
 
+    pub fn projects(&self) -> Projects<'_> {
+        Projects(&self.0)
+    }
+
     pub fn list(&self) -> Result<Vec<ChatSummary>> {
         self.list_first(u32::MAX)
     }
@@ -95,12 +102,18 @@ impl Chats {
     pub fn list_first(&self, count: u32) -> Result<Vec<ChatSummary>> {
         self.0.read(|db| {
             let mut query = db.prepare_cached(
-                "SELECT id, title, updated_at, is_pinned FROM chats WHERE deleted_at IS NULL
+                "SELECT id, title, updated_at, is_pinned, project FROM chats WHERE deleted_at IS NULL
                  ORDER BY is_pinned DESC, updated_at DESC, leaf DESC LIMIT ?",
             )?;
             let rows = query.query_map([count], |row| {
                 let title = message::text(row, 1).unwrap_or_default();
-                Ok(ChatSummary { id: row.get(0)?, title, updated_at: row.get(2)?, is_pinned: row.get(3)? })
+                Ok(ChatSummary {
+                    id: row.get(0)?,
+                    title,
+                    updated_at: row.get(2)?,
+                    is_pinned: row.get(3)?,
+                    project: row.get(4)?,
+                })
             })?;
             Ok(rows.collect::<rusqlite::Result<_>>()?)
         })
@@ -131,8 +144,8 @@ impl Chats {
                     let files = attachments::of_chat(db, None)?;
                     let name = files.first().map_or("", |(_, file)| &file.name);
                     db.execute(
-                        "INSERT INTO chats (title, updated_at, system_prompt)
-                         VALUES (?, ?, (SELECT system_prompt FROM drafts WHERE id = ?))",
+                        "INSERT INTO chats (title, updated_at, system_prompt, project) VALUES (?1, ?2,
+                         (SELECT system_prompt FROM drafts WHERE id = ?3), (SELECT project FROM drafts WHERE id = ?3))",
                         (title_for(text, name), now(), drafts::NEW_CHAT),
                     )?;
                     (db.last_insert_rowid(), None)
@@ -157,14 +170,14 @@ impl Chats {
         self.0.write(Survives::PowerLoss, |db| {
             require_message(db, chat, question)?;
             db.execute(
-                "INSERT INTO messages (chat, parent, role, text, created_at)
-                 SELECT chat, parent, 'user', ?, ? FROM messages WHERE id = ?",
+                "INSERT INTO messages (chat, parent, role, text, created_at, reads_all)
+                 SELECT chat, parent, 'user', ?, ?, reads_all FROM messages WHERE id = ?",
                 (text, now(), question),
             )?;
             let version = make_inserted_the_leaf(db, chat)?;
             db.execute(
-                "INSERT INTO attachments (chat, message, name, preview, content)
-                 SELECT chat, ?, name, preview, content FROM attachments WHERE message = ? ORDER BY id",
+                "INSERT INTO attachments (chat, message, name, preview, content, index_key)
+                 SELECT chat, ?, name, preview, content, index_key FROM attachments WHERE message = ? ORDER BY id",
                 [version, question],
             )?;
             Ok(version)
@@ -176,8 +189,8 @@ impl Chats {
         self.0.write(Survives::PowerLoss, |db| {
             require_message(db, chat, reply)?;
             db.execute(
-                r#"INSERT INTO messages (chat, parent, role, text, reasoning, model, preset, finish_reason, is_edited, created_at)
-                   SELECT chat, parent, role, ?, reasoning, model, preset, '"stop"', 1, ? FROM messages WHERE id = ?"#,
+                r#"INSERT INTO messages (chat, parent, role, text, reasoning, model, preset, finish_reason, is_edited, created_at, sources)
+                   SELECT chat, parent, role, ?, reasoning, model, preset, '"stop"', 1, ?, sources FROM messages WHERE id = ?"#,
                 (text, now(), reply),
             )?;
             make_inserted_the_leaf(db, chat)
@@ -193,8 +206,27 @@ impl Chats {
         })
     }
 
-    pub fn save_calls(&self, reply: i64, calls: &[Call]) -> Result<()> {
-        update(&self.0, reply, "UPDATE messages SET calls = ?2 WHERE id = ?1", json(&Some(calls)))
+    /// `images` are those of the result that is new.
+    pub fn save_calls(&self, chat: i64, reply: i64, calls: &[Call], images: &[AttachedFile]) -> Result<()> {
+        self.0.write(Survives::PowerLoss, |db| {
+            require_message(db, chat, reply)?;
+            db.execute("UPDATE messages SET calls = ? WHERE id = ?", (json(&Some(calls)), reply))?;
+            Ok(images.iter().try_for_each(|image| attachments::insert(db, Some(chat), Some(reply), image))?)
+        })
+    }
+
+    pub fn save_sources(&self, reply: i64, sources: &[Source]) -> Result<()> {
+        update(&self.0, reply, "UPDATE messages SET sources = ?2 WHERE id = ?1", json(&Some(sources)))
+    }
+
+    /// See [`Message::summary`].
+    pub fn set_summary(&self, message: i64, summary: Option<&str>) -> Result<()> {
+        update(&self.0, message, "UPDATE messages SET summary = ?2 WHERE id = ?1", summary)
+    }
+
+    /// See [`Message::reads_all`].
+    pub fn set_reads_all(&self, question: i64) -> Result<()> {
+        update(&self.0, question, "UPDATE messages SET reads_all = ?2 WHERE id = ?1", true)
     }
 
     /// Adds an empty, unfinished reply as the leaf, in place of earlier attempts that said nothing.
@@ -315,6 +347,15 @@ impl Chats {
 
     pub fn attached_file(&self, attachment: i64) -> Result<AttachedFile> {
         attachments::attached_file(&self.0, attachment)
+    }
+
+    /// See [`Attachment::index_key`].
+    pub fn set_index_key(&self, attachment: i64, key: Option<&str>) -> Result<()> {
+        attachments::set_index_key(&self.0, attachment, key)
+    }
+
+    pub fn index_keys(&self) -> Result<Vec<String>> {
+        attachments::index_keys(&self.0)
     }
 
     pub fn export(&self, chats: &[i64]) -> Result<String> {

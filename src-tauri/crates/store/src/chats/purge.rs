@@ -1,4 +1,4 @@
-//! Erases chats from every copy of the database, except the damaged ones that were set aside.
+//! Erases chats and projects from every copy of the database, except the damaged ones that were set aside.
 
 use std::fs;
 use std::path::Path;
@@ -43,7 +43,8 @@ impl Doomed {
 
 /// The caller holds the lock of the backups, and keeps a recovery from starting.
 pub fn erase_from_copies(home: &Home, chats: &[Doomed]) -> Outcome<()> {
-    erase_from_backups(home, &chats.iter().map(|chat| chat.id).collect::<Vec<_>>())?;
+    let ids: Vec<_> = chats.iter().map(|chat| chat.id).collect();
+    erase_from_backups(home, &|path| erase_from(path, "chats", &ids))?;
     for opened in UpgradeBackup::opened(home) {
         match erase_from_opened(&opened, chats) {
             // It may hold the only copy of other chats, so it stays, as those in `damaged/` do.
@@ -54,8 +55,17 @@ pub fn erase_from_copies(home: &Home, chats: &[Doomed]) -> Outcome<()> {
     Ok(())
 }
 
-/// A backup too damaged to erase them from is deleted.
-fn erase_from_backups(home: &Home, chats: &[i64]) -> Outcome<()> {
+/// The caller holds the same locks.
+pub fn erase_project_from_backups(home: &Home, project: i64) -> Outcome<()> {
+    erase_from_backups(home, &|path| {
+        // One of an older format has none.
+        let has_projects = connection::open_existing(path)?.table_exists(None, "projects")?;
+        if has_projects { erase_from(path, "projects", &[project]) } else { Ok(()) }
+    })
+}
+
+/// A backup too damaged to erase from is deleted.
+fn erase_from_backups(home: &Home, erase: &dyn Fn(&Path) -> Outcome<()>) -> Outcome<()> {
     let rolling = Backups::new(home);
     rolling.remove_unfinished();
     recovery::remove_unfinished(&home.chats_file());
@@ -63,7 +73,7 @@ fn erase_from_backups(home: &Home, chats: &[i64]) -> Outcome<()> {
     let before_upgrades = UpgradeBackup::all(home).into_iter().map(|backup| backup.home.chats_file());
     let rolling = rolling.newest_first().into_iter().map(|backup| backup.path);
     for path in rolling.chain(before_upgrades.filter(|path| path.exists())) {
-        match erase_from(&path, chats) {
+        match erase(&path) {
             Ok(()) => {}
             Err(abort) if matches!(abort, Abort::Damaged(_)) || files::length(&path) == 0 => {
                 backups::remove(&path)?
@@ -89,18 +99,21 @@ fn erase_from_opened(opened: &Home, chats: &[Doomed]) -> Outcome<()> {
     }
     let _no_new_backup = Backups::new(opened).lock.exclusive()?;
     let _no_recovery = Lock::new(opened, "chats").shared()?;
-    erase_from_backups(opened, &ids)?;
+    erase_from_backups(opened, &|path| erase_from(path, "chats", &ids))?;
     let contexts = opened.contexts_dir();
     if contexts.exists() {
         fs::remove_dir_all(&contexts).map_err(|error| files::io_failed("delete", &contexts, &error))?;
     }
-    erase_from(&path, &ids)
+    erase_from(&path, "chats", &ids)
 }
 
-fn erase_from(path: &Path, chats: &[i64]) -> Outcome<()> {
+fn erase_from(path: &Path, table: &str, ids: &[i64]) -> Outcome<()> {
     let db = connection::open_existing(path)?;
     db.execute_batch("PRAGMA foreign_keys = ON; PRAGMA secure_delete = ON")?;
-    db.execute("DELETE FROM chats WHERE id IN (SELECT value FROM json_each(?))", [json!(chats).to_string()])?;
+    db.execute(
+        &format!("DELETE FROM {table} WHERE id IN (SELECT value FROM json_each(?))"),
+        [json!(ids).to_string()],
+    )?;
     // In one that has been used, the change would wait in the write-ahead log, and the text stay in the file.
     Ok(db.execute_batch("PRAGMA wal_checkpoint(TRUNCATE)")?)
 }

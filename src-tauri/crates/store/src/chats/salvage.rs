@@ -10,8 +10,8 @@ const MESSAGE_COLUMNS: &str =
     "id, chat, parent, role, created_at, model, preset, finish_reason, usage, failure, text, reasoning";
 const LARGEST_GAP: i64 = 1 << 40;
 
-/// Where the damaged file always wins, as nothing tells which side is newer.
-const ADDITIONS: [(&str, &str); 4] = [
+/// Where the damaged file always wins, as nothing tells which side is newer. One of format 2 lacks the last five.
+const ADDITIONS: [(&str, &str); 9] = [
     (
         "id, is_pinned, system_prompt FROM chats",
         "UPDATE chats SET is_pinned = ?2, system_prompt = ?3 WHERE id = ?1",
@@ -22,11 +22,25 @@ const ADDITIONS: [(&str, &str); 4] = [
     ),
     (
         "id, chat, message, name, preview, content FROM attachments",
-        "INSERT OR REPLACE INTO attachments VALUES (?, ?, ?, ?, ?, ?)",
+        "INSERT OR REPLACE INTO attachments (id, chat, message, name, preview, content) VALUES (?, ?, ?, ?, ?, ?)",
     ),
     (
         "id, text, system_prompt FROM (SELECT id + 1 AS id, text, system_prompt FROM drafts)",
-        "INSERT OR REPLACE INTO drafts VALUES (? - 1, ?, ?)",
+        "INSERT OR REPLACE INTO drafts (id, text, system_prompt) VALUES (? - 1, ?, ?)",
+    ),
+    (
+        "id, name, preset, instructions, paths FROM projects",
+        "INSERT OR REPLACE INTO projects VALUES (?, ?, ?, ?, ?)",
+    ),
+    ("id, project FROM chats", "UPDATE chats SET project = ?2 WHERE id = ?1"),
+    (
+        "id, project FROM (SELECT id + 1 AS id, project FROM drafts)",
+        "UPDATE drafts SET project = ?2 WHERE id = ?1 - 1",
+    ),
+    ("id, index_key FROM attachments", "UPDATE attachments SET index_key = ?2 WHERE id = ?1"),
+    (
+        "id, summary, sources, reads_all FROM messages",
+        "UPDATE messages SET summary = ?2, sources = coalesce(?3, sources), reads_all = ?4 WHERE id = ?1",
     ),
 ];
 
@@ -36,6 +50,8 @@ const MEND: &str = "
         SELECT chat, 'Recovered chat', max(created_at) FROM messages
         WHERE chat NOT IN (SELECT id FROM chats) GROUP BY chat;
     DELETE FROM chats WHERE id NOT IN (SELECT chat FROM messages);
+    UPDATE chats SET project = NULL WHERE project NOT IN (SELECT id FROM projects);
+    UPDATE drafts SET project = NULL WHERE project NOT IN (SELECT id FROM projects);
     DELETE FROM attachments WHERE chat NOT IN (SELECT id FROM chats) OR message NOT IN (SELECT id FROM messages);
     UPDATE messages SET parent = (
         SELECT max(id) FROM messages AS earlier WHERE earlier.chat = messages.chat AND earlier.id < messages.id

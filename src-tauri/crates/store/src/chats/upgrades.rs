@@ -160,7 +160,6 @@ fn install(draft: &Home, target: &Path) -> Result<()> {
     Ok(())
 }
 
-/// No release has an older format yet, so a build for these tests has one migration more.
 #[cfg(test)]
 mod tests {
     use tempfile::TempDir;

@@ -125,7 +125,7 @@ impl Reader {
     }
 
     fn set(&mut self, spec: &Spec, item: &toml_edit::Item, literal: &str) -> std::result::Result<(), String> {
-        if matches!(spec.kind, Kind::File { .. }) && has_accidental_escape(literal) {
+        if spec.names_files() && has_accidental_escape(literal) {
             return Err(format!("{} has a backslash that TOML reads as an escape. {PATH_ADVICE}", spec.key));
         }
         let value = item.as_value().and_then(from_toml);
@@ -160,12 +160,12 @@ impl Reader {
             None => format!("{name} has a value that is not TOML: {given}."),
             Some(spec) => {
                 let advice = match spec.kind {
-                    Kind::File { .. } if right.contains('\\') => PATH_ADVICE,
+                    _ if spec.names_files() && right.contains('\\') => PATH_ADVICE,
                     Kind::Flag => "Write it in lower case.",
                     Kind::Integer { .. } | Kind::Number { .. } => {
                         "A number has no commas, and a word goes in quotes."
                     }
-                    Kind::List => r#"Write it as in ["one", "two"]."#,
+                    Kind::List | Kind::Files { .. } => r#"Write it as in ["one", "two"]."#,
                     _ => "Text goes between a pair of quotes.",
                 };
                 format!("{name} must be {}, and {given} cannot be read. {advice}", spec.expectation())
@@ -196,7 +196,7 @@ fn from_toml(value: &toml_edit::Value) -> Option<Value> {
 
 /// `"C:\temp\new.gguf"` and `"D:\x64.gguf"` are good TOML, for paths that nobody meant.
 fn has_accidental_escape(literal: &str) -> bool {
-    literal.starts_with('"')
+    literal.trim_start_matches(['[', ' ', '\n', '\r']).starts_with('"')
         && literal.replace(r"\\", "").split('\\').skip(1).any(|rest| !rest.starts_with(['"', 'u', 'U']))
 }
 

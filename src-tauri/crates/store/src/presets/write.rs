@@ -80,6 +80,11 @@ fn to_toml(spec: &Spec, value: &Value) -> toml_edit::Value {
             escaped(path)
         }
         Value::Text(text) => text.into(),
+        Value::List(paths) if spec.names_files() => {
+            let path =
+                |path: &String| if path.contains(char::is_control) { escaped(path) } else { path.into() };
+            paths.iter().map(path).collect()
+        }
         // A JSON string is a one-line TOML string, which keeps a list such as ["\n", ":"] on one line.
         Value::List(items) => items
             .iter()

@@ -12,7 +12,7 @@
 </script>
 
 <ul class={{ draft: isDraft }} aria-label="Attached files">
-  {#each files as { id, name, preview } (id)}
+  {#each files as { id, name, preview, index_key } (id)}
     <li class="row" data-testid="attachment">
       {#if preview === null}<FileText class="muted" />{:else}<img
           src="data:image/png;base64,{preview}"
@@ -20,7 +20,8 @@
         />{/if}
       <div>
         <p class="truncate" title={name}>{name}</p>
-        {#if isDraft}<AttachmentCost {id} isImage={preview !== null} />{/if}
+        {#if isDraft}<AttachmentCost {id} isImage={preview !== null} isLong={index_key !== null} />
+        {:else if index_key !== null}<p class="muted">Too long to read at once</p>{/if}
       </div>
       {#if isDraft}<IconButton
           small

@@ -8,7 +8,7 @@ use std::time::{Duration, Instant};
 
 use plimsoll_core::{Code, Failure, Result};
 use plimsoll_library::hub::Order;
-use plimsoll_library::{Progress, STARTER, Stage};
+use plimsoll_library::{Progress, Stage};
 use plimsoll_releases::PackKind;
 use plimsoll_runtime::{Awake, Installation};
 use plimsoll_store::{LibraryRecord, Record};
@@ -28,6 +28,7 @@ const PROGRESS_INTERVAL: Duration = Duration::from_millis(500);
 pub enum Arrival {
     Files,
     Starter(PathBuf),
+    Embedder,
     Pack(PackKind),
 }
 
@@ -64,10 +65,10 @@ impl Item {
                 order.total_bytes(),
                 order.newer_folder(folder),
             ),
-            Goods::Starter { folder } => (
-                folder.join(STARTER.file_name),
-                STARTER.name.into(),
-                STARTER.progress_in(&STARTER.work_folder(folder)).1,
+            Goods::Starter { starter, folder } => (
+                folder.join(starter.file_name),
+                starter.name.into(),
+                starter.progress_in(&starter.work_folder(folder)).1,
                 None,
             ),
             Goods::Pack { kind, asset } => {
@@ -78,7 +79,7 @@ impl Item {
             path,
             name,
             pack: if let Goods::Pack { kind, .. } = &goods { Some(kind.name) } else { None },
-            is_starter: matches!(goods, Goods::Starter { .. }),
+            is_starter: goods.is_to_be_opened(),
             status: if is_paused { DownloadStatus::Paused } else { DownloadStatus::Waiting },
             is_converting: false,
             done_bytes: goods.done_bytes(),
@@ -131,6 +132,13 @@ impl Queue {
     pub fn add_starter(&mut self) -> Result<()> {
         self.add(Wanted::Starter { starter_folder: Library::open(&self.installation.home)?.starter_folder() })
             .map(drop)
+    }
+
+    pub fn add_embedder(&mut self) -> Result<()> {
+        self.add(Wanted::Embedder {
+            embedder_folder: Library::open(&self.installation.home)?.models_folder(),
+        })
+        .map(drop)
     }
 
     pub fn add_pack(&mut self, name: &str) -> Result<()> {
@@ -219,7 +227,7 @@ impl Queue {
         match (self.find(&path), &outcome) {
             (None, _) => goods.discard(&self.awaited()),
             // The starter is opened, and a pack is shown among the backends from now on.
-            (Some(_), Ok(Arrival::Starter(_) | Arrival::Pack(_))) => {
+            (Some(_), Ok(Arrival::Starter(_) | Arrival::Embedder | Arrival::Pack(_))) => {
                 self.items.retain(|other| other.shown.path != path)
             }
             (Some(Item { shown, .. }), outcome) => {
@@ -310,9 +318,11 @@ impl Transfer {
             Goods::Model { order, folder } => {
                 Library::open(home)?.download(order, folder, cancel, show).map(|_| Arrival::Files)
             }
-            Goods::Starter { folder } => Library::open(home)?
-                .get_starter(folder, cancel, show)
-                .map(|model| Arrival::Starter(model.path)),
+            goods @ Goods::Starter { starter, folder } => {
+                Library::open(home)?.get_starter(starter, folder, cancel, show).map(|model| {
+                    if goods.is_to_be_opened() { Arrival::Starter(model.path) } else { Arrival::Embedder }
+                })
+            }
             Goods::Pack { kind, .. } => {
                 self.installation.packs().download(*kind, cancel, show).map(|()| Arrival::Pack(*kind))
             }
@@ -335,15 +345,17 @@ impl Transfer {
         *last = retry.is_none().then(|| (Instant::now(), done_bytes));
         let (path, cancel) = (self.item.shown.path.clone(), self.cancel.clone());
         self.queue.tell(move |queue| {
-            if let Some(Item { shown, .. }) = queue.find(&path).filter(|_| !cancel.is_cancelled()) {
+            if let Some(Item { shown, goods }) = queue.find(&path).filter(|_| !cancel.is_cancelled()) {
                 // Evened out, so that the time left does not jump about.
                 let evened = speed
                     .map(|now| shown.bytes_per_second.map_or(now, |before| 0.7 * before as f64 + 0.3 * now));
                 (shown.bytes_per_second, shown.retry, shown.is_converting) =
                     (evened.map(|speed| speed as u64), retry, is_converting);
                 // The starter may turn to a source of another size.
-                (shown.done_bytes, shown.total_bytes) =
-                    (done_bytes, if shown.is_starter { total_bytes } else { shown.total_bytes });
+                (shown.done_bytes, shown.total_bytes) = (
+                    done_bytes,
+                    if matches!(goods, Goods::Starter { .. }) { total_bytes } else { shown.total_bytes },
+                );
                 queue.publish();
             }
         });

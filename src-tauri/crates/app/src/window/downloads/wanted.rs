@@ -1,10 +1,10 @@
-//! What a download in the queue is for: a model, the starter or a backend pack.
+//! What a download in the queue is for: a model, a starter or a backend pack.
 
 use std::path::PathBuf;
 
 use plimsoll_core::Result;
-use plimsoll_library::STARTER;
 use plimsoll_library::hub::{Asset, Order};
+use plimsoll_library::{EMBEDDER, STARTER, Starter};
 use plimsoll_releases::{PackKind, Packs};
 use serde::{Deserialize, Serialize};
 
@@ -14,13 +14,14 @@ use serde::{Deserialize, Serialize};
 pub(super) enum Wanted {
     Model { order: Order, folder: PathBuf },
     Starter { starter_folder: PathBuf },
+    Embedder { embedder_folder: PathBuf },
     Pack { pack: String },
 }
 
 #[derive(Debug, Clone)]
 pub(super) enum Goods {
     Model { order: Order, folder: PathBuf },
-    Starter { folder: PathBuf },
+    Starter { starter: &'static Starter, folder: PathBuf },
     Pack { kind: PackKind, asset: Asset },
 }
 
@@ -28,7 +29,10 @@ impl Goods {
     pub fn of(wanted: Wanted, packs: &Packs) -> Result<Self> {
         Ok(match wanted {
             Wanted::Model { order, folder } => Self::Model { order, folder },
-            Wanted::Starter { starter_folder } => Self::Starter { folder: starter_folder },
+            Wanted::Starter { starter_folder } => Self::Starter { starter: &STARTER, folder: starter_folder },
+            Wanted::Embedder { embedder_folder } => {
+                Self::Starter { starter: &EMBEDDER, folder: embedder_folder }
+            }
             Wanted::Pack { pack } => {
                 let kind = PackKind::named(&pack)?;
                 Self::Pack { kind, asset: packs.asset(kind)? }
@@ -39,7 +43,10 @@ impl Goods {
     pub fn wanted(&self) -> Wanted {
         match self.clone() {
             Self::Model { order, folder } => Wanted::Model { order, folder },
-            Self::Starter { folder } => Wanted::Starter { starter_folder: folder },
+            Self::Starter { folder, .. } if self.is_to_be_opened() => {
+                Wanted::Starter { starter_folder: folder }
+            }
+            Self::Starter { folder, .. } => Wanted::Embedder { embedder_folder: folder },
             Self::Pack { kind, .. } => Wanted::Pack { pack: kind.name.into() },
         }
     }
@@ -52,20 +59,26 @@ impl Goods {
                 (folder, &order.repository, first(order)) == (their_folder, &theirs.repository, first(theirs))
             }
             (Self::Pack { kind, .. }, Self::Pack { kind: theirs, .. }) => kind == theirs,
-            (Self::Starter { .. }, Self::Starter { .. }) => true,
+            (Self::Starter { starter, .. }, Self::Starter { starter: theirs, .. }) => {
+                starter.name == theirs.name
+            }
             _ => false,
         }
     }
 
+    pub fn is_to_be_opened(&self) -> bool {
+        matches!(self, Self::Starter { starter, .. } if starter.name == STARTER.name)
+    }
+
     pub fn models_folder(&self) -> Option<&PathBuf> {
-        if let Self::Model { folder, .. } | Self::Starter { folder } = self { Some(folder) } else { None }
+        if let Self::Model { folder, .. } | Self::Starter { folder, .. } = self { Some(folder) } else { None }
     }
 
     pub fn done_bytes(&self) -> u64 {
         match self {
             Self::Model { order, folder } => order.done_bytes(folder),
-            Self::Starter { folder } => {
-                let (bytes, total_bytes) = STARTER.progress_in(&STARTER.work_folder(folder));
+            Self::Starter { starter, folder } => {
+                let (bytes, total_bytes) = starter.progress_in(&starter.work_folder(folder));
                 bytes.min(total_bytes)
             }
             Self::Pack { asset, .. } => asset.done_bytes(),
@@ -82,7 +95,7 @@ impl Goods {
     pub fn discard(&self, spared: &[PathBuf]) {
         match self {
             Self::Model { order, folder } => order.discard(folder, spared),
-            Self::Starter { folder } => STARTER.discard(folder),
+            Self::Starter { starter, folder } => starter.discard(folder),
             Self::Pack { asset, .. } => asset.discard(),
         }
     }

@@ -9,7 +9,7 @@ mod tests;
 use std::path::Path;
 use std::sync::Arc;
 
-use plimsoll_core::settings::Kind;
+use plimsoll_core::settings::{Kind, adapters};
 use plimsoll_core::{Result, Settings, keys};
 use plimsoll_library::catalogue::Listing;
 use plimsoll_library::is_same_file;
@@ -64,7 +64,7 @@ impl From<Settings> for Content {
 
 /// The sampling of `form`, and all else from `other`.
 pub fn with_load_settings(form: &Settings, other: &Settings) -> Settings {
-    form.for_replying().merged(&other.for_loading())
+    adapters::with_only(&form.for_replying().merged(&other.for_loading()), &adapters::files(other))
 }
 
 impl Form {

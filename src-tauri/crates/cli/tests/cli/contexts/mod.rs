@@ -164,7 +164,8 @@ fn a_full_context_is_refused_with_a_choice_and_then_keeps_its_cut_for_several_tu
     let chat = write_chat(&cli, "full", 1, 28, 40);
     let refusal = reply(&cli, TinyHybrid, &["ctx-size=1024"], "full");
     let fixes: Vec<_> = refusal["error"]["fixes"].as_array().unwrap().iter().map(|fix| &fix["set"]).collect();
-    assert_eq!(fixes, [&json!({"ctx-size": 2048}), &json!({"context-overflow": "drop-oldest"})]);
+    let overflow = |word| json!({"context-overflow": word});
+    assert_eq!(fixes, [&json!({"ctx-size": 2048}), &overflow("summarize"), &overflow("drop-oldest")]);
 
     write_chat(&cli, "fuller", 1, 30, 40);
     let settings = [&SAVING[..], &["ctx-size=1024", "context-overflow=drop-oldest"]].concat();

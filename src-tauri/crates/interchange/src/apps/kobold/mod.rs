@@ -95,10 +95,20 @@ fn read_argument(draft: &mut Draft, input: &str, key: &str, value: &Node, has_dr
         (_, "") => draft.ignore(input.trim_end_matches([':', ' ']), "It is not set."),
         ("onready", _) => draft.ignore(input, "It is a shell command. Nothing that is imported is run."),
         ("config", _) => draft.ignore(input, "Import that file by itself."),
-        ("lora", _) => draft.ignore(
-            input,
-            "Plimsoll loads no adapters, so the model will answer as it does without this one.",
-        ),
+        // A second file was the base model.
+        ("lora", _) => {
+            draft.add_files(input, "lora", vec![value.items().first().unwrap_or(value).to_string()])
+        }
+        ("loramult", _) => match &draft.settings().get(&plimsoll_core::keys::LORA)[..] {
+            [file] => {
+                _ = draft.set(
+                    input,
+                    "lora-scaled",
+                    plimsoll_core::Value::List(vec![format!("{file}:{text}")]),
+                )
+            }
+            _ => draft.ignore(input, "No adapter comes before it."),
+        },
         ("noshift" | "smartcontext", "true") => {
             draft.ignore(input, "Choose what happens to a full context in the setting context-overflow.")
         }
