@@ -4,6 +4,7 @@ import { cpus } from 'node:os';
 import { apiCrowd, apiSpeed } from './bench/api.js';
 import { chats } from './bench/chats.js';
 import { budgets, firstToken, reuseWithoutRewinding } from './bench/contexts.js';
+import { indexingSpeed, recall } from './bench/documents.js';
 import { footprint, startUp } from './bench/footprint.js';
 import { firstRequest } from './bench/check.js';
 import { underSchema } from './bench/schema.js';
@@ -26,6 +27,8 @@ const BENCHMARKS = {
   'start-up': startUp,
   library,
   chats,
+  'documents-indexing': indexingSpeed,
+  'documents-recall': recall,
   'api-speed': apiSpeed,
   'api-crowd': apiCrowd,
   'parallel-together': together,
