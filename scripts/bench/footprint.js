@@ -112,6 +112,6 @@ export async function startUp() {
     peer: timeOf(built('examples/empty_window'), '#empty'),
   });
   return [
-    { name: 'Start-up until usable, against an empty Tauri window', unit: 'ms', ...times, atMost: 1.5 },
+    { name: 'Start-up until usable, against an empty Tauri window', unit: 'ms', ...times, atMost: 1.3 },
   ];
 }

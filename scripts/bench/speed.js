@@ -116,14 +116,14 @@ export async function windowSpeed() {
         unit: 'tok/s',
         ours: inChat,
         peer,
-        atLeast: 0.9,
+        atLeast: 0.97,
       },
       {
         name: 'Window, charts running, against the command line',
         unit: 'tok/s',
         ours: onDashboard,
         peer,
-        atLeast: 0.9,
+        atLeast: 0.97,
       },
     ];
   } finally {

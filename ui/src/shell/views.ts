@@ -9,6 +9,7 @@ import ScrollText from '@lucide/svelte/icons/scroll-text';
 import Settings from '@lucide/svelte/icons/settings';
 import Timer from '@lucide/svelte/icons/timer';
 import Wrench from '@lucide/svelte/icons/wrench';
+import type { Component } from 'svelte';
 
 export const VIEWS = [
   { view: 'chat', label: 'Chat', icon: MessageSquare },
@@ -23,3 +24,15 @@ export const VIEWS = [
 ] as const;
 
 export type View = (typeof VIEWS)[number]['view'];
+
+/** The window starts in the chat, and starts sooner for not reading the code of the other views. */
+export const LAZY_VIEWS: Record<Exclude<View, 'chat'>, () => Promise<{ default: Component }>> = {
+  models: () => import('../features/models/ModelsView.svelte'),
+  plan: () => import('../features/plan/PlanView.svelte'),
+  dashboard: () => import('../features/dashboard/Dashboard.svelte'),
+  tune: () => import('../features/tune/TuneView.svelte'),
+  tools: () => import('../features/tools/ToolsView.svelte'),
+  api: () => import('../features/api/ApiView.svelte'),
+  log: () => import('../features/log/LogView.svelte'),
+  preferences: () => import('../features/preferences/PreferencesView.svelte'),
+};
