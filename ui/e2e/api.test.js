@@ -122,7 +122,7 @@ test('what the view shows is in force, however it was entered', async (t) => {
   await window.waitFor(byId('toast'), 'no spaces');
   assert.deepEqual([await status(), await isOn()], [undefined, false]);
 
-  await window.click('button', 'Make one');
+  await window.click('button', 'Generate a key');
   await window.click('#api-on');
   const made = { 'x-api-key': await shown('#api-key') };
   assert.deepEqual([await status(), await status(made)], [401, 200]);

@@ -62,7 +62,7 @@ test('a sound model is verified', async (t) => {
 test('a model that can recall nothing is inconclusive, which is no failure', async (t) => {
   const { window } = await open(t, { args: [fixture('tiny-llama')] });
   assert.equal(await waitUntilChecked(window), 'inconclusive');
-  await window.click(CHECK, 'Inconclusive');
+  await window.click(CHECK, 'No fault found');
   await window.waitFor(`${step('inconclusive')}[data-step=recall]`);
   assert.deepEqual(await window.texts(byId('failure')), []);
 });

@@ -114,3 +114,30 @@ test('each quantization keeps the projector that it came with, in the window and
   await until('the row to go', async () => (await window.texts(QUEUED)).length === 0);
   assert.ok(existsSync(path.join(folder, 'version-2/tiny-Q8_0.gguf')));
 });
+
+test('a failed search, a mistyped name and a failed download each say what they are, also after a restart', async (t) => {
+  const hub = await startHub(t, { 'tiny-Q8_0.gguf': readFileSync(fixture('tiny-llama')) });
+  const { window, home } = await openDownloads(t, hub);
+  const search = (text) => window.type('[aria-label="Search Hugging Face"]', `${text}${ENTER}`);
+  hub.searchFaults.push([501]);
+  await search('tiny');
+  await window.waitFor(`${byId('failure')} h3`, 'The search failed');
+
+  hub.listingFaults.push([401]);
+  await search('maker/tyni');
+  await window.waitFor(byId('failure'), 'Check its spelling');
+  assert.deepEqual(await window.texts(`${byId('failure')} h3`), ['The repository could not be opened']);
+
+  hub.faults.push([501]);
+  await search(REPOSITORY);
+  await download(window, 'tiny-Q8_0');
+  await window.waitFor(byId('variant'), 'Failed');
+  await window.close();
+  const { window: again } = await open(t, {
+    home,
+    env: { HF_ENDPOINT: hub.endpoint, HOME: scratchFolder() },
+  });
+  await again.waitFor(`${QUEUED}[data-status=failed]`, 'the server answered 501');
+  await again.click(`${QUEUED} button`, 'Try again');
+  await again.waitFor(`${QUEUED}[data-status=done]`);
+});

@@ -56,7 +56,7 @@ test('the engine is killed in mid-reply, and its card continues the same reply',
 
   await window.waitFor(failure('engine-crashed'), 'SIGKILL');
   assert.equal((await window.texts(byId('failure'))).length, 1);
-  await window.click(`${byId('failure')} button`, 'Evidence');
+  await window.click(`${byId('failure')} button`, 'Technical details');
   assert.notEqual((await window.texts(byId('evidence')))[0] ?? '', '');
   assert.ok((await lastReply(window)).startsWith(start));
 

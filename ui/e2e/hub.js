@@ -8,11 +8,12 @@ export const REPOSITORY = 'maker/tiny-GGUF';
 
 /**
  * `files` are buffers by name. Each entry of `hub.faults` spoils one download: `drop` and `stall` send a
- * third of the file, and `[status, headers]` is sent in its place. `hub.listingFaults` are sent in place of
- * listings. With a `token`, the files are gated. A change to `files` is a change to the repository.
+ * third of the file, and `[status, headers]` is sent in its place. `hub.listingFaults` and `hub.searchFaults`
+ * are sent in place of listings and of results.
+ * With a `token`, the files are gated. A change to `files` is a change to the repository.
  */
 export async function startHub(t, files, token) {
-  const hub = { faults: [], listingFaults: [], downloadsFrom: [] };
+  const hub = { faults: [], listingFaults: [], searchFaults: [], downloadsFrom: [] };
   const tree = () =>
     Object.entries(files).map(([path, bytes]) => ({
       type: 'file',
@@ -23,7 +24,10 @@ export async function startHub(t, files, token) {
   const server = createServer(({ url, headers }, response) => {
     const json = (body) =>
       response.writeHead(200, { 'content-type': 'application/json' }).end(JSON.stringify(body));
-    if (url.startsWith('/api/models?')) return json([{ id: REPOSITORY, downloads: 1234, likes: 5 }]);
+    if (url.startsWith('/api/models?'))
+      return hub.searchFaults.length > 0
+        ? response.writeHead(...hub.searchFaults.shift()).end()
+        : json([{ id: REPOSITORY, downloads: 1234, likes: 5 }]);
     if (url.includes('/revision/'))
       return hub.listingFaults.length > 0
         ? response.writeHead(...hub.listingFaults.shift()).end()

@@ -7,7 +7,7 @@ import { ENTER } from './driver.js';
 import { open } from './harness.js';
 import { REPOSITORY, startHub } from './hub.js';
 import { until } from './processes.js';
-import { ask, byId, lastReplyStats, waitUntilReady } from './steps.js';
+import { ask, byId, command, lastReplyStats, paste, pasteCommand, waitUntilReady } from './steps.js';
 
 const row = (name) => `${byId('library-model')}[data-name="${name}"]`;
 
@@ -17,7 +17,7 @@ test('a pasted command shows its plan, is saved, chats, and stays with its model
   cpSync(fixture('tiny-llama'), path.join(models, 'first.gguf'));
   cpSync(fixture('tiny-hybrid-mtp'), path.join(models, 'second.gguf'));
   const { window, home } = await open(t, { env: { HOME: user } });
-  await window.waitFor(`${row('first')} ${byId('fit')}`, 'Fits, with');
+  await window.waitFor(`${row('first')} ${byId('fit')}`, 'Fits in memory');
 
   await window.click(byId('welcome-import'));
   await window.type(
@@ -83,8 +83,8 @@ test('a gated model is planned from its header, and downloads through a dropped 
   await window.click(`${byId('hub-hit')} button`);
   await window.type(`${byId('failure')}[data-code=token-needed] input`, `hf_test${ENTER}`);
   const variant = `${byId('variant')}[data-name=tiny-Q8_0]`;
-  await window.waitFor(`${byId('variant')}[data-name=tiny-F32]`, 'Fits, with');
-  await window.waitFor(variant, 'Fits, with');
+  await window.waitFor(`${byId('variant')}[data-name=tiny-F32]`, 'Fits in memory');
+  await window.waitFor(variant, 'Fits in memory');
   const planned = await window.texts(`${variant} ${byId('fit')}`);
   assert.deepEqual(hub.downloadsFrom, []);
 
@@ -111,10 +111,67 @@ test('a gated model is planned from its header, and downloads through a dropped 
 
   await again.click(byId('engine-action'), 'Unload');
   await again.click('nav button', 'Models');
-  await again.waitFor(row('tiny-Q8_0'), 'Fits, with');
+  await again.waitFor(row('tiny-Q8_0'), 'Fits in memory');
   assert.deepEqual(await again.texts(`${row('tiny-Q8_0')} ${byId('fit')}`), planned);
   await again.click('[aria-label="Delete tiny-Q8_0"]');
   await again.click(byId('confirm'));
   await again.waitFor(byId('library-count'), '0 models.');
   assert.deepEqual(readdirSync(path.dirname(file)), []);
+});
+
+test('two files of one name can be told apart in the window, and the API reaches both', async (t) => {
+  const home = scratchFolder();
+  cpSync(fixture('tiny-llama'), path.join(home, 'models/new/twin.gguf'));
+  cpSync(fixture('tiny-swa'), path.join(home, 'models/old/twin.gguf'));
+  const { window } = await open(t, { home, env: { HOME: scratchFolder() } });
+  await window.click('nav button', 'Models');
+  await window.click(`${row('old/twin')} [aria-expanded=false]`);
+  await window.waitFor(byId('model-details'), 'models/old/twin.gguf');
+  await window.click('[aria-label="Load old/twin"]');
+  await waitUntilReady(window);
+  await window.waitFor(byId('model-menu'), 'old/twin');
+
+  await command(window, 'set_api', { settings: { is_on: true, port: 0 } });
+  await window.click('nav [aria-label=API]');
+  const url = await until('the API', () => window.attribute('#api-on', 'data-url'));
+  const texts = new Set();
+  for (const model of ['twin', 'old/twin']) {
+    const body = JSON.stringify({ model, prompt: 'Hello', max_tokens: 12, temperature: 0 });
+    const answer = await (await fetch(`${url}/v1/completions`, { method: 'POST', body })).json();
+    assert.equal(answer.model, model);
+    texts.add(answer.choices[0].text);
+  }
+  assert.equal(texts.size, 2);
+});
+
+test('an import keeps a typed name, marks a missing file, and downloads nothing under a refused name', async (t) => {
+  const hub = await startHub(t, { 'tiny-Q8_0.gguf': readFileSync(fixture('tiny-llama')) });
+  const { window } = await open(t, { env: { HF_ENDPOINT: hub.endpoint, HOME: scratchFolder() } });
+  await pasteCommand(window, 'llama-server -m /gone/lost.gguf');
+  assert.match((await window.texts(byId('import-note'))).join('|'), /^Not found[^|]*$/);
+
+  const name = 'n'.repeat(61);
+  await window.type('dialog label input', name);
+  await window.type('dialog textarea', 'llama-server');
+  await paste(window, 'dialog textarea', ` -hf ${REPOSITORY}`);
+  await window.click(byId('confirm'), 'Save and download');
+  await window.waitFor('dialog [role=alert]', 'this has 61');
+  assert.deepEqual(await window.texts(byId('queued')), []);
+
+  await window.type('dialog label input', 'Mine');
+  await window.click(byId('confirm'), 'Save and download');
+  await window.waitFor(`${byId('queued')}[data-status=done]`);
+});
+
+test('a model whose last load never finished is not loaded at the next start, and the window says why', async (t) => {
+  const home = scratchFolder();
+  const { window } = await open(t, { home, args: [fixture('smol-360m')] });
+  await waitUntilReady(window);
+  process.kill(window.pidOf('plimsoll-desktop'), 'SIGKILL');
+  await window.close();
+  const { window: again } = await open(t, { home });
+  await again.waitFor(byId('held-back'), 'smollm2-360m-instruct-q8_0 was not loaded this time');
+  await again.click(byId('engine-action'), 'Load');
+  await waitUntilReady(again);
+  assert.deepEqual(await again.texts(byId('held-back')), []);
 });

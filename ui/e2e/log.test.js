@@ -61,7 +61,7 @@ test('a pasted log is explained in a small window that has no model', async (t) 
   await window.waitFor(`${byId('failure')}[data-code=mtp-missing]`);
   await window.waitFor(byId('settings-to-try'), 'spec-type=auto');
   assert.deepEqual(await window.texts(byId('fix')), []);
-  await window.click(`${byId('failure')} button`, 'Evidence');
+  await window.click(`${byId('failure')} button`, 'Technical details');
   await window.waitFor(byId('evidence'), '<img src=x>');
 
   await explain(window, 'main: model loaded\nsrv update_slots: all slots are idle');

@@ -39,6 +39,7 @@ export async function tour(t, { env, size }, look) {
   const model = path.join(folder, 'tiny-llama.gguf');
   copyFileSync(fixture('tiny-llama'), model);
   writeFileSync(path.join(folder, 'notes.txt'), 'Spring tides follow the full moon.');
+  writeFileSync(path.join(folder, 'log.txt'), 'the tide rose and fell again.\n\n'.repeat(200));
   const hub = await startHub(t, { 'tiny-Q8_0.gguf': readFileSync(model) });
   hub.faults.push('stall');
   const { window } = await open(t, { size, env: { ...env, HF_ENDPOINT: hub.endpoint, HOME: folder } });
@@ -115,6 +116,7 @@ export async function tour(t, { env, size }, look) {
   await view('Dashboard');
   await stop('Dashboard', `${byId('chart')} svg`);
   await view('Models');
+  await window.click(`${byId('library-model')} [aria-expanded]`);
   await stop('Models', byId('fit'), 'Fits');
   await window.click('[role=tab]', 'Folders');
   await stop('folders', 'button', 'Add a folder');
@@ -204,6 +206,23 @@ export async function tour(t, { env, size }, look) {
   await view('Chat');
   await sendMessage(window, 'word '.repeat(250));
   await stop('a full context', `${byId('failure')}[data-code=context-full]`);
+
+  await window.click('[aria-label="New chat"]');
+  await window.waitFor('h1', 'New chat');
+  await command(window, 'attach_file', { path: path.join(folder, 'log.txt') });
+  await stop('a long file', byId('searched'));
+  await window.click(byId('read-all'));
+  await dialog('read all of it', byId('reading-estimate'));
+  await ask(window, 'tide');
+  await stop('sources', byId('source'));
+  await window.click(byId('source'));
+  await stop('a passage', byId('passage'));
+  await window.click('dialog button', 'Close');
+  await window.click('[aria-label="New project"]');
+  await window.type(byId('project-name'), 'Harbour');
+  await stop('new project', 'dialog');
+  await confirmDialog(window);
+  await stop('project', byId('project-page'));
 
   await view('Tune');
   await window.click(byId('start-tune'));

@@ -129,7 +129,7 @@ used_bytes: number | null,
 /**
  * How far the device can safely be loaded.
  */
-load_line_bytes: number | null,
+safe_limit_bytes: number | null,
 /**
  * This and the next six are the chat's model's.
  */

@@ -15,6 +15,8 @@
 
   interface Props {
     failure: Failure;
+    /** In place of its code's, where the place knows better what was being done. */
+    title?: string;
     /** In place of the failure's own, when only some of them still apply. */
     fixes?: Fix[];
     retry?: Retry;
@@ -23,7 +25,15 @@
     ondismiss?: () => unknown;
   }
 
-  const { failure, fixes = failure.fixes, retry, canReload = false, otherWays, ondismiss }: Props = $props();
+  const {
+    failure,
+    title,
+    fixes = failure.fixes,
+    retry,
+    canReload = false,
+    otherWays,
+    ondismiss,
+  }: Props = $props();
   const evidence = $derived(failure.evidence.join('\n'));
   const phase = $derived(phaseRemark(failure));
   const offered = $derived(canReload ? withRestart(fixes) : fixes);
@@ -33,7 +43,7 @@
   <TriangleAlert />
   <div class="body">
     <div class="row">
-      <h3 class="grow">{FAILURE_TITLES[failure.code]}</h3>
+      <h3 class="grow">{title ?? FAILURE_TITLES[failure.code]}</h3>
       <CopyReport {failure} />
       {#if ondismiss}<IconButton small icon={X} label="Dismiss" onclick={ondismiss} />{/if}
     </div>
@@ -46,7 +56,7 @@
         hasCosts={failure.code === 'context-full'}
       />{/if}
     {#if evidence}
-      <Fold title="Evidence">
+      <Fold title="Technical details">
         <pre class="selectable" data-testid="evidence">{evidence}</pre>
       </Fold>
     {/if}

@@ -5,33 +5,27 @@
   import type { Event, Failure } from '../bridge/types';
   import FailureCard from '../components/FailureCard.svelte';
   import Toasts from '../components/Toasts.svelte';
-  import ApiView from '../features/api/ApiView.svelte';
   import RaceNotice from '../features/backends/RaceNotice.svelte';
   import { attachDropped } from '../features/chat/attachments/attach';
   import ChatList from '../features/chat/ChatList.svelte';
   import ChatView from '../features/chat/ChatView.svelte';
-  import Dashboard from '../features/dashboard/Dashboard.svelte';
-  import LogView from '../features/log/LogView.svelte';
-  import ModelsView from '../features/models/ModelsView.svelte';
+  import HeldBackNotice from '../features/models/HeldBackNotice.svelte';
   import Welcome from '../features/models/Welcome.svelte';
-  import PlanView from '../features/plan/PlanView.svelte';
   import Warnings from '../features/plan/Warnings.svelte';
-  import PreferencesView from '../features/preferences/PreferencesView.svelte';
   import UpdateNotice from '../features/preferences/UpdateNotice.svelte';
   import PresetDialog from '../features/presets/PresetDialog.svelte';
   import ReplacedNotice from '../features/settings/ReplacedNotice.svelte';
   import SettingsPanel from '../features/settings/SettingsPanel.svelte';
   import Shortcuts from '../features/shortcuts/Shortcuts.svelte';
-  import ToolsView from '../features/tools/ToolsView.svelte';
   import ExportDialog from '../features/transfer/ExportDialog.svelte';
   import ImportDialog from '../features/transfer/ImportDialog.svelte';
   import { transfer } from '../features/transfer/transfer.svelte';
   import TuneNotice from '../features/tune/TuneNotice.svelte';
-  import TuneView from '../features/tune/TuneView.svelte';
   import Alerts from './Alerts.svelte';
   import Header from './Header.svelte';
   import { layout } from './layout.svelte';
   import Rail from './Rail.svelte';
+  import { LAZY_VIEWS } from './views';
 
   let connectionFailure = $state<Failure>();
   subscribe(receive).catch((error: unknown) => (connectionFailure = asFailure(error)));
@@ -61,26 +55,13 @@
       <main hidden={!layout.showsView}>
         {#if app.isTuning && layout.view !== 'tune'}<TuneNotice />{/if}
         <ReplacedNotice />
+        <HeldBackNotice />
         <RaceNotice />
         <UpdateNotice />
         <Warnings />
         <Alerts />
-        {#if layout.view === 'models'}
-          <ModelsView />
-        {:else if layout.view === 'plan'}
-          <PlanView />
-        {:else if layout.view === 'dashboard'}
-          <Dashboard />
-        {:else if layout.view === 'tune'}
-          <TuneView />
-        {:else if layout.view === 'tools'}
-          <ToolsView />
-        {:else if layout.view === 'api'}
-          <ApiView />
-        {:else if layout.view === 'log'}
-          <LogView />
-        {:else if layout.view === 'preferences'}
-          <PreferencesView />
+        {#if layout.view !== 'chat'}
+          {#await LAZY_VIEWS[layout.view]() then { default: View }}<View />{/await}
         {:else if app.modelPath ?? app.chat ?? app.project}
           <ChatView />
         {:else}

@@ -87,6 +87,7 @@ export function state(changes: Partial<State> = {}): State {
     reads_ahead: true,
     idle_seconds: null,
     zoom_percent: 100,
+    is_held_back: false,
     new_pack: null,
     update: null,
     checks_for_updates: false,

@@ -111,11 +111,16 @@ fn locate(preset: &mut Imported, key: &Key<Option<PathBuf>>, library: &[Entry]) 
         .any(|start| name.to_lowercase().starts_with(start));
     let in_same_folder = same.iter().find(|file| is_named(file.parent(), folder));
     let Some(&found) = in_same_folder.or(same.first().filter(|_| is_telling)) else {
+        let imported = format!("{} = ", key.spec.key);
+        preset
+            .notes
+            .retain(|note| note.outcome != Outcome::Translated || !note.message.starts_with(&imported));
         let message = format!(
-            "{} is kept as it is, but there is no such file here, nor one of that name in the library.",
+            "There is no such file on this computer, and none of that name in your library. The setting {} keeps this \
+             path, so choose the file in the settings before you load.",
             key.spec.key
         );
-        preset.note(given, Outcome::Translated, message);
+        preset.note(given, Outcome::Missing, message);
         return None;
     };
     use_file(preset, key, &given, found);

@@ -130,7 +130,9 @@ fn describe(report: &CheckReport) -> String {
     let steps = report.steps.iter().map(|step| describe_step(step.outcome, &step.title, &step.detail));
     let verdict = match report.verdict {
         Some(Verdict::Verified) => "Verified.",
-        Some(Verdict::Inconclusive) => "Inconclusive: nothing went wrong, but not every step could tell.",
+        Some(Verdict::Inconclusive) => {
+            "No fault found: nothing went wrong, but not every step could tell right from wrong."
+        }
         Some(Verdict::Failed) | None => "Failed.",
     };
     steps.chain([verdict.into()]).collect::<Vec<_>>().join("\n")

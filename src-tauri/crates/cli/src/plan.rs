@@ -78,7 +78,7 @@ fn describe(plan: &Plan) -> String {
         };
     let heading = line(
         "Device",
-        ["Weights", "KV cache", "Compute", "Draft", "Overhead", "Total", "Budget"].map(String::from),
+        ["Weights", "KV cache", "Working", "Draft", "Overhead", "Total", "Budget"].map(String::from),
     );
     let verdict = plan
         .shortfall

@@ -49,6 +49,8 @@ pub enum Outcome {
     Ignored,
     Unknown,
     Invalid,
+    /// The setting is kept, but its file is not on this computer.
+    Missing,
 }
 
 impl Import {

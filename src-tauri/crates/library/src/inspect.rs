@@ -8,7 +8,7 @@ use plimsoll_core::{Code, Failure, Result, Settings};
 
 use crate::gguf::{Header, Metadata, Value};
 use crate::ollama::{self, Manifest};
-use crate::{ModelFile, adapters, anatomy, drafters, files};
+use crate::{ModelFile, adapters, anatomy, drafters, files, shards};
 
 const RANK_POOLING: u32 = 4;
 const MAX_LAYERS: u32 = 1024;
@@ -81,10 +81,18 @@ pub fn inspect(path: &Path) -> Result<ModelInfo> {
     Ok(manifest.describe(ModelFile::open(&manifest.weights)?.info()?))
 }
 
-/// What a model is called, going by its path alone.
+/// What a model is called everywhere. Its header's name would be the same for every quantization of it.
 pub fn name_by_path(path: &Path) -> String {
-    let stem = || path.file_stem().unwrap_or_default().to_string_lossy().into_owned();
-    ollama::Name::of(path).map_or_else(stem, |name| name.spelled())
+    if let Some(name) = ollama::Name::of(path) {
+        return name.spelled();
+    }
+    let file = path.file_name().unwrap_or_default().to_string_lossy();
+    // Jan calls every file so, and names the folder for the model.
+    let is_jans = file == "model.gguf" && path.with_file_name("model.yml").is_file();
+    match path.parent().and_then(Path::file_name).filter(|_| is_jans) {
+        Some(folder) => folder.to_string_lossy().into_owned(),
+        None => shards::stem_by_name(&file).to_owned(),
+    }
 }
 
 /// As [`inspect`], but refuses a file that only works beside another model.
@@ -115,7 +123,6 @@ impl ModelFile {
             let predicate = "is a GGUF file but not a model: it names no architecture";
             return Err(files::about(Code::ModelUnsupported, &self.path, predicate));
         };
-        let name = metadata.text("general.name").map(str::trim).filter(|name| !name.is_empty());
         let has = |key| positive(metadata, key).is_some();
         let count = |key| positive(metadata, key).unwrap_or(0);
         let is_adapter = adapters::is_adapter(&self.header);
@@ -150,7 +157,7 @@ impl ModelFile {
             has_experts: has("expert_count"),
             attention_width: attention_width(metadata).unwrap_or(0),
             path: self.path.clone(),
-            name: name.map_or_else(|| self.stem(), str::to_owned),
+            name: name_by_path(&self.path),
             architecture: architecture.to_owned(),
             quantization: quantization(&self.header).map(str::to_owned),
             size_bytes: self.header.file_bytes,

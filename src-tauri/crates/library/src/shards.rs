@@ -57,7 +57,7 @@ impl ModelFile {
     }
 
     /// The file's name without its extension or shard number.
-    pub(crate) fn stem(&self) -> String {
+    fn stem(&self) -> String {
         let name = self.path.file_name().unwrap_or_default().to_string_lossy();
         match name.strip_suffix(&suffix(0, position(&self.header).1)) {
             Some(stem) => stem.to_owned(),

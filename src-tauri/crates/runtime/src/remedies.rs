@@ -47,7 +47,13 @@ impl Remedies<'_> {
     /// A fix that cannot be planned is not offered; the failure itself is what matters.
     fn add_to(self, mut failure: Failure) -> Failure {
         match failure.code {
-            Code::OutOfMemory => failure.fixes.extend(self.with_less_memory(&failure.evidence)),
+            Code::OutOfMemory => {
+                let (device, refused_bytes) = failed_allocation(&failure.evidence).unwrap_or_default();
+                if let Some(shortage) = Shortage::of(&self.planned.plan, device.as_deref(), refused_bytes) {
+                    failure.message += &shortage.describe(&self.planned.plan, refused_bytes);
+                    failure.fixes.extend(self.with_less_memory(&shortage));
+                }
+            }
             Code::ContextFull => {
                 let is_larger = |fix: &Fix| fix.set.is_set(&keys::CTX_SIZE.spec);
                 let planned =
@@ -86,12 +92,8 @@ impl Remedies<'_> {
     }
 
     /// The device has less than it said, so each fix also caps it, or `auto` would grow into the gain.
-    fn with_less_memory(&self, evidence: &[String]) -> Vec<Fix> {
-        let (device, refused_bytes) = failed_allocation(evidence).unwrap_or_default();
-        let shortage = Shortage::of(&self.planned.plan, device.as_deref(), refused_bytes);
-        let Some(cap) = shortage.map(|shortage| shortage.cap(self.planned.spec.settings())) else {
-            return Vec::new();
-        };
+    fn with_less_memory(&self, shortage: &Shortage) -> Vec<Fix> {
+        let cap = shortage.cap(self.planned.spec.settings());
         let before = self.planned.plan.settings.clone().without(&keys::OF_SAVED_CONTEXTS);
         let has_changed = |plan: &Plan| {
             plan.settings.clone().without(&keys::OF_SAVED_CONTEXTS).differences(&before).count() > 1

@@ -28,6 +28,8 @@ pub struct Preferences {
     /// By a model's path: its own settings, where they are in no preset. They come back when it is opened.
     pub model_settings: BTreeMap<String, Settings>,
     pub load_on_start: bool,
+    /// `load_on_start` is off because the settings have not been seen to work, and not by the user's choice.
+    pub is_held_back: bool,
     pub read_ahead_off: bool,
     pub checks_for_updates: bool,
     /// The model is unloaded after so long without use.
@@ -106,6 +108,7 @@ impl Preferences {
             "model_presets": self.model_presets,
             "model_settings": self.model_settings,
             "load_on_start": self.load_on_start,
+            "is_held_back": self.is_held_back,
             "read_ahead_off": self.read_ahead_off,
             "checks_for_updates": self.checks_for_updates,
             "idle_seconds": self.idle_seconds,
@@ -162,6 +165,7 @@ impl Stored {
                 .filter_map(|(model, own)| Some((model, stored.convert("an entry of model_settings", own)?)))
                 .collect(),
             load_on_start: stored.take("load_on_start"),
+            is_held_back: stored.take("is_held_back"),
             read_ahead_off: stored.take("read_ahead_off"),
             checks_for_updates: stored.take("checks_for_updates"),
             idle_seconds: stored.take("idle_seconds"),

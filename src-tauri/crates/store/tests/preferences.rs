@@ -39,6 +39,7 @@ fn a_first_run_has_defaults_and_a_save_comes_back() {
         model_presets: [("/m/a.gguf".into(), "Steady".into())].into(),
         model_settings: [("/m/b.gguf".into(), Settings::default().with(&keys::TOP_K, 5))].into(),
         load_on_start: true,
+        is_held_back: true,
         read_ahead_off: true,
         checks_for_updates: true,
     };

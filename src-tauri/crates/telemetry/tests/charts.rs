@@ -137,17 +137,17 @@ fn an_apu_pools_its_memory_and_a_card_without_figures_has_no_chart() {
     assert!(labels(&charts[1]).contains(&"16 GiB"));
 }
 
-fn against_context(gibibytes: &[(u64, u64)], load_line: Option<u64>, chosen: Option<(u32, u64)>) -> Chart {
+fn against_context(gibibytes: &[(u64, u64)], safe_limit: Option<u64>, chosen: Option<(u32, u64)>) -> Chart {
     let line = |(least, most): &(u64, u64)| ContextLine {
         label: "<script>".into(),
         points: vec![(131_072, most * GIB), (0, least * GIB)],
     };
     let lines: Vec<_> = gibibytes.iter().map(line).collect();
-    context_chart("<script>".into(), &lines, load_line, chosen, 480, 200)
+    context_chart("<script>".into(), &lines, safe_limit, chosen, 480, 200)
 }
 
 #[test]
-fn the_context_chart_says_where_each_line_meets_the_load_line() {
+fn the_context_chart_says_where_each_line_meets_the_safe_limit() {
     let lines = [(10, 40), (10, 20), (21, 30), (1, 2), (1, 3), (1, 4), (1, 5)];
     let chart = against_context(&lines, Some(20 * GIB), Some((32_768, 12 * GIB)));
     let values: Vec<_> = chart.legend.iter().map(|legend| &legend.value).collect();

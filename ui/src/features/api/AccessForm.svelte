@@ -47,7 +47,7 @@
         bind:value={key.value}
         {onchange}
       />
-      <button type="button" class="button" data-testid="make-key" onclick={makeKey}>Make one</button>
+      <button type="button" class="button" data-testid="make-key" onclick={makeKey}>Generate a key</button>
     </div>
     <p class="facts" data-testid="key-kept">
       {keyKept ? KEY_FACTS[keyKept] : 'With no key, every program on this machine may call it.'}

@@ -48,7 +48,7 @@
         <div class="reread"><Reread {request} /></div>
       </li>
     {:else}
-      <li class="muted">None has ended yet. They are listed here, without their text.</li>
+      <li class="muted">No request has ended yet. Each one will be listed here, without its text.</li>
     {/each}
   </ul>
 </section>

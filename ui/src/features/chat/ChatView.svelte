@@ -4,6 +4,7 @@
   import Logo from '../../components/Logo.svelte';
   import Notice from '../../components/Notice.svelte';
   import { attempt } from '../../components/toasts.svelte';
+  import { modelName } from '../models/names';
   import ProjectPage from '../projects/ProjectPage.svelte';
   import ChatBar from './ChatBar.svelte';
   import Composer from './Composer.svelte';
@@ -34,9 +35,9 @@
       <h1>New chat</h1>
       <p class="muted">
         {#if engine.status === 'ready'}
-          Write a message below. {engine.model.name} answers on this computer.
+          Write a message below. {modelName(engine.model.path, engine.model.name)} answers on this computer.
         {:else if engine.status === 'loading'}
-          {engine.model.name} is loading. You can start typing.
+          {modelName(engine.model.path, engine.model.name)} is loading. You can start typing.
         {:else if app.waitsForRoom}
           The model is waiting for room, until another has ended its reply. You can start typing.
         {:else if app.state.preparing}

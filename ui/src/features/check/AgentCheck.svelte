@@ -12,7 +12,7 @@
   const [Icon, label, help] = $derived(
     isRunning
       ? [Square, 'Stop the check', 'The model is being given a small task with a tool.']
-      : [Bot, 'Check for agents', 'Tries whether the model can call a tool and use its result.'],
+      : [Bot, 'Check for agents', 'Tests whether the model can call a tool and use its result.'],
   );
   const attributes = $derived({
     'data-testid': 'agent-check',

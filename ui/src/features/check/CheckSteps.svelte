@@ -8,7 +8,7 @@
     'not-run': { mark: 'unchecked', word: 'Not run' },
     'in-hand': { mark: 'checking', word: 'In progress' },
     passed: { mark: 'verified', word: 'Passed' },
-    inconclusive: { mark: 'inconclusive', word: 'Inconclusive' },
+    inconclusive: { mark: 'inconclusive', word: 'Could not tell' },
     failed: { mark: 'failed', word: 'Failed' },
   };
 

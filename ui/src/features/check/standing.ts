@@ -32,7 +32,7 @@ export const WORDING: Record<Standing, { word: string; meaning: string }> = {
     meaning: 'The model passed every step with these settings on this computer.',
   },
   inconclusive: {
-    word: 'Inconclusive',
+    word: 'No fault found',
     meaning:
       'Nothing went wrong, and you can chat as usual. A step could not tell right from wrong here, ' +
       'as can happen with a very small model.',

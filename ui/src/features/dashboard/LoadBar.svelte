@@ -1,4 +1,4 @@
-<!-- A device's memory, stacked by part and by model, with the load line across it. A small model's parts are slivers, so
+<!-- A device's memory, stacked by part and by model, with the safe limit across it. A small model's parts are slivers, so
   the legend gives the figures. -->
 <script lang="ts">
   import type { Snippet } from 'svelte';
@@ -76,8 +76,8 @@
     {#if planned !== null && total > 0}
       <div class={['outline', { over: isPlanOver }]} style:width={share(planned, total)}></div>
     {/if}
-    {#if bar.load_line_bytes !== null}
-      <div class="load-line" style:left={share(bar.load_line_bytes, total)}></div>
+    {#if bar.safe_limit_bytes !== null}
+      <div class="safe-limit" style:left={share(bar.safe_limit_bytes, total)}></div>
     {/if}
   </div>
   <span
@@ -111,13 +111,15 @@
       </li>
     {/each}
     {#each others as part (part.id)}{@render entry(part)}{/each}
-    {#if bar.load_line_bytes !== null}
+    {#if bar.safe_limit_bytes !== null}
       <li
         class={{ over: isOver }}
-        title="How far this memory can safely be loaded: {bytes(bar.load_line_bytes)}"
+        title="Plimsoll fills this memory only up to {bytes(
+          bar.safe_limit_bytes,
+        )}, to leave room for other programs"
       >
         <span class="mark"></span>
-        {isOver ? 'Over the load line' : 'Load line'}
+        {isOver ? 'Over the safe limit' : 'Safe limit'}
       </li>
     {/if}
   </ul>
@@ -215,14 +217,14 @@
     background: var(--part-others);
   }
 
-  .load-line,
+  .safe-limit,
   .mark {
     width: 2px;
     height: 10px;
     background: var(--text);
   }
 
-  .load-line {
+  .safe-limit {
     position: absolute;
     top: -3px;
     height: 18px;

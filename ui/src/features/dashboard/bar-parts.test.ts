@@ -9,7 +9,7 @@ const BAR: Bar = {
   label: 'Card',
   total_bytes: 1000,
   used_bytes: null,
-  load_line_bytes: 900,
+  safe_limit_bytes: 900,
   weights_bytes: 400,
   cache_bytes: 0,
   cache_filled_bytes: 0,

@@ -14,7 +14,7 @@ export interface Part {
 export const ENGINE_PARTS = [
   { id: 'weights', label: 'Weights', help: 'The model itself' },
   { id: 'cache', label: 'KV cache', help: 'What the model remembers of a chat' },
-  { id: 'compute', label: 'Compute', help: 'Working space for the engine' },
+  { id: 'compute', label: 'Working memory', help: 'What the engine calculates in' },
   { id: 'draft', label: 'Draft', help: 'What it takes to guess ahead, for speed' },
   { id: 'overhead', label: 'Overhead', help: 'The driver and the engine itself' },
 ] as const;
@@ -42,8 +42,8 @@ export function share(bytes: number, whole: number): string {
   return `${Math.round(percent * STEPS_PER_PERCENT) / STEPS_PER_PERCENT}%`;
 }
 
-export function isOverloaded({ used_bytes, load_line_bytes }: Bar): boolean {
-  return used_bytes !== null && load_line_bytes !== null && used_bytes > load_line_bytes;
+export function isOverloaded({ used_bytes, safe_limit_bytes }: Bar): boolean {
+  return used_bytes !== null && safe_limit_bytes !== null && used_bytes > safe_limit_bytes;
 }
 
 /** Where the stack would end once the plan is loaded. */

@@ -4,10 +4,10 @@
   import FailureCard from '../../components/FailureCard.svelte';
   import TokenForm from './TokenForm.svelte';
 
-  const { failure, onretry }: { failure: Failure; onretry: () => unknown } = $props();
+  const { failure, title, onretry }: { failure: Failure; title?: string; onretry: () => unknown } = $props();
 </script>
 
-<FailureCard {failure}>
+<FailureCard {failure} title={failure.code === 'download-failed' ? title : undefined}>
   {#snippet otherWays()}
     {#if failure.code === 'token-needed'}
       <TokenForm onsaved={onretry} />

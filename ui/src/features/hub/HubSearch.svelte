@@ -1,7 +1,7 @@
 <!-- Finding a model on Hugging Face. -->
 <script lang="ts">
   import { app } from '../../bridge/app.svelte';
-  import { grouped } from '../../components/format';
+  import { counted } from '../../components/format';
   import SearchBox from '../../components/SearchBox.svelte';
   import Offers from '../models/Offers.svelte';
   import HubFailure from './HubFailure.svelte';
@@ -26,7 +26,11 @@
 </form>
 
 {#if app.hubRetry}<p class="muted" data-testid="hub-retry">{describeRetry(app.hubRetry)}</p>{/if}
-{#if hub.failure}<HubFailure failure={hub.failure} onretry={() => hub.retry()} />{/if}
+{#if hub.failure}<HubFailure
+    failure={hub.failure}
+    title={hub.failureTitle}
+    onretry={() => hub.retry()}
+  />{/if}
 
 {#if hub.offer}
   {#key hub.offer}<Quantizations offer={hub.offer} />{/key}
@@ -37,7 +41,7 @@
         <div class="grow">
           <p class="name truncate">{id}</p>
           {#if downloads !== null && likes !== null}
-            <p class="facts">{grouped(downloads)} downloads · {grouped(likes)} likes</p>
+            <p class="facts">{counted(downloads, 'download')} · {counted(likes, 'like')}</p>
           {/if}
         </div>
         <button class="button" aria-label="See what fits of {id}" onclick={() => hub.open(id)}>

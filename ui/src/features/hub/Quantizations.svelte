@@ -11,6 +11,7 @@
   import FitLabel from '../library/FitLabel.svelte';
   import type { Fit } from '../library/fits';
   import HubFailure from './HubFailure.svelte';
+  import { STATUSES } from './statuses';
   import { hub } from './hub.svelte';
 
   const { offer }: { offer: Offer } = $props();
@@ -32,9 +33,8 @@
 
   function standing(variant: Variant): string | undefined {
     if (copies(variant).some(({ size_bytes }) => size_bytes === variant.size_bytes)) return 'You have it';
-    return app.downloads.some(({ path, status }) => status !== 'done' && isOf(variant, path))
-      ? 'Queued'
-      : undefined;
+    const queued = app.downloads.find(({ path, status }) => status !== 'done' && isOf(variant, path));
+    return queued && STATUSES[queued.status];
   }
 
   function download(order: Order) {
@@ -92,8 +92,8 @@
   {/each}
 </ul>
 <p class="facts">
-  Each plan comes from the file's header, a few MiB of it, and gives the largest context that fits. A larger
-  file is more accurate and slower.
+  These files are the same model, compressed by different amounts. A larger file is more accurate and slower.
+  To see whether one fits, Plimsoll fetches only its first few megabytes.
 </p>
 
 <style>

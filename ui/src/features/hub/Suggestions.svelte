@@ -35,10 +35,10 @@
           </div>
           <button
             class={['button', { primary: onlyBest }]}
-            aria-label="Plan and download {name}"
+            aria-label="See what fits of {name}"
             onclick={() => hub.open(address)}
           >
-            Plan and download
+            See what fits
           </button>
         </li>
       {/each}

@@ -43,6 +43,6 @@
     class="button quiet"
     onclick={() => openLink('https://huggingface.co/settings/tokens').catch(showError)}
   >
-    Get one
+    Get a token
   </button>
 </form>

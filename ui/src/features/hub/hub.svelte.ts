@@ -9,6 +9,8 @@ class Hub {
   results = $state.raw<SearchPage & { words: string }>();
   offer = $state.raw<Offer>();
   failure = $state.raw<Failure>();
+  /** What a failure of the last question is called. Nothing was being downloaded yet. */
+  failureTitle = $state('');
   isBusy = $state(false);
   #last: (() => Promise<() => void>) | undefined;
 
@@ -24,6 +26,7 @@ class Hub {
 
   open(address: string): Promise<void> {
     layout.showModels('hub');
+    this.failureTitle = 'The repository could not be opened';
     return this.#ask(async () => {
       const offer = await call('hub_offer', { address });
       return () => (this.offer = offer);
@@ -35,6 +38,7 @@ class Hub {
   }
 
   #search(words: string, cursor: string | null): Promise<void> {
+    this.failureTitle = 'The search failed';
     const earlier = cursor === null ? [] : (this.results?.hits ?? []);
     return this.#ask(async () => {
       const page = await call('search_hub', { words, cursor });

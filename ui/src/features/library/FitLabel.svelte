@@ -33,7 +33,8 @@
 
 <div data-testid="fit" title={fit?.plan?.warnings.join(' ') || shown?.detail} {@attach planOnSight}>
   <p class="truncate" style:color="var(--{shown?.tone ?? 'muted'})">{shown?.text ?? 'Planning…'}</p>
-  <p class="facts truncate">{shown?.detail ?? '\u00a0'}</p>
+  <p class="facts truncate">{shown?.context ?? shown?.detail ?? '\u00a0'}</p>
+  <p class="facts truncate">{shown?.context ? shown.detail : '\u00a0'}</p>
 </div>
 
 <style>

@@ -7,7 +7,7 @@
   import { app } from '../../bridge/app.svelte';
   import IconButton from '../../components/IconButton.svelte';
   import { attempt, showError } from '../../components/toasts.svelte';
-  import { SOURCES } from './order';
+  import { SOURCES } from './facts';
 
   const { listing, models_folder } = $derived(app.library);
 

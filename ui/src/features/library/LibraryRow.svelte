@@ -4,53 +4,37 @@
 
   import { call } from '../../bridge';
   import { app } from '../../bridge/app.svelte';
-  import type { Ability, Entry } from '../../bridge/types';
-  import { bytes, grouped } from '../../components/format';
+  import type { Entry } from '../../bridge/types';
   import { isResident } from '../models/loaded';
+  import { ABILITIES, factsOf } from './facts';
   import FitLabel from './FitLabel.svelte';
   import LoadButton from './LoadButton.svelte';
-  import { SOURCES } from './order';
-
-  const ABILITIES: Record<Ability, { label: string; meaning: string }> = {
-    mtp: { label: 'MTP', meaning: 'It can guess several tokens at once, which can speed it up' },
-    vision: { label: 'Vision', meaning: 'It has a projector for images or sound' },
-    tools: { label: 'Tools', meaning: 'Its chat template provides for calling tools' },
-    reasoning: { label: 'Reasoning', meaning: 'It can think before it answers' },
-    embeddings: {
-      label: 'Embeddings',
-      meaning: 'It turns texts into vectors, for searching documents and for the API, and cannot chat',
-    },
-    reranking: {
-      label: 'Reranking',
-      meaning: 'It sorts documents by how well they match a query, for the API, and cannot chat',
-    },
-  };
+  import ModelDetails from './ModelDetails.svelte';
 
   const { entry, children }: { entry: Entry; children?: Snippet } = $props();
   const { path, name, problem } = $derived(entry);
   const isLoaded = $derived(app.models.some((model) => model.path === path && isResident(model)));
-  const facts = $derived(
-    [
-      entry.quantization,
-      bytes(entry.size_bytes),
-      entry.trained_context !== null && `trained context ${grouped(entry.trained_context)}`,
-      entry.drafter !== null && 'with a drafter',
-      entry.sources.map((source) => SOURCES[source]).join(', '),
-    ].filter(Boolean),
-  );
+  let showsDetails = $state(false);
   const key = $derived(`${path} ${entry.modified_seconds}`);
 </script>
 
 <li class="row" data-testid="library-model" data-name={name}>
-  <div class="grow" title={path}>
+  <div class="about grow">
     <p class="row">
-      <span class="name truncate">{name}</span>
+      <button
+        class="name truncate"
+        title="Show or hide the details"
+        aria-expanded={showsDetails}
+        onclick={() => (showsDetails = !showsDetails)}
+      >
+        {name}
+      </button>
       {#if isLoaded}<span class="badge loaded" title="It is in memory now">Loaded</span>{/if}
       {#each entry.abilities as ability (ability)}
         <span class="badge" title={ABILITIES[ability].meaning}>{ABILITIES[ability].label}</span>
       {/each}
     </p>
-    <p class="facts">{facts.join(' · ')}</p>
+    <p class="facts">{factsOf(entry).join(' · ')}</p>
     {#if problem}<p class="error-text selectable">{problem.message.replace(path, 'This file')}</p>{/if}
     {#each entry.warnings as warning, index (index)}<p class="warning selectable">{warning}</p>{/each}
   </div>
@@ -59,9 +43,36 @@
     <LoadButton {path} {name} />
   {/if}
   {@render children?.()}
+  {#if showsDetails}<ModelDetails {entry} />{/if}
 </li>
 
 <style>
+  li {
+    flex-wrap: wrap;
+  }
+
+  .about {
+    position: relative;
+    flex-basis: 0;
+  }
+
+  /* A click anywhere on the name and the facts opens the details. */
+  button::after {
+    position: absolute;
+    inset: 0;
+    content: '';
+    cursor: pointer;
+  }
+
+  button:hover {
+    text-decoration: underline;
+  }
+
+  .badge,
+  .selectable {
+    position: relative;
+  }
+
   .warning {
     color: var(--warn);
     font-size: var(--text-sm);

@@ -39,10 +39,10 @@ export function fitOf(
   return turn;
 }
 
-/** `detail` says with how much context and where, or why not. */
-export function describeFit(fit: Fit): Verdict & { detail: string } {
+/** `detail` says where and how fast, or why not. */
+export function describeFit(fit: Fit): Verdict & { context?: string; detail: string } {
   const { plan, failure } = fit;
-  if (failure) return { tone: 'bad', text: 'No plan', detail: failure.message };
+  if (failure) return { tone: 'bad', text: 'Unknown whether it fits', detail: failure.message };
   const { tone, text } = verdict({ ...fit, stage: 'exact' }) ?? { tone: 'muted', text: '' };
   const [word = '', shortfall] = text.split(': ');
   if (shortfall !== undefined) return { tone, text: word, detail: shortfall };
@@ -53,7 +53,8 @@ export function describeFit(fit: Fit): Verdict & { detail: string } {
   const place = share > 0 ? `${percent(share)} on the GPU` : 'On the CPU';
   return {
     tone,
-    text: text.startsWith('Fits') ? `Fits, with ${tokens}` : text,
+    text: text.startsWith('Fits') ? 'Fits in memory' : text,
+    context: `Chats of up to ${tokens}`,
     detail: plan.speed ? `${place}, ${writes(plan.speed)}` : place,
   };
 }

@@ -36,6 +36,8 @@ test.each<[string, Order, string]>([
   ['', 'context', 'bCa'],
   ['VISION', 'smallest', 'bC'],
   ['vision studio', 'name', 'C'],
+  ['8,192', 'name', 'b'],
+  ['/m/', 'name', ''],
 ])('“%s” by %s gives %s, with what cannot load last', (query, order, names) => {
   expect(
     arranged(ENTRIES, query, order)

@@ -1,17 +1,7 @@
 // Searching and sorting the library.
 
-import type { Entry, Source } from '../../bridge/types';
-
-export const SOURCES: Record<Source, string> = {
-  plimsoll: 'Plimsoll',
-  'hugging-face': 'Hugging Face cache',
-  'llama-cpp': 'llama.cpp',
-  'lm-studio': 'LM Studio',
-  ollama: 'Ollama',
-  jan: 'Jan',
-  folder: 'Your folder',
-  opened: 'Opened file',
-};
+import type { Entry } from '../../bridge/types';
+import { ABILITIES, factsOf } from './facts';
 
 export const ORDERS = {
   name: 'By name',
@@ -31,11 +21,10 @@ const RANKS: Record<Order, (entry: Entry) => number> = {
   context: (entry) => -(entry.trained_context ?? 0),
 };
 
-function textOf({ name, other_names, path, quantization, architecture, abilities, sources }: Entry): string {
-  const origins = sources.map((source) => SOURCES[source]);
-  return [name, ...other_names, path, quantization, architecture, ...abilities, ...origins]
-    .join(' ')
-    .toLowerCase();
+/** What its row shows, so that it is plain why a row was found. */
+function textOf(entry: Entry): string {
+  const abilities = entry.abilities.map((ability) => ABILITIES[ability].label);
+  return [entry.name, ...abilities, ...factsOf(entry)].join(' ').toLowerCase();
 }
 
 /** Files that cannot be loaded come last. */

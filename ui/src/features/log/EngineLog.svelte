@@ -90,7 +90,8 @@
   </p>
 {/if}
 {#if text.includes('ret = 2')}<p class="facts">
-    A decode that “failed” with ret = 2 was only stopped, to make way for other work.
+    Lines that end in “ret = 2” are harmless, although they say “failed”. Plimsoll interrupted the engine
+    there, because you pressed Stop or other work came first.
   </p>{/if}
 {#if found}
   <footer class="row muted">

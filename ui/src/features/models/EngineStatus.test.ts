@@ -28,7 +28,7 @@ test.each<[string, Partial<State>, boolean]>([
   ['Checking', { check: check({ stage: 'waiting' }) }, true],
   ['Partly checked', { check: check({ stage: 'deferred' }) }, true],
   ['Verified', { check: check({}, [], 'verified') }, true],
-  ['Inconclusive', { check: check({}, [], 'inconclusive') }, true],
+  ['No fault found', { check: check({}, [], 'inconclusive') }, true],
   ['Searching', { engine: { status: 'off' }, check: check({ stage: 'searching' }, [], 'failed') }, true],
   ['Failed', { engine: DEAD, check: check({}, ['failed'], 'failed') }, true],
   ['Failed', { engine: DEAD, check: check({}, [], 'verified') }, false],

@@ -9,9 +9,11 @@
   import Mark from '../check/Mark.svelte';
   import { standing, WORDING } from '../check/standing';
   import { describeSize, describeState, describeUse, isResident } from './loaded';
+  import { modelName } from './names';
 
   const { model }: { model: LoadedModel } = $props();
-  const { id, name, state, is_pinned } = $derived(model);
+  const { id, state, is_pinned } = $derived(model);
+  const name = $derived(modelName(model.path, model.name));
   const checked = $derived(standing(model.check));
   const removal = $derived(state.status === 'failed' ? 'Dismiss' : 'Unload');
 

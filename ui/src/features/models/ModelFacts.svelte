@@ -3,6 +3,8 @@
   import { app } from '../../bridge/app.svelte';
   import type { ModelInfo } from '../../bridge/types';
   import { bytes, counted } from '../../components/format';
+  import FactList from '../../components/FactList.svelte';
+  import { modelName } from './names';
 
   const { model }: { model: ModelInfo } = $props();
   const { engine } = $derived(app.state);
@@ -23,19 +25,12 @@
 <section class="card selectable" aria-label="The current model" data-testid="model-facts">
   <div>
     <h2 class="row">
-      {model.name}
+      {modelName(model.path, model.name)}
       {#if ready}<span class="badge">Loaded</span>{/if}
     </h2>
     <p class="path muted">{model.path}</p>
   </div>
-  <dl>
-    {#each Object.entries(facts) as [name, value] (name)}
-      <div>
-        <dt class="muted">{name}</dt>
-        <dd>{value}</dd>
-      </div>
-    {/each}
-  </dl>
+  <FactList {facts} />
   {#each model.ollama?.notes ?? [] as note, index (index)}<p class="note muted">{note}</p>{/each}
 </section>
 
@@ -50,19 +45,8 @@
     font-size: var(--text-lg);
   }
 
-  dl {
-    display: grid;
-    grid-template-columns: repeat(auto-fill, minmax(160px, 1fr));
-    gap: var(--space-3);
-  }
-
-  dt,
   .note,
   .path {
     font-size: var(--text-sm);
-  }
-
-  dd {
-    font-weight: 500;
   }
 </style>

@@ -7,10 +7,10 @@
 
   import { app } from '../../bridge/app.svelte';
   import Dropdown from '../../components/Dropdown.svelte';
-  import { fileName } from '../../components/format';
   import { attempt } from '../../components/toasts.svelte';
   import { layout } from '../../shell/layout.svelte';
   import { isResident } from './loaded';
+  import { modelName } from './names';
   import { browseForModel } from './open-model';
 
   const { engine, recent_models } = $derived(app.state);
@@ -18,20 +18,14 @@
   const model = $derived(running ?? app.state.model);
   const loaded = $derived(app.models.filter((row) => row.can_chat && isResident(row)));
   const others = $derived(recent_models.filter((path) => !loaded.some((row) => row.path === path)));
-
-  /** The file name of an Ollama model is only its tag. */
-  function nameOf(path: string): string {
-    const row = app.library.listing.models.find((entry) => entry.path === path);
-    return row && row.file !== row.path ? row.name : fileName(path);
-  }
+  const path = $derived(model?.path ?? app.modelPath);
+  const title = $derived(path === undefined ? 'Choose a model' : modelName(path, model?.name));
 </script>
 
 <Dropdown label="Model" testid="model-menu">
   {#snippet face()}
     <Box class="muted" />
-    <span class="truncate" title={model?.name}>
-      {model?.name ?? fileName(app.modelPath ?? 'Choose a model')}
-    </span>
+    <span class="truncate" {title}>{title}</span>
     {#if model?.quantization}<span class="badge quantization">{model.quantization}</span>{/if}
   {/snippet}
   {#snippet children(close: () => void)}
@@ -48,7 +42,7 @@
       >
         <Check color={is_chat_model ? 'var(--accent)' : 'transparent'} />
         <span class="grow truncate">
-          {name}{#if preset !== null}<span class="muted">{` · ${preset}`}</span>{/if}
+          {modelName(path, name)}{#if preset !== null}<span class="muted">{` · ${preset}`}</span>{/if}
         </span>
         <span class="badge" title="It is in memory, so switching to it is instant">Loaded</span>
       </button>
@@ -63,7 +57,7 @@
         }}
       >
         <Check color="transparent" />
-        <span class="truncate">{nameOf(path)}</span>
+        <span class="truncate">{modelName(path)}</span>
       </button>
     {/each}
     {#if loaded.length + others.length > 0}<hr />{/if}

@@ -58,13 +58,13 @@
     </table>
   </div>
   <p class="muted">
-    A budget is the free memory less the margin.
+    The budget is the memory that is free, less a margin that is left for other programs.
     {#if shared.length > 0}
       <span data-testid="other-models">
         It is smaller here by what the other loaded models take: {listed(shared)}.
       </span>
     {/if}
-    ~ marks an allowance for what the driver or the engine takes beyond its buffers.
+    A figure with ~ is an estimate of what the driver and the engine need for themselves.
     {#if saved > 0}
       RAM's overhead includes {bytes(saved)} of room for checkpoints and other chats, which fills as you chat.
     {/if}

@@ -21,6 +21,8 @@
   let error = $state<string>();
   let place = $state(0);
   let readings = 0;
+  /** It outlasts further changes of the text. */
+  let typedName: string | undefined;
   let timer: ReturnType<typeof setTimeout> | undefined;
 
   const presets = $derived(result?.presets ?? []);
@@ -42,6 +44,8 @@
     } catch (thrown) {
       failure = asFailure(thrown).message;
     }
+    const [only, other] = answer?.presets ?? [];
+    if (only && !other && typedName !== undefined) only.name = typedName;
     if (reading === readings) [result, error, place] = [answer, failure, 0];
   }
 
@@ -62,11 +66,7 @@
   async function save() {
     const [only] = presets.length === 1 ? presets : [];
     const isDownloading = Boolean(only?.download);
-    if (only?.download) {
-      const { variants, chosen } = await call('hub_offer', { address: only.download });
-      const order = variants[chosen]?.order;
-      if (order) only.settings.model = await call('start_download', { order });
-    }
+    const offer = only?.download ? await call('hub_offer', { address: only.download }) : undefined;
     let name = '';
     for (const preset of presets)
       name = await call('save_imported', {
@@ -74,6 +74,12 @@
         settings: preset.settings,
         replace: isTaken(preset),
       });
+    // Only now, so that nothing is downloaded for a preset that was refused.
+    const order = offer?.variants[offer.chosen]?.order;
+    if (only && order) {
+      const model = await call('start_download', { order });
+      await call('save_imported', { name, settings: { ...only.settings, model }, replace: true });
+    }
     if (isDownloading) layout.showModels('library');
     if (!only || isDownloading)
       toasts.show({
@@ -123,7 +129,14 @@
             </option>{/each}
         </Select>
       {/if}
-      <label class="row name">Name <input class="input" autocomplete="off" bind:value={shown.name} /></label>
+      <label class="row name">
+        Name <input
+          class="input"
+          autocomplete="off"
+          bind:value={shown.name}
+          oninput={({ currentTarget }) => (typedName = currentTarget.value)}
+        />
+      </label>
     </div>
     {#if taken.length > 0}<p class="error-text" role="status">Saving replaces {taken.join(', ')}.</p>{/if}
     {#key shown}<ImportedPreset preset={shown} isAlone={presets.length === 1} />{/key}

@@ -11,18 +11,19 @@
   import { verdict } from '../plan/verdict';
 
   /** What needs a look comes first. */
-  const TONES: Record<ImportOutcome, string> = {
-    invalid: 'bad',
-    unknown: 'warn',
-    ignored: 'muted',
-    translated: 'good',
+  const OUTCOMES: Record<ImportOutcome, { word: string; tone: string }> = {
+    invalid: { word: 'Invalid', tone: 'bad' },
+    missing: { word: 'Not found', tone: 'bad' },
+    unknown: { word: 'Unknown', tone: 'warn' },
+    ignored: { word: 'Left out', tone: 'muted' },
+    translated: { word: 'Imported', tone: 'good' },
   };
 
   const { preset, isAlone }: { preset: Imported; isAlone: boolean } = $props();
   let fit = $state.raw<Fit>();
 
   const notes = $derived(
-    Object.keys(TONES).flatMap((wanted) => preset.notes.filter(({ outcome }) => outcome === wanted)),
+    Object.keys(OUTCOMES).flatMap((wanted) => preset.notes.filter(({ outcome }) => outcome === wanted)),
   );
   const model = $derived(preset.settings.model ?? app.modelPath);
   const shown = $derived(fit && verdict({ ...fit, stage: 'exact' }));
@@ -36,7 +37,7 @@
 <ul class="selectable" aria-label="What became of each part">
   {#each notes as { input, outcome, message }, index (index)}
     <li data-testid="import-note" data-outcome={outcome}>
-      <span class="outcome" style:color="var(--{TONES[outcome]})">{outcome}</span>
+      <span class="outcome" style:color="var(--{OUTCOMES[outcome].tone})">{OUTCOMES[outcome].word}</span>
       <code>{input}</code>
       <span>{message}</span>
     </li>
@@ -85,7 +86,6 @@
 
   .outcome {
     font-weight: 500;
-    text-transform: capitalize;
   }
 
   h3 {

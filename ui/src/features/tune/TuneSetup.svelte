@@ -79,7 +79,7 @@
       {:else}
         {#if unloads}The chat’s model is unloaded meanwhile, and loaded again after.{/if}
         {#if hasOthers}Every other model is unloaded, unless it is pinned.{/if}
-        Other busy programs blur the timings.
+        Close other busy programs first, since they make the timings less exact.
       {/if}
     </p>
   </div>

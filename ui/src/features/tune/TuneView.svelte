@@ -19,7 +19,7 @@
 
 <Page
   title="Tune"
-  lead="Races your settings against variations of them, to find the fastest on this computer."
+  lead="Tries variations of your settings and times each, to find the fastest on this computer."
 >
   {#if app.isTuning}
     <TuneProgress />

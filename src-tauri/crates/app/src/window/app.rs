@@ -224,6 +224,7 @@ impl Views {
             reads_ahead: !preferences.read_ahead_off,
             idle_seconds: preferences.idle_seconds,
             zoom_percent: preferences.zoom_percent.unwrap_or(100),
+            is_held_back: notices.is_held_back,
             new_pack: notices.new_pack,
             update: notices.update,
             checks_for_updates: preferences.checks_for_updates,

@@ -160,7 +160,7 @@ impl Scene<'_> {
             is_gpu: name != Some(CPU),
             total_bytes: ceiling,
             used_bytes: used,
-            load_line_bytes: ceiling.map(|ceiling| ceiling.saturating_sub(margin)),
+            safe_limit_bytes: ceiling.map(|ceiling| ceiling.saturating_sub(margin)),
             weights_bytes: ours.weights_bytes,
             cache_bytes: ours.cache_bytes,
             cache_filled_bytes: own.and_then(|own| own.loaded).map_or(0, filled),
@@ -284,7 +284,7 @@ mod tests {
             (Some(2 * GIB), Some(GIB), Some(21 * GIB))
         );
         assert_eq!(
-            (gpu.cache_filled_bytes, gpu.load_line_bytes, gpu.warning),
+            (gpu.cache_filled_bytes, gpu.safe_limit_bytes, gpu.warning),
             (GIB / 2, Some(23 * GIB), None)
         );
     }

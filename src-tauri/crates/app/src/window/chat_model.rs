@@ -306,7 +306,7 @@ impl ChatModel {
         let would_load_on_start = self.preferences.read(|it| it.load_on_start)
             || before.is_some_and(|it| !it.has_begun && it.would_load_on_start);
         // Until it has worked: a load that takes the app or the machine down must not come back by itself.
-        self.set_load_on_start(false);
+        self.hold_back();
         self.loads += 1;
         let (runtime, notices, address, number) =
             (self.runtime.clone(), self.notices.clone(), self.address.clone(), self.loads);
@@ -397,7 +397,10 @@ impl ChatModel {
             (self.last_working, self.fallback) = (Some(instance.spec.settings().clone()), None);
             // It is the form that a start loads, and after going back that still holds what failed.
             if std::mem::take(&mut self.is_unproven) {
-                self.set_load_on_start(ModelSpec::chat(&self.form.borrow().settings) == *instance.spec);
+                match ModelSpec::chat(&self.form.borrow().settings) == *instance.spec {
+                    true => self.set_load_on_start(true),
+                    false => self.hold_back(),
+                }
             }
         }
     }
@@ -432,7 +435,11 @@ impl ChatModel {
     }
 
     fn set_load_on_start(&self, is_on: bool) {
-        self.preferences.change(|preferences| preferences.load_on_start = is_on);
+        self.preferences.change(|all| (all.load_on_start, all.is_held_back) = (is_on, false));
+    }
+
+    fn hold_back(&self) {
+        self.preferences.change(|all| (all.load_on_start, all.is_held_back) = (false, true));
     }
 }
 

@@ -108,6 +108,8 @@ commands! {
         = actions::apply_fix(app, set, retry).await;
     dismiss_problem()
         = app.views.notices.change(|shown| shown.problem = None);
+    dismiss_held_back()
+        = app.views.notices.change(|shown| shown.is_held_back = false);
     /// Runs the check afresh; with `full`, on a prompt that fills the context.
     start_check(full: bool) -> ()
         = start_check(app, full).await;

@@ -12,6 +12,7 @@ pub struct Shown {
     pub problem: Option<Failure>,
     /// The last refusal of a load that the user may overrule.
     pub refusal: Option<Failure>,
+    pub is_held_back: bool,
     pub new_pack: Option<&'static str>,
     pub update: Option<Update>,
 }
@@ -38,6 +39,9 @@ impl Notices {
 
     /// For a new attempt. A notice about stored data stays until the user has dismissed it.
     pub fn clear_problem(&self) {
-        self.change(|shown| drop(shown.problem.take_if(|problem| problem.code != Code::StorageFailed)));
+        self.change(|shown| {
+            shown.problem.take_if(|problem| problem.code != Code::StorageFailed);
+            shown.is_held_back = false;
+        });
     }
 }

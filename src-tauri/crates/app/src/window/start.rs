@@ -190,7 +190,7 @@ async fn resume(app: Arc<App>, model: Option<PathBuf>) {
     match model {
         Some(path) => actions::open_model(&app, path).await,
         None if preferences.load_on_start => notices.report(actions::load(&app, Load::IfNeeded, None).await),
-        None => {}
+        None => notices.change(|shown| shown.is_held_back = preferences.is_held_back),
     }
     // Last, so that no request asks for a load of its own meanwhile.
     let api = app.views.preferences.read(|all| all.api.clone());

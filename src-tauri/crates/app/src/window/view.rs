@@ -100,6 +100,8 @@ pub struct State {
     pub idle_seconds: Option<u32>,
     /// The preference, which the shell applies.
     pub zoom_percent: u32,
+    /// The last model was not loaded at this start, since its settings have not been seen to work.
+    pub is_held_back: bool,
     /// The pack that has just been installed, and has not been raced against Vulkan.
     pub new_pack: Option<&'static str>,
     /// A newer version, once a check has found one.
@@ -327,7 +329,7 @@ pub struct Bar {
     /// The parts below, together.
     pub used_bytes: Option<u64>,
     /// How far the device can safely be loaded.
-    pub load_line_bytes: Option<u64>,
+    pub safe_limit_bytes: Option<u64>,
     /// This and the next six are the chat's model's.
     pub weights_bytes: u64,
     pub cache_bytes: u64,

@@ -22,6 +22,22 @@ impl Shortage {
         Some(Self { device: planned.allocation.name.clone(), usable_bytes: usable(planned, refused_bytes) })
     }
 
+    /// The figures, for the failure's message.
+    pub fn describe(&self, plan: &Plan, refused_bytes: Option<u64>) -> String {
+        let Some(planned) = plan.devices.iter().find(|planned| planned.allocation.name == self.device) else {
+            return String::new();
+        };
+        let refused = refused_bytes.map(|refused| format!(" A request for {} was refused.", bytes(refused)));
+        let free = planned.free_bytes.map(|free| format!(", and {} was free before the load", bytes(free)));
+        format!(
+            "{} These settings need {} of {}{}.",
+            refused.unwrap_or_default(),
+            bytes(planned.total_bytes),
+            device_label(&self.device),
+            free.unwrap_or_default()
+        )
+    }
+
     /// Caps the device in `memory-budget`, from which the plan takes the margin again.
     pub fn cap(&self, asked: &Settings) -> Fix {
         let caps = asked.get(&keys::MEMORY_BUDGET);

@@ -101,7 +101,7 @@ impl Report<'_> {
             |text: String| [text.rsplit(['/', '\\']).next().unwrap_or_default().to_owned(), text];
         named
             .map(|(_, value)| value.to_string())
-            .chain(crate::settings::paths::all(self.settings))
+            .chain(crate::settings::paths::all(&self.settings))
             .flat_map(with_file_name)
             .collect()
     }

@@ -166,7 +166,7 @@ declare! {
             .help("llama.cpp's ggml-rpc-server on other machines. It has no authentication or encryption: use it only on a network that you trust.");
         FIT_TARGET: u32 = setting("fit-target", "Margin", integer(0, 1 << 24), "1024")
             .unit("MiB").flags(&["-fitt"])
-            .help("Memory to leave free on each device. It sets the load line.");
+            .help("Memory to leave free on each device, for other programs. It sets the safe limit on the memory bar.");
         MEMORY_BUDGET: String = setting("memory-budget", "Memory budget", BUDGETS, "")
             .unit("MiB")
             .help("The most that all loaded models together may use of a device, margin included.");

@@ -13,7 +13,7 @@ use serde::{Deserialize, Serialize};
 use crate::{inspect, shards};
 
 /// Another version may read more from a header.
-const READER: &str = concat!("5 ", env!("CARGO_PKG_VERSION"));
+const READER: &str = concat!("6 ", env!("CARGO_PKG_VERSION"));
 
 /// Far more than any model has. A name may claim 99,999.
 const MOST_SHARDS: usize = 2000;

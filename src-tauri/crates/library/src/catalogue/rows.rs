@@ -114,7 +114,28 @@ pub fn rows(found: &[Found]) -> Vec<Entry> {
         entries.push(entry(file, &own));
     }
     entries.retain(|entry| !paired.contains(&entry.path));
+    tell_apart(&mut entries);
     entries
+}
+
+/// The first file of a name keeps it. Each later one gets its repository or its folder in front, as in
+/// `old/model`, so that a request can name either.
+fn tell_apart(entries: &mut [Entry]) {
+    let mut taken = HashSet::new();
+    for entry in entries.iter_mut().filter(|entry| entry.problem.is_none()) {
+        if taken.insert(entry.name.to_lowercase()) {
+            continue;
+        }
+        let folders = entry.path.ancestors().skip(1).filter_map(Path::file_name);
+        let places =
+            entry.repository.iter().cloned().chain(folders.map(|it| it.to_string_lossy().into_owned()));
+        let name = places
+            .chain((2_u32..).map(|number| number.to_string()))
+            .map(|place| format!("{place}/{}", entry.name))
+            .find(|name| taken.insert(name.to_lowercase()))
+            .expect("the numbers go on");
+        entry.other_names.push(std::mem::replace(&mut entry.name, name));
+    }
 }
 
 fn entry(file: &Found, companions: &[&ModelInfo]) -> Entry {

@@ -170,10 +170,12 @@ impl<'a> Connection<'a> {
             (_, StatusCode::UNAUTHORIZED) if is_hub && has_token => {
                 (Code::TokenNeeded, "the hub does not accept the token")
             }
-            // The hub does not tell a stranger which of the two it is.
-            (_, StatusCode::UNAUTHORIZED) if is_hub => {
-                (Code::TokenNeeded, "it does not exist, or is private and needs a token")
-            }
+            // The hub answers a stranger alike for a private repository and for a mistyped name, which is likelier.
+            (_, StatusCode::UNAUTHORIZED) if is_hub => (
+                Code::DownloadFailed,
+                "no public repository has this name. Check its spelling. If the repository is private, add a token \
+                 in Preferences, or as HF_TOKEN",
+            ),
             (_, StatusCode::FORBIDDEN) if is_hub => (
                 Code::TokenNeeded,
                 "the server answered 403 Forbidden. A token with permission to read it may help",

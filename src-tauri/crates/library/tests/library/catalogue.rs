@@ -202,3 +202,11 @@ fn a_model_in_two_snapshots_keeps_the_projector_of_either() {
             .any(|entry| entry.projector.as_ref() == Some(&seeing) && entry.path.ends_with("1/m.gguf"))
     );
 }
+
+#[test]
+fn files_of_the_same_name_are_told_apart_by_their_folders() {
+    let user = User::new();
+    let paths = ["a/new/m.gguf", "a/old/m.gguf", "b/old/M.gguf"].map(|name| user.save(name, &model()));
+    let listed: Vec<_> = user.scan(&["a", "b"]).models.into_iter().map(|row| (row.name, row.path)).collect();
+    assert_eq!(listed, ["m", "old/m", "b/M"].map(String::from).into_iter().zip(paths).collect::<Vec<_>>());
+}

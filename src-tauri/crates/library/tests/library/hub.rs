@@ -157,7 +157,7 @@ fn a_repository_is_offered_by_quantization_with_shards_and_companions() {
 fn each_refusal_says_what_would_help() {
     for (reply, code, words) in [
         (headed(401, "X-Error-Code: GatedRepo"), Code::TokenNeeded, "gated"),
-        (Reply::Status(401), Code::TokenNeeded, "does not exist, or is private"),
+        (Reply::Status(401), Code::DownloadFailed, "Check its spelling"),
         (headed(404, "X-Error-Code: RevisionNotFound"), Code::DownloadFailed, "no such branch"),
         (Reply::Status(403), Code::TokenNeeded, "permission"),
         (Reply::Status(501), Code::DownloadFailed, "501"),

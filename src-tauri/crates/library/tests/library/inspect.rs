@@ -67,7 +67,7 @@ fn a_bare_header_falls_back_and_invents_nothing() {
 }
 
 #[test]
-fn declared_values_win() {
+fn declared_values_win_but_the_name_is_the_files() {
     let mut declared = metadata("x");
     declared.set("general.name", "Named");
     declared.set("general.file_type", 15_u32);
@@ -78,7 +78,7 @@ fn declared_values_win() {
     }
     let dir = tempdir().unwrap();
     let info = inspect(&save(&dir, "m", &gguf(&declared))).unwrap();
-    assert_eq!((info.name.as_str(), info.quantization.as_deref()), ("Named", Some("Q4_K_M")));
+    assert_eq!((info.name.as_str(), info.quantization.as_deref()), ("m", Some("Q4_K_M")));
     assert_eq!((info.key_head_sizes, info.value_head_sizes), (vec![128], vec![80, 128]));
     assert_eq!(info.trained_context, Some(4096));
     assert!(info.has_chat_template && info.has_sliding_window && info.has_latent_attention);

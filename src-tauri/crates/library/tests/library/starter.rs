@@ -105,7 +105,7 @@ fn a_refused_or_wrong_file_falls_back_to_conversion() {
         let sources = Checkpoint::new(8).files().into_iter().map(|(_, bytes)| Reply::File(bytes));
         let (check, mut seen) = (Check::new([first].into_iter().chain(sources)), Vec::new());
         let info = check.watch(&CancellationToken::new(), &mut |progress| seen.push(progress)).unwrap();
-        assert_eq!((info.name.as_str(), info.path), ("Starter", check.dir.path().join("s.gguf")));
+        assert_eq!((info.name.as_str(), info.path), ("s", check.dir.path().join("s.gguf")));
         assert_eq!(fs::read_dir(check.dir.path()).unwrap().count(), 1);
         for stage in [Stage::Downloading, Stage::Converting] {
             let last = seen.iter().rfind(|progress| progress.stage == stage).unwrap();

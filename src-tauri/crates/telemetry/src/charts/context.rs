@@ -4,7 +4,7 @@ use super::axes::{Axes, short_tokens};
 use super::draw::{self, LINE_COLORS, Marks, Run};
 use super::{Chart, Legend};
 
-/// How far the axis may run past the load line.
+/// How far the axis may run past the safe limit.
 const HEADROOM: f64 = 1.3;
 
 #[derive(Debug, Clone, PartialEq)]
@@ -15,12 +15,12 @@ pub struct ContextLine {
     pub points: Vec<(u32, u64)>,
 }
 
-/// The load line is always in view. What lies above the axis is left out, the chosen settings' dot too.
+/// The safe limit is always in view. What lies above the axis is left out, the chosen settings' dot too.
 /// Colours repeat after seven lines.
 pub fn context_chart(
     title: String,
     lines: &[ContextLine],
-    load_line_bytes: Option<u64>,
+    safe_limit_bytes: Option<u64>,
     chosen: Option<(u32, u64)>,
     width: u32,
     height: u32,
@@ -34,7 +34,7 @@ pub fn context_chart(
             points.into_iter().map(position).collect()
         })
         .collect();
-    let (limit, chosen) = (load_line_bytes.map(|bytes| bytes as f64), chosen.map(position));
+    let (limit, chosen) = (safe_limit_bytes.map(|bytes| bytes as f64), chosen.map(position));
 
     let points = curves.iter().flatten().chain(&chosen);
     let (longest, peak) = points.fold((0.0, 0.0), |(x, y), point| (point.0.max(x), point.1.max(y)));

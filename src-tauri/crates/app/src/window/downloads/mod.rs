@@ -37,6 +37,8 @@ struct Stored {
     #[serde(flatten)]
     wanted: Wanted,
     is_paused: bool,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    failure: Option<Failure>,
 }
 
 #[derive(Clone)]
@@ -112,8 +114,12 @@ impl Queue {
 
     pub fn restore(&mut self) -> Result<()> {
         let restore = |item| {
-            let Stored { wanted, is_paused } = serde_json::from_value(item).ok()?;
-            Item::new(Goods::of(wanted, &self.installation.packs()).ok()?, is_paused).ok()
+            let Stored { wanted, is_paused, failure } = serde_json::from_value(item).ok()?;
+            let mut item = Item::new(Goods::of(wanted, &self.installation.packs()).ok()?, is_paused).ok()?;
+            if failure.is_some() {
+                (item.shown.status, item.shown.failure) = (DownloadStatus::Failed, failure);
+            }
+            Some(item)
         };
         let restored: Vec<_> =
             LibraryRecord::load(&self.installation.home)?.queue.into_iter().filter_map(restore).collect();
@@ -212,7 +218,11 @@ impl Queue {
         self.publish();
         let unfinished = self.items.iter().filter(|item| item.is_unfinished()).map(|item| {
             let is_paused = matches!(item.shown.status, DownloadStatus::Paused | DownloadStatus::Failed);
-            serde_json::json!(Stored { wanted: item.goods.wanted(), is_paused })
+            serde_json::json!(Stored {
+                wanted: item.goods.wanted(),
+                is_paused,
+                failure: item.shown.failure.clone()
+            })
         });
         let unfinished = unfinished.collect();
         LibraryRecord::update(&self.installation.home, |record| record.queue = unfinished)

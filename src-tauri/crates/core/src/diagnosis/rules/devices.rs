@@ -18,7 +18,7 @@ pub const RULES: &[Rule] = &[
         "«OOMKilled: true»",
         "«Reason: OOMKilled»",
     ]).fatal(),
-    rule(Code::OutOfMemory, "There is not enough memory for these settings", &[
+    rule(Code::OutOfMemory, "The engine asked for more memory than it could get", &[
         "ggml_backend_cuda_buffer_type_alloc_buffer: allocating 900.00 MiB on device 0: «cudaMalloc failed»: out of memory",
         "CUDA error: «out of memory»",
         "ROCm error: «out of memory»",
