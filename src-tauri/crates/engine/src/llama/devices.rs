@@ -77,7 +77,7 @@ impl Devices {
     }
 
     /// The device whose own memory a buffer type is. Every other type, pinned or repacked, is RAM.
-    pub(super) fn owner_of(&self, buffer_type: &str) -> &str {
+    pub fn owner_of(&self, buffer_type: &str) -> &str {
         // SAFETY: buffer types and their names live as long as the process.
         let own_type =
             |handle: &Handle| unsafe { owned_text(sys::ggml_backend_buft_name(handle.buffer_type())) };
