@@ -2,6 +2,12 @@
 
 export type Ability = "mtp" | "vision" | "tools" | "reasoning" | "embeddings" | "reranking";
 
+export type Adapter = { path: string, name: string, architecture: string, size_bytes: number,
+/**
+ * The `path` of each row that has the architecture and the sizes that it was made for.
+ */
+models: Array<string>, };
+
 export type Agent = "claude" | "codex" | "opencode";
 
 export type AgentReport = { is_ready: boolean, steps: Array<AgentStep>, };
@@ -52,7 +58,7 @@ image_token_cap: number | null, };
 /**
  * What each command answers.
  */
-export type Answers = { open_model: null, forget_model: null, get_starter: null, load: null, load_anyway: null, unload: null, apply_fix: null, dismiss_problem: null, start_check: null, skip_check: null, unload_model: null, pin_model: null, chat_with: null, scan_library: null, add_folder: null, remove_folder: null, set_models_folder: null, delete_model: null, model_fit: Plan, preview_plan: Plan, suggested_models: Array<Suggestion>, search_hub: SearchPage, hub_offer: Offer, download_fit: Plan, set_hub_token: TokenKept, start_download: string, pause_download: null, remove_download: null, download_pack: null, install_pack: null, remove_pack: null, race_backends: null, dismiss_race: null, check_for_update: Update | null, set_update_checks: null, dismiss_update: null, import_text: Import, import_file: Import, save_imported: string, export_preset: Exported, set_setting: null, revert_settings: null, restore_replaced: null, forget_replaced: null, refresh_presets: null, apply_preset: null, save_preset: PresetSaved, rename_preset: null, duplicate_preset: null, delete_preset: null, open_chat: null, rename_chat: null, pin_chat: null, list_more_chats: null, search_chats: Array<ChatHit>, open_message: null, chat_as_markdown: string, chats_as_json: string, import_chats: number, delete_chat: null, restore_chat: null, show_version: null, send: null, edit_question: null, edit_reply: null, regenerate: null, continue_reply: null, leave_out_oldest: null, stop: null, stop_chat: null, compare: null, end_comparison: null, save_draft: null, set_system_prompt: null, attach_file: null, attach_pasted: null, detach: null, attachment_cost: Count, add_tool_servers: null, remove_tool_server: null, reveal_tool_server: string, switch_tool_server: null, allow_tool: null, set_must_call: null, tools_cost: Count, answer_call: null, set_api: null, cancel_request: null, prepare_agent: null, launch_agent: null, check_for_agents: AgentReport, stop_agent_check: null, override_wrong_output: null, set_idle_unload: null, set_zoom: null, read_ahead: null, set_read_ahead: null, saved_contexts: SavedContexts, clear_contexts: null, explain_log: Failure, engine_log: LogLines, bug_report: string, charts: Array<Chart>, watch_context_chart: null, replan: null, start_tune: null, cancel_tune: null, use_tuned: null, save_tuned: null, tune_chart: Chart | null, };
+export type Answers = { open_model: null, forget_model: null, get_starter: null, get_embedder: null, load: null, load_anyway: null, unload: null, apply_fix: null, dismiss_problem: null, dismiss_held_back: null, start_check: null, skip_check: null, unload_model: null, pin_model: null, chat_with: null, scan_library: null, add_folder: null, remove_folder: null, set_models_folder: null, delete_model: null, model_fit: Plan, preview_plan: Plan, suggested_models: Array<Suggestion>, search_hub: SearchPage, hub_offer: Offer, download_fit: Plan, set_hub_token: TokenKept, start_download: string, pause_download: null, remove_download: null, download_pack: null, install_pack: null, remove_pack: null, race_backends: null, dismiss_race: null, check_for_update: Update | null, set_update_checks: null, dismiss_update: null, import_text: Import, import_file: Import, save_imported: string, export_preset: Exported, set_setting: null, revert_settings: null, restore_replaced: null, forget_replaced: null, refresh_presets: null, apply_preset: null, save_preset: PresetSaved, rename_preset: null, duplicate_preset: null, delete_preset: null, open_chat: null, rename_chat: null, pin_chat: null, list_more_chats: null, search_chats: Array<ChatHit>, open_message: null, chat_as_markdown: string, chats_as_json: string, import_chats: number, delete_chat: null, restore_chat: null, show_version: null, send: null, read_all: null, estimate_reading: Estimate, edit_question: null, edit_reply: null, regenerate: null, continue_reply: null, shorten_chat: null, edit_summary: null, stop: null, stop_chat: null, compare: null, end_comparison: null, save_draft: null, set_system_prompt: null, attach_file: null, attach_pasted: null, detach: null, attachment_cost: Count, prepare_documents: Searched, cancel_indexing: null, resume_indexing: null, save_project: number, delete_project: null, open_project: null, move_to_project: null, project_chats: Array<ChatSummary>, add_tool_servers: null, remove_tool_server: null, reveal_tool_server: string, switch_tool_server: null, sign_in_tool_server: string, sign_out_tool_server: null, switch_tool: null, allow_tool: null, set_must_call: null, tools_cost: Count, answer_call: null, set_api: null, cancel_request: null, prepare_agent: null, launch_agent: null, check_for_agents: AgentReport, stop_agent_check: null, override_wrong_output: null, set_idle_unload: null, set_zoom: null, read_ahead: null, set_read_ahead: null, saved_contexts: SavedContexts, clear_contexts: null, explain_log: Failure, engine_log: LogLines, bug_report: string, charts: Array<Chart>, watch_context_chart: null, replan: null, start_tune: null, cancel_tune: null, use_tuned: null, save_tuned: null, tune_chart: Chart | null, };
 
 export type ApiSettings = { is_on: boolean, host: string,
 /**
@@ -108,7 +114,11 @@ export type Attachment = { id: number, name: string,
 /**
  * Of an image: a small PNG, in Base64.
  */
-preview: string | null, };
+preview: string | null,
+/**
+ * Set while it is too long to be read whole. It names its index.
+ */
+index_key: string | null, };
 
 /**
  * One device's load bar. What is not known is none, never zero.
@@ -210,7 +220,11 @@ export type CallResult = { status: CallStatus,
 /**
  * What the model is told.
  */
-text: string, };
+text: string,
+/**
+ * How many of its reply's attachments, in the order of the calls, are images that it gave.
+ */
+images: number, };
 
 export type CallStatus = "done" | "failed" | "denied";
 
@@ -239,7 +253,7 @@ length: number,
  */
 rows: Array<[number, Message]>, };
 
-export type ChatEvent = { "type": "chats", "data": Array<ChatSummary> } | { "type": "more-chats", "data": boolean } | { "type": "draft", "data": Draft } | { "type": "chat", "data": Chat | null } | { "type": "chat-changed", "data": ChatChange } | { "type": "reply", "data": LiveReply } | { "type": "reply-grew", "data": LiveReply } | { "type": "reply-ended", "data": number } | { "type": "comparison", "data": Comparison | null } | { "type": "tools", "data": ToolsView };
+export type ChatEvent = { "type": "chats", "data": Array<ChatSummary> } | { "type": "more-chats", "data": boolean } | { "type": "projects", "data": Array<Project> } | { "type": "indexes", "data": Array<IndexView> } | { "type": "draft", "data": Draft } | { "type": "chat", "data": Chat | null } | { "type": "chat-changed", "data": ChatChange } | { "type": "reply", "data": LiveReply } | { "type": "reply-grew", "data": LiveReply } | { "type": "reply-ended", "data": number } | { "type": "comparison", "data": Comparison | null } | { "type": "tools", "data": ToolsView };
 
 export type ChatHit = { chat: number, title: string,
 /**
@@ -247,7 +261,7 @@ export type ChatHit = { chat: number, title: string,
  */
 message: number | null, excerpt: string, };
 
-export type ChatSummary = { id: number, title: string, updated_at: number, is_pinned: boolean, };
+export type ChatSummary = { id: number, title: string, updated_at: number, is_pinned: boolean, project: number | null, };
 
 export type CheckReport = {
 /**
@@ -294,7 +308,7 @@ detail: string, };
  */
 export type Code = "model-missing" | "model-not-gguf" | "model-truncated" | "model-shard-missing" | "model-unsupported" | "model-is-companion" | "invalid-setting" | "mtp-missing" | "draft-mismatch" | "cache-type-unsupported" | "out-of-memory" | "context-full" | "template-error" | "wrong-output" | "engine-crashed" | "engine-stalled" | "device-lost" | "backend-unavailable" | "cpu-unsupported" | "download-failed" | "pack-refused" | "token-needed" | "storage-failed" | "tool-failed" | "wrong-key" | "forbidden" | "busy" | "invalid-request" | "invalid-reply" | "cancelled" | "unknown";
 
-export type Command = { "name": "open_model", "args": { path: string, } } | { "name": "forget_model", "args": { path: string, } } | { "name": "get_starter", "args": Record<symbol, never> } | { "name": "load", "args": Record<symbol, never> } | { "name": "load_anyway", "args": Record<symbol, never> } | { "name": "unload", "args": Record<symbol, never> } | { "name": "apply_fix", "args": { set: Settings, retry: number | null, } } | { "name": "dismiss_problem", "args": Record<symbol, never> } | { "name": "start_check", "args": { full: boolean, } } | { "name": "skip_check", "args": Record<symbol, never> } | { "name": "unload_model", "args": { id: number, } } | { "name": "pin_model", "args": { id: number, is_pinned: boolean, } } | { "name": "chat_with", "args": { id: number, } } | { "name": "scan_library", "args": Record<symbol, never> } | { "name": "add_folder", "args": { path: string, } } | { "name": "remove_folder", "args": { path: string, } } | { "name": "set_models_folder", "args": { path: string | null, } } | { "name": "delete_model", "args": { path: string, } } | { "name": "model_fit", "args": { path: string, } } | { "name": "preview_plan", "args": { settings: Settings, } } | { "name": "suggested_models", "args": Record<symbol, never> } | { "name": "search_hub", "args": { words: string, cursor: string | null, } } | { "name": "hub_offer", "args": { address: string, } } | { "name": "download_fit", "args": { order: Order, } } | { "name": "set_hub_token", "args": { token: string, } } | { "name": "start_download", "args": { order: Order, } } | { "name": "pause_download", "args": { path: string, is_paused: boolean, } } | { "name": "remove_download", "args": { path: string, } } | { "name": "download_pack", "args": { name: string, } } | { "name": "install_pack", "args": { path: string, } } | { "name": "remove_pack", "args": { name: string, } } | { "name": "race_backends", "args": Record<symbol, never> } | { "name": "dismiss_race", "args": Record<symbol, never> } | { "name": "check_for_update", "args": Record<symbol, never> } | { "name": "set_update_checks", "args": { is_on: boolean, } } | { "name": "dismiss_update", "args": Record<symbol, never> } | { "name": "import_text", "args": { text: string, } } | { "name": "import_file", "args": { path: string, } } | { "name": "save_imported", "args": { name: string, settings: Settings, replace: boolean, } } | { "name": "export_preset", "args": { name: string | null, format: ExportFormat, } } | { "name": "set_setting", "args": { key: string, value: Value | null, } } | { "name": "revert_settings", "args": Record<symbol, never> } | { "name": "restore_replaced", "args": Record<symbol, never> } | { "name": "forget_replaced", "args": Record<symbol, never> } | { "name": "refresh_presets", "args": Record<symbol, never> } | { "name": "apply_preset", "args": { name: string | null, } } | { "name": "save_preset", "args": { name: string, replace: boolean, overwrite_changes: boolean, } } | { "name": "rename_preset", "args": { name: string, new_name: string, } } | { "name": "duplicate_preset", "args": { name: string, } } | { "name": "delete_preset", "args": { name: string, } } | { "name": "open_chat", "args": { id: number | null, } } | { "name": "rename_chat", "args": { id: number, title: string, } } | { "name": "pin_chat", "args": { id: number, is_pinned: boolean, } } | { "name": "list_more_chats", "args": Record<symbol, never> } | { "name": "search_chats", "args": { words: string, } } | { "name": "open_message", "args": { chat: number, message: number, } } | { "name": "chat_as_markdown", "args": { id: number, } } | { "name": "chats_as_json", "args": { id: number | null, } } | { "name": "import_chats", "args": { path: string, } } | { "name": "delete_chat", "args": { id: number, } } | { "name": "restore_chat", "args": { id: number, } } | { "name": "show_version", "args": { message: number, } } | { "name": "send", "args": { text: string, } } | { "name": "edit_question", "args": { message: number, text: string, } } | { "name": "edit_reply", "args": { message: number, text: string, } } | { "name": "regenerate", "args": { message: number, } } | { "name": "continue_reply", "args": { message: number, } } | { "name": "leave_out_oldest", "args": { message: number, } } | { "name": "stop", "args": Record<symbol, never> } | { "name": "stop_chat", "args": { chat: number, } } | { "name": "compare", "args": { message: number, presets: [string, string], } } | { "name": "end_comparison", "args": { keep: number | null, } } | { "name": "save_draft", "args": { chat: number | null, text: string, } } | { "name": "set_system_prompt", "args": { text: string | null, } } | { "name": "attach_file", "args": { path: string, } } | { "name": "attach_pasted", "args": { name: string, data: string, } } | { "name": "detach", "args": { id: number, } } | { "name": "attachment_cost", "args": { id: number, } } | { "name": "add_tool_servers", "args": { json: string, } } | { "name": "remove_tool_server", "args": { name: string, } } | { "name": "reveal_tool_server", "args": { name: string, } } | { "name": "switch_tool_server", "args": { name: string, is_on: boolean, } } | { "name": "allow_tool", "args": { name: string, is_allowed: boolean, } } | { "name": "set_must_call", "args": { must_call: boolean, } } | { "name": "tools_cost", "args": Record<symbol, never> } | { "name": "answer_call", "args": { message: number, index: number, approval: Approval, } } | { "name": "set_api", "args": { settings: ApiSettings, } } | { "name": "cancel_request", "args": { id: number, } } | { "name": "prepare_agent", "args": { agent: Agent, name: string, } } | { "name": "launch_agent", "args": { agent: Agent, name: string, folder: string, } } | { "name": "check_for_agents", "args": { name: string, } } | { "name": "stop_agent_check", "args": Record<symbol, never> } | { "name": "override_wrong_output", "args": Record<symbol, never> } | { "name": "set_idle_unload", "args": { seconds: number | null, } } | { "name": "set_zoom", "args": { percent: number, } } | { "name": "read_ahead", "args": { typed: string, } } | { "name": "set_read_ahead", "args": { is_on: boolean, } } | { "name": "saved_contexts", "args": Record<symbol, never> } | { "name": "clear_contexts", "args": Record<symbol, never> } | { "name": "explain_log", "args": { text: string, } } | { "name": "engine_log", "args": { search: string, } } | { "name": "bug_report", "args": { failure: Failure | null, } } | { "name": "charts", "args": { width: number, height: number, } } | { "name": "watch_context_chart", "args": { size: [number, number] | null, } } | { "name": "replan", "args": Record<symbol, never> } | { "name": "start_tune", "args": { workloads: Array<Workload>, budget_seconds: number, } } | { "name": "cancel_tune", "args": Record<symbol, never> } | { "name": "use_tuned", "args": { number: number, } } | { "name": "save_tuned", "args": { number: number, name: string, replace: boolean, } } | { "name": "tune_chart", "args": { width: number, height: number, } };
+export type Command = { "name": "open_model", "args": { path: string, } } | { "name": "forget_model", "args": { path: string, } } | { "name": "get_starter", "args": Record<symbol, never> } | { "name": "get_embedder", "args": Record<symbol, never> } | { "name": "load", "args": Record<symbol, never> } | { "name": "load_anyway", "args": Record<symbol, never> } | { "name": "unload", "args": Record<symbol, never> } | { "name": "apply_fix", "args": { set: Settings, retry: number | null, } } | { "name": "dismiss_problem", "args": Record<symbol, never> } | { "name": "dismiss_held_back", "args": Record<symbol, never> } | { "name": "start_check", "args": { full: boolean, } } | { "name": "skip_check", "args": Record<symbol, never> } | { "name": "unload_model", "args": { id: number, } } | { "name": "pin_model", "args": { id: number, is_pinned: boolean, } } | { "name": "chat_with", "args": { id: number, } } | { "name": "scan_library", "args": Record<symbol, never> } | { "name": "add_folder", "args": { path: string, } } | { "name": "remove_folder", "args": { path: string, } } | { "name": "set_models_folder", "args": { path: string | null, } } | { "name": "delete_model", "args": { path: string, } } | { "name": "model_fit", "args": { path: string, } } | { "name": "preview_plan", "args": { settings: Settings, } } | { "name": "suggested_models", "args": Record<symbol, never> } | { "name": "search_hub", "args": { words: string, cursor: string | null, } } | { "name": "hub_offer", "args": { address: string, } } | { "name": "download_fit", "args": { order: Order, } } | { "name": "set_hub_token", "args": { token: string, } } | { "name": "start_download", "args": { order: Order, } } | { "name": "pause_download", "args": { path: string, is_paused: boolean, } } | { "name": "remove_download", "args": { path: string, } } | { "name": "download_pack", "args": { name: string, } } | { "name": "install_pack", "args": { path: string, } } | { "name": "remove_pack", "args": { name: string, } } | { "name": "race_backends", "args": Record<symbol, never> } | { "name": "dismiss_race", "args": Record<symbol, never> } | { "name": "check_for_update", "args": Record<symbol, never> } | { "name": "set_update_checks", "args": { is_on: boolean, } } | { "name": "dismiss_update", "args": Record<symbol, never> } | { "name": "import_text", "args": { text: string, } } | { "name": "import_file", "args": { path: string, } } | { "name": "save_imported", "args": { name: string, settings: Settings, replace: boolean, } } | { "name": "export_preset", "args": { name: string | null, format: ExportFormat, } } | { "name": "set_setting", "args": { key: string, value: Value | null, } } | { "name": "revert_settings", "args": Record<symbol, never> } | { "name": "restore_replaced", "args": Record<symbol, never> } | { "name": "forget_replaced", "args": Record<symbol, never> } | { "name": "refresh_presets", "args": Record<symbol, never> } | { "name": "apply_preset", "args": { name: string | null, } } | { "name": "save_preset", "args": { name: string, replace: boolean, overwrite_changes: boolean, } } | { "name": "rename_preset", "args": { name: string, new_name: string, } } | { "name": "duplicate_preset", "args": { name: string, } } | { "name": "delete_preset", "args": { name: string, } } | { "name": "open_chat", "args": { id: number | null, } } | { "name": "rename_chat", "args": { id: number, title: string, } } | { "name": "pin_chat", "args": { id: number, is_pinned: boolean, } } | { "name": "list_more_chats", "args": Record<symbol, never> } | { "name": "search_chats", "args": { words: string, } } | { "name": "open_message", "args": { chat: number, message: number, } } | { "name": "chat_as_markdown", "args": { id: number, } } | { "name": "chats_as_json", "args": { id: number | null, } } | { "name": "import_chats", "args": { path: string, } } | { "name": "delete_chat", "args": { id: number, } } | { "name": "restore_chat", "args": { id: number, } } | { "name": "show_version", "args": { message: number, } } | { "name": "send", "args": { text: string, } } | { "name": "read_all", "args": { text: string, } } | { "name": "estimate_reading", "args": Record<symbol, never> } | { "name": "edit_question", "args": { message: number, text: string, } } | { "name": "edit_reply", "args": { message: number, text: string, } } | { "name": "regenerate", "args": { message: number, } } | { "name": "continue_reply", "args": { message: number, } } | { "name": "shorten_chat", "args": { message: number, how: Shortening, } } | { "name": "edit_summary", "args": { message: number, text: string | null, } } | { "name": "stop", "args": Record<symbol, never> } | { "name": "stop_chat", "args": { chat: number, } } | { "name": "compare", "args": { message: number, presets: [string, string], } } | { "name": "end_comparison", "args": { keep: number | null, } } | { "name": "save_draft", "args": { chat: number | null, text: string, } } | { "name": "set_system_prompt", "args": { text: string | null, } } | { "name": "attach_file", "args": { path: string, } } | { "name": "attach_pasted", "args": { name: string, data: string, } } | { "name": "detach", "args": { id: number, } } | { "name": "attachment_cost", "args": { id: number, } } | { "name": "prepare_documents", "args": Record<symbol, never> } | { "name": "cancel_indexing", "args": { key: string, } } | { "name": "resume_indexing", "args": { key: string, } } | { "name": "save_project", "args": { project: Project, } } | { "name": "delete_project", "args": { id: number, } } | { "name": "open_project", "args": { id: number, } } | { "name": "move_to_project", "args": { project: number | null, } } | { "name": "project_chats", "args": { id: number, } } | { "name": "add_tool_servers", "args": { json: string, } } | { "name": "remove_tool_server", "args": { name: string, } } | { "name": "reveal_tool_server", "args": { name: string, } } | { "name": "switch_tool_server", "args": { name: string, is_on: boolean, } } | { "name": "sign_in_tool_server", "args": { name: string, } } | { "name": "sign_out_tool_server", "args": { name: string, } } | { "name": "switch_tool", "args": { name: string, is_on: boolean, } } | { "name": "allow_tool", "args": { name: string, is_allowed: boolean, } } | { "name": "set_must_call", "args": { must_call: boolean, } } | { "name": "tools_cost", "args": Record<symbol, never> } | { "name": "answer_call", "args": { message: number, index: number, approval: Approval, } } | { "name": "set_api", "args": { settings: ApiSettings, } } | { "name": "cancel_request", "args": { id: number, } } | { "name": "prepare_agent", "args": { agent: Agent, name: string, } } | { "name": "launch_agent", "args": { agent: Agent, name: string, folder: string, } } | { "name": "check_for_agents", "args": { name: string, } } | { "name": "stop_agent_check", "args": Record<symbol, never> } | { "name": "override_wrong_output", "args": Record<symbol, never> } | { "name": "set_idle_unload", "args": { seconds: number | null, } } | { "name": "set_zoom", "args": { percent: number, } } | { "name": "read_ahead", "args": { typed: string, } } | { "name": "set_read_ahead", "args": { is_on: boolean, } } | { "name": "saved_contexts", "args": Record<symbol, never> } | { "name": "clear_contexts", "args": Record<symbol, never> } | { "name": "explain_log", "args": { text: string, } } | { "name": "engine_log", "args": { search: string, } } | { "name": "bug_report", "args": { failure: Failure | null, } } | { "name": "charts", "args": { width: number, height: number, } } | { "name": "watch_context_chart", "args": { size: [number, number] | null, } } | { "name": "replan", "args": Record<symbol, never> } | { "name": "start_tune", "args": { workloads: Array<Workload>, budget_seconds: number, } } | { "name": "cancel_tune", "args": Record<symbol, never> } | { "name": "use_tuned", "args": { number: number, } } | { "name": "save_tuned", "args": { number: number, name: string, replace: boolean, } } | { "name": "tune_chart", "args": { width: number, height: number, } };
 
 export type Comparison = { chat: number,
 /**
@@ -306,11 +320,21 @@ question: number, presets: [string, string],
  */
 replies: Array<Message>, };
 
-export type Constants = { version: string, hardware: Hardware, fields: Array<Field>, starter_name: string, data_folder: string,
+export type Constants = { version: string, hardware: Hardware, fields: Array<Field>, starter_name: string, embedder_name: string, data_folder: string,
 /**
  * Whether this build knows where releases are published.
  */
 knows_releases: boolean, zoom_percents: Array<number>, most_chat_hits: number, max_attachment_bytes: number, };
+
+export type Contents = {
+/**
+ * Those that could be read.
+ */
+files: number, passages: number, text_bytes: number,
+/**
+ * Why each of the others could not.
+ */
+problems: Array<string>, };
 
 /**
  * What a conversation would take of the context.
@@ -444,7 +468,7 @@ export type Draft = { chat: number | null, text: string, attachments: Array<Atta
 /**
  * The chat's own, in place of the settings'.
  */
-system_prompt: string | null, };
+system_prompt: string | null, project: number | null, };
 
 /**
  * A kind of speculation that runs a network of its own, and so takes memory.
@@ -475,7 +499,7 @@ other_names: Array<string>,
 /**
  * On the hub, where its folder tells.
  */
-repository: string | null, sources: Array<Source>, size_bytes: number, modified_seconds: number, architecture: string | null, quantization: string | null, trained_context: number | null, abilities: Array<Ability>, projector: string | null, drafter: string | null,
+repository: string | null, sources: Array<ModelSource>, size_bytes: number, modified_seconds: number, architecture: string | null, quantization: string | null, trained_context: number | null, abilities: Array<Ability>, projector: string | null, drafter: string | null,
 /**
  * What it has in its own app and lacks here.
  */
@@ -484,6 +508,12 @@ warnings: Array<string>,
  * Why it cannot be loaded.
  */
 problem: Failure | null, };
+
+export type Estimate = { parts: number,
+/**
+ * If every note is as long as it may be. None while the model is not loaded, or its speed cannot be told.
+ */
+seconds: number | null, };
 
 /**
  * Each event but those of the chats replaces the last of its kind. A new subscriber gets the current one of each.
@@ -538,7 +568,7 @@ export type Fix = { label: string, set: Settings,
  */
 cost: string | null, };
 
-export type Folder = { path: string, source: Source,
+export type Folder = { path: string, source: ModelSource,
 /**
  * Why its models, or some of them, are not listed.
  */
@@ -568,7 +598,7 @@ format: string, presets: Array<Imported>, };
 
 export type ImportNote = { input: string, outcome: ImportOutcome, message: string, };
 
-export type ImportOutcome = "translated" | "ignored" | "unknown" | "invalid";
+export type ImportOutcome = "translated" | "ignored" | "unknown" | "invalid" | "missing";
 
 export type Imported = { name: string, settings: Settings, notes: Array<ImportNote>,
 /**
@@ -576,7 +606,25 @@ export type Imported = { name: string, settings: Settings, notes: Array<ImportNo
  */
 download: string | null, };
 
-export type Kind = { "type": "flag" } | { "type": "integer", min: number, max: number, } | { "type": "number", min: number, max: number, } | { "type": "choice" } | { "type": "choices" } | { "type": "file", extensions: Array<string>, } | { "type": "text" } | { "type": "json-object" } | { "type": "list" } | { "type": "line", example: string, } | { "type": "devices" };
+export type IndexView = { key: string,
+/**
+ * Of the project, or of the file.
+ */
+name: string,
+/**
+ * While there is work.
+ */
+step: Step | null,
+/**
+ * The user has cancelled it.
+ */
+is_stopped: boolean, failure: Failure | null,
+/**
+ * Once its words are indexed.
+ */
+contents: Contents | null, };
+
+export type Kind = { "type": "flag" } | { "type": "integer", min: number, max: number, } | { "type": "number", min: number, max: number, } | { "type": "choice" } | { "type": "choices" } | { "type": "file", extensions: Array<string>, } | { "type": "files", is_scaled: boolean, } | { "type": "text" } | { "type": "json-object" } | { "type": "list" } | { "type": "line", example: string, } | { "type": "devices" };
 
 export type Legend = { label: string,
 /**
@@ -598,7 +646,7 @@ models_folder: string,
  */
 deletable: Array<string>, };
 
-export type Listing = { models: Array<Entry>, folders: Array<Folder>, };
+export type Listing = { models: Array<Entry>, adapters: Array<Adapter>, folders: Array<Folder>, };
 
 /**
  * Sent every second, and when a load or a reply ends or the plan changes.
@@ -621,7 +669,11 @@ export type LiveReply = { chat: number, message: number,
 /**
  * Its model is being loaded, or has no room for it yet.
  */
-is_waiting: boolean, text: string, reasoning: string,
+is_waiting: boolean,
+/**
+ * What is being done before its prompt can be read.
+ */
+step: Step | null, text: string, reasoning: string,
 /**
  * Prompt tokens read so far. Reading is over when this reaches `usage.prompt_tokens`.
  */
@@ -709,6 +761,18 @@ finish_reason: FinishReason | null, usage: Usage | null, failure: Failure | null
  */
 is_edited: boolean, calls: Array<Call>, attachments: Array<Attachment>,
 /**
+ * Of a reply: the parts of long files that it was given.
+ */
+sources: Array<Source>,
+/**
+ * Of a question: the long files are read from end to end for it, and not searched.
+ */
+reads_all: boolean,
+/**
+ * What the model is given in place of this message and all before it.
+ */
+summary: string | null,
+/**
  * The ids of this message and its siblings, oldest first.
  */
 versions: Array<number>, };
@@ -730,6 +794,10 @@ target_hidden_size: number, target_layers: Array<number>,
  * Set for a file that holds a drafter and no model of its own.
  */
 drafter_kind: Drafter | null,
+/**
+ * A LoRA adapter. Its `layers` and `target_hidden_size` are those that its tensors imply, or 0.
+ */
+is_adapter: boolean,
 /**
  * As a drafter: the most tokens that it was trained to guess at once, if there is such a limit.
  */
@@ -762,6 +830,8 @@ has_latent_attention: boolean,
  * The keys and values that one token takes in a layer that sees the whole context.
  */
 attention_width: number, key_head_sizes: Array<number>, value_head_sizes: Array<number>, ollama: OllamaModel | null, };
+
+export type ModelSource = "plimsoll" | "hugging-face" | "llama-cpp" | "lm-studio" | "ollama" | "jan" | "folder" | "opened";
 
 export type ModelState = { "status": "planning" } | { "status": "waiting" } | { "status": "loading", fraction: number, } | { "status": "ready" } | { "status": "stopping" } | { "status": "failed", failure: Failure, };
 
@@ -891,6 +961,16 @@ export type PresetSaved = "saved" | "changed-on-disk";
  */
 export type Problem = { key: string | null, line: number | null, message: string, };
 
+export type Project = {
+/**
+ * 0 until it is saved.
+ */
+id: number, name: string, preset: string | null, instructions: string,
+/**
+ * Files and folders. They are read where they are.
+ */
+paths: Array<string>, };
+
 export type QueuedDownload = {
 /**
  * Where the model or the archive will be. It also names the download in commands.
@@ -970,6 +1050,19 @@ export type SearchPage = { hits: Array<Hit>,
  */
 cursor: string | null, };
 
+/**
+ * How the next message of the open chat will be given its files.
+ */
+export type Searched = {
+/**
+ * The keys of the indexes that will be searched. Any other file is read whole.
+ */
+keys: Array<string>, has_project: boolean, has_attachment: boolean,
+/**
+ * The model that finds passages by their meaning, if there is one.
+ */
+embedder: string | null, };
+
 export type SecretKept = "in-keyring" | "in-file";
 
 export type SequenceState = "reading" | "writing" | "idle";
@@ -979,6 +1072,10 @@ export type SequenceState = "reading" | "writing" | "idle";
  */
 export type Settings = { [key in string]: Value };
 
+export type Shortening = "summarize" | "drop-oldest";
+
+export type SignIn = "needed" | "waiting" | "done";
+
 /**
  * The usual part of a number's range. Values outside it can still be typed.
  */
@@ -986,7 +1083,18 @@ export type Slider = { min: number, max: number, step: number, };
 
 export type Slowdown = { message: string, fix: Fix, };
 
-export type Source = "plimsoll" | "hugging-face" | "llama-cpp" | "lm-studio" | "ollama" | "jan" | "folder" | "opened";
+/**
+ * A part of a document that a reply was given.
+ */
+export type Source = { file: string,
+/**
+ * Counted from 1. None in a file that has no pages.
+ */
+page: number | null, text: string,
+/**
+ * The text is not the file's own, but the model's notes on the part that starts at `page`.
+ */
+is_notes: boolean, };
 
 export type Spec = { key: string, label: string, group: Group, kind: Kind,
 /**
@@ -1087,6 +1195,10 @@ idle_seconds: number | null,
  */
 zoom_percent: number,
 /**
+ * The last model was not loaded at this start, since its settings have not been seen to work.
+ */
+is_held_back: boolean,
+/**
  * The pack that has just been installed, and has not been raced against Vulkan.
  */
 new_pack: string | null,
@@ -1098,6 +1210,17 @@ update: Update | null, checks_for_updates: boolean,
  * The model was unloaded for being idle or to make room, and the next message loads it again.
  */
 is_dozing: boolean, };
+
+/**
+ * Work that goes before a reply, or on in the background.
+ */
+export type Step = { kind: StepKind, done: number,
+/**
+ * 0 if it is not known.
+ */
+total: number, };
+
+export type StepKind = "indexing-words" | "indexing-meaning" | "searching" | "taking-notes" | "summarizing";
 
 /**
  * In the order in which they run.
@@ -1127,9 +1250,17 @@ export type ToolServerView = { name: string,
 /**
  * Without its secrets.
  */
-command: string, secrets_kept: SecretKept | null, is_remote: boolean, is_on: boolean, is_starting: boolean, failure: Failure | null, tools: Array<ToolView>, };
+command: string, secrets_kept: SecretKept | null, is_remote: boolean, is_on: boolean, is_starting: boolean, failure: Failure | null,
+/**
+ * None for a server that has never asked for it.
+ */
+sign_in: SignIn | null, tools: Array<ToolView>, };
 
-export type ToolView = { name: string, description: string, is_allowed: boolean, };
+export type ToolView = { name: string, description: string,
+/**
+ * The model is told of it.
+ */
+is_on: boolean, is_allowed: boolean, };
 
 export type ToolsView = { servers: Array<ToolServerView>, calling: Array<RunningCall>,
 /**

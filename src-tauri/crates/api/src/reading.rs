@@ -172,7 +172,7 @@ pub fn add_image(turn: &mut Turn, base64: &str) -> Outcome<()> {
 }
 
 pub fn add_document(turn: &mut Turn, name: &str, base64: &str) -> Outcome<()> {
-    let file = attachments::from_bytes(name, &decode(base64)?);
+    let file = attachments::from_bytes(name, &decode(base64)?, &Default::default());
     attachments::add_to(
         turn,
         file.map_err(|failure| {

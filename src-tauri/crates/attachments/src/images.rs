@@ -14,7 +14,7 @@ const PREVIEW_PIXELS: u32 = 160;
 type Outcome<T> = Result<T, String>;
 
 /// A text may start with the two letters that mark a bitmap.
-pub(super) fn is_image(bytes: &[u8]) -> bool {
+pub fn is_image(bytes: &[u8]) -> bool {
     image::guess_format(bytes).is_ok() && str::from_utf8(bytes).map_or(true, |text| text.contains('\0'))
 }
 

@@ -10,7 +10,7 @@ use plimsoll_core::chat::Turn;
 use plimsoll_core::settings::paths;
 use plimsoll_core::tune::{Aspect, TuneReport, TuneRow, TuneStatus, TuneVerdict, Workload};
 use plimsoll_core::units::{MIB, bytes};
-use plimsoll_core::{Code, Failure, Result, Settings};
+use plimsoll_core::{Code, Failure, Result};
 use plimsoll_runtime::{DEFAULT_TUNE_SECONDS, Tune, TuneProgress};
 use plimsoll_store::{Home, Presets, text_file};
 use plimsoll_tasks::block_on;

@@ -154,7 +154,7 @@ impl Collection {
         report: &Report,
     ) -> rusqlite::Result<Result<Contents>> {
         let known = index.known()?;
-        let mut put = |index: &mut Index,
+        let put = |index: &mut Index,
                        document: &Document,
                        text: Result<String>,
                        (before, own, all): (u64, u64, u64)| {
@@ -266,5 +266,6 @@ fn remove(folder: &std::path::Path, is_unwanted: impl Fn(&Stored) -> bool) -> io
         .filter(|file| file.file_name().to_str().and_then(stored).is_some_and(|it| is_unwanted(&it)))
         .collect();
     let errors = unwanted.iter().filter_map(|file| fs::remove_file(file.path()).err());
-    errors.filter(|error| error.kind() != ErrorKind::NotFound).fold(Ok(()), |_, error| Err(error))
+    let mut errors: Vec<_> = errors.filter(|error| error.kind() != ErrorKind::NotFound).collect();
+    errors.pop().map_or(Ok(()), Err)
 }

@@ -56,7 +56,7 @@ pub struct Projects<'a>(pub(super) &'a Database);
 
 impl Projects<'_> {
     pub fn list(&self) -> Result<Vec<Project>> {
-        self.0.read(all)
+        self.0.read(|connection| all(connection))
     }
 
     pub fn get(&self, id: i64) -> Result<Project> {
