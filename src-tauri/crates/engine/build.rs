@@ -21,11 +21,12 @@ fn patched_source(llama_build: &Path) -> io::Result<PathBuf> {
 }
 
 fn compile_shims(source: &Path) {
-    const SHIMS: [&str; 6] = [
+    const SHIMS: [&str; 7] = [
         "src/llama/adapter.cpp",
         "src/llama/chat.cpp",
         "src/llama/drafting.cpp",
         "src/llama/embedder.cpp",
+        "src/llama/graph_room.cpp",
         "src/llama/projector.cpp",
         "src/llama/state.cpp",
     ];

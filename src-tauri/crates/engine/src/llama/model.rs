@@ -18,6 +18,10 @@ use super::devices::Handle;
 use super::{Token, c_string};
 use crate::error::{Error, Result};
 
+unsafe extern "C" {
+    fn plimsoll_make_graph_room(model: *mut sys::llama_model);
+}
+
 pub struct Model {
     safe: LlamaModel,
     pub(super) raw: NonNull<sys::llama_model>,
@@ -114,6 +118,8 @@ impl Model {
         // SAFETY: the caller's promise.
         let raw = unsafe { sys::llama_model_load_from_file(path.as_ptr(), params) };
         let raw = NonNull::new(raw).ok_or_else(|| Error::broke("llama.cpp could not load the model"))?;
+        // SAFETY: the model is live, and has no context yet.
+        unsafe { plimsoll_make_graph_room(raw.as_ptr()) };
         // SAFETY: `LlamaModel` is `repr(transparent)` over this pointer, and frees it when dropped.
         let safe = unsafe { std::mem::transmute::<NonNull<sys::llama_model>, LlamaModel>(raw) };
         Ok(Self { safe, raw, is_mapped, _shares: shares })
