@@ -15,6 +15,10 @@ const FETCHING_TOKENS: u32 = 32;
 const SMALL_SIDE: u32 = 512;
 /// About what one expert gets of a batch.
 const FEW_TOKENS: u32 = 16;
+/// What attention costs one token even in an empty context, and what rotating into one quantized cache adds, as
+/// multiples of a layer's small operations. Both are fitted to SmolLM2-135M and 360M on a CPU.
+const EMPTY_ATTENTION: f64 = 1.5;
+const ROTATION: f64 = 0.5;
 /// Picking a token goes over the vocabulary a few times.
 const SAMPLING_SECONDS_PER_ENTRY: f64 = 1e-8;
 
@@ -150,6 +154,10 @@ impl<'a> Predictor<'a> {
             (sizes.tokens / 2, sizes.cells / 2)
         };
         let cache_types = [&keys::CACHE_TYPE_K, &keys::CACHE_TYPE_V].map(|key| self.settings.get(key));
+        if tally.tokens == 1 {
+            let rotated = cache_types.iter().filter(|kind| !kind.contains("f16") && *kind != "f32").count();
+            tally.add(device, Kernel::Layer { tokens: 1 }, EMPTY_ATTENTION + ROTATION * rotated as f64);
+        }
         let count = f64::from(seen) / f64::from(cells) * f64::from(tally.tokens) / f64::from(tokens);
         tally.add(
             device,

@@ -102,7 +102,7 @@ fn layers_are_shared_among_cards_as_llama_cpp_does() {
     let on = |name: &str| {
         work.seconds(|run| Some(f64::from(run.device == name && matches!(run.kernel, Kernel::Layer { .. }))))
     };
-    assert_eq!([on("CUDA0"), on("CUDA1"), on(CPU)], [3.0, 6.0, 0.0].map(Some));
+    assert_eq!([on("CUDA0"), on("CUDA1"), on(CPU)], [3.0, 6.0, 0.0].map(|layers| Some(2.5 * layers)));
 }
 
 #[test]
