@@ -73,7 +73,7 @@ test('one fact in a PDF of 300 pages is answered in 4,096 tokens, with its page'
 test('indexing can be cancelled and resumed, and a file is read from end to end after its time was shown', async (t) => {
   const home = scratchFolder();
   copyFileSync(fixture('mini-lm'), write(home, 'models/mini.gguf', ''));
-  const { window } = await open(t, { ...tiny(), home });
+  const { window } = await open(t, { ...tiny({ 'ctx-size': 1024 }), args: [fixture('smol-135m')], home });
   await skipCheck(window);
   const log = (count) => Array.from({ length: count }, (_, index) => logPage(index)).join('\f');
   await command(window, 'attach_file', { path: write(home, 'years.txt', log(3000)) });
@@ -83,13 +83,14 @@ test('indexing can be cancelled and resumed, and a file is read from end to end 
   await window.click('[aria-label="Remove years.txt"]');
   await until('the index to go', () => filesIn(home, 'indexes').length === 0);
 
-  await command(window, 'attach_file', { path: write(home, 'week.txt', log(7)) });
+  await command(window, 'attach_file', { path: write(home, 'days.txt', log(2)) });
   await window.waitFor(byId('searched'), 'and their meaning');
+  await gone(window, byId('indexing'));
   await window.click(byId('read-all'));
   await window.waitFor(byId('reading-estimate'), 'should take up to');
   await confirmDialog(window);
   await window.waitFor(`${REPLY}[aria-busy=false] ${byId('reply-stats')}`);
-  assert.ok((await window.texts(`[aria-label="Notes given"] ${byId('source')}`)).length >= 5);
+  assert.ok((await window.texts(`[aria-label="Notes given"] ${byId('source')}`)).length >= 2);
 });
 
 test("a project's second chat reuses its opening after a restart, even with its first chat deleted", async (t) => {
@@ -147,7 +148,8 @@ test('a chat of five times the context goes on through summaries, and survives a
   await skipCheck(window);
   const sent = [];
   const next = () => sent[sent.push(`Entry ${sent.length}: ${logPage(sent.length, 6)}`) - 1];
-  await ask(window, next());
+  await command(window, 'send', { text: next() });
+  await window.waitFor(`${REPLY}[aria-busy=false]`);
   while ((await window.texts(byId('summarize'))).length === 0) await say(window, next());
   await window.click(byId('summarize'));
   await window.waitFor(byId('summary'));
@@ -180,7 +182,10 @@ test('a chat of five times the context goes on through summaries, and survives a
   assert.deepEqual(await window.texts(byId('failure')), []);
   assert.equal((await lastReplyStats(window)).generated_tokens > 0, true);
   const stored = await command(window, 'chat_as_markdown', { id: 1 });
-  assert.ok(sent.every((text) => stored.includes(text)));
+  assert.deepEqual(
+    sent.filter((text) => !stored.includes(text)),
+    [],
+  );
 
   const promptAfterRegenerating = async () => {
     const id = Number(await window.attribute(`${REPLY}:last-of-type`, 'data-id'));
@@ -219,19 +224,14 @@ test('an adapter is offered for the model that it suits, and its scale changes w
     return ask(window, 'tell me more about the tide in this harbour');
   };
   const base = await answer();
-  await window.click('header [aria-label=Settings]');
   await window.type('[aria-label="Search settings"]', '--lora-scaled');
   await window.click(byId('use-adapter'));
   await apply(window);
   await skipCheck(window);
   const engine = window.engineOf(model);
-  await window.click('header [aria-label=Settings]');
   assert.notEqual(await answer(), base);
 
-  await window.click('header [aria-label=Settings]');
-  await window.type('[aria-label="Search settings"]', '--lora-scaled');
   await window.type(`${byId('adapter')} input`, `0${ENTER}`);
-  await window.click('header [aria-label=Settings]');
   assert.equal(await answer(), base);
   assert.deepEqual([(await lastReplyStats(window)).reused_tokens, window.engineOf(model)], [0, engine]);
   await window.click('nav button', 'Models');

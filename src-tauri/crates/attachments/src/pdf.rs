@@ -30,14 +30,15 @@ pub fn text_of(file: &[u8]) -> Outcome<String> {
         }
         pdf_extract::output_doc(&document, &mut pages)
     };
-    match read() {
-        Ok(()) if pages.text.is_empty() => Err(damaged(Format::Pdf)),
-        Ok(()) if pages.text.trim().is_empty() => {
+    let has_pages = read().is_ok() && !pages.text.is_empty();
+    match has_pages {
+        true if pages.text.trim().is_empty() => {
             Err("has no text, and may be a scan. Attach its pages as images".into())
         }
-        Ok(()) => Ok(pages.text),
-        Err(_) if file.windows(8).any(|word| word == b"/Encrypt") => Err(NEEDS_PASSWORD.into()),
-        Err(_) => Err(damaged(Format::Pdf)),
+        true => Ok(pages.text),
+        // Without its password, the library may also take a file for one with no pages.
+        false if file.windows(8).any(|word| word == b"/Encrypt") => Err(NEEDS_PASSWORD.into()),
+        false => Err(damaged(Format::Pdf)),
     }
 }
 

@@ -155,9 +155,9 @@ impl Collection {
     ) -> rusqlite::Result<Result<Contents>> {
         let known = index.known()?;
         let put = |index: &mut Index,
-                       document: &Document,
-                       text: Result<String>,
-                       (before, own, all): (u64, u64, u64)| {
+                   document: &Document,
+                   text: Result<String>,
+                   (before, own, all): (u64, u64, u64)| {
             let (text, mut told) = (text.as_deref().map_err(|failure| failure.message.as_str()), 0);
             let length = text.map_or(1, str::len) as u64;
             index.put(document, text, &mut |done| {

@@ -93,7 +93,8 @@ pub fn files_by_name(path: &Path) -> Box<dyn Iterator<Item = PathBuf> + '_> {
 
 /// A file's name without its extension or shard number.
 pub(crate) fn stem_by_name(name: &str) -> &str {
-    split_name(name).map_or_else(|| name.strip_suffix(".gguf").unwrap_or(name), |(stem, ..)| stem)
+    let plain = name.rsplit_once('.').filter(|(_, ending)| ending.eq_ignore_ascii_case("gguf"));
+    split_name(name).map(|(stem, ..)| stem).or(plain.map(|(stem, _)| stem)).unwrap_or(name)
 }
 
 fn position(header: &Header) -> (u64, u64) {

@@ -78,17 +78,22 @@ fn titles(home: &Home) -> Vec<String> {
 }
 
 #[test]
-fn the_released_database_opens_unchanged_and_a_new_one_is_of_the_same_make() {
+fn the_released_database_is_backed_up_and_upgraded_and_a_new_one_is_of_the_same_make() {
     let (_folder, home) = released();
     assert_eq!(titles(&home), [FIRST, "Too long"]);
     assert_eq!(Chats::open(&home).unwrap().search("14:07").unwrap()[0].chat, 1);
-    let bytes = |folder: &Path| fs::read(folder.join("chats.sqlite")).unwrap();
-    assert!(bytes(home.root()) == bytes(Path::new(RELEASED)));
-    assert!(!home.root().join("backups").exists());
+    let backup = open_backup(&home);
+    let messages = |home: &Home| -> Vec<(i64, String)> {
+        let database = database(home);
+        let mut query = database.prepare("SELECT id, text FROM messages ORDER BY id").unwrap();
+        query.query_map([], |row| Ok((row.get(0)?, row.get(1)?))).unwrap().map(Result::unwrap).collect()
+    };
+    assert!(!messages(&home).is_empty());
+    assert_eq!((format_of(&backup), messages(&backup)), (2, messages(&home)));
 
     let new = Home::at(home.root().join("new"));
     Chats::open(&new).unwrap();
-    assert_eq!((format_of(&new), schema(&new)), (2, schema(&home)));
+    assert_eq!((format_of(&new), schema(&new)), (3, schema(&home)));
 }
 
 #[test]
