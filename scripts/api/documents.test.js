@@ -1,7 +1,15 @@
 // Long files and projects, through the command line.
 
 import assert from 'node:assert/strict';
-import { copyFileSync, mkdirSync, readFileSync, readdirSync, rmSync, writeFileSync } from 'node:fs';
+import {
+  copyFileSync,
+  mkdirSync,
+  readFileSync,
+  readdirSync,
+  rmSync,
+  utimesSync,
+  writeFileSync,
+} from 'node:fs';
 import path from 'node:path';
 import { test } from 'node:test';
 import { fixture, openChat, plimsoll, scratchFolder, setFlags } from '../lib/programs.js';
@@ -131,4 +139,15 @@ test('an interactive chat goes on through summaries', async (t) => {
   const reply = await chat.replyTo(said);
   assert.ok(reply.summary.length > 0 && reply.prompt_tokens < 2048 && reply.generated_tokens === 20);
   assert.equal(reply.left_out_messages, 0);
+});
+
+test('a file that could not be read is tried again at the next start, although it looks the same', () => {
+  const home = scratchFolder();
+  const whole = pdf('High water');
+  const save = (content) => {
+    const file = write(home, 'files/tides.pdf', content);
+    utimesSync(file, 1000, 1000);
+    return plimsoll(home, ['projects', 'save', 'Harbour', '--add', path.dirname(file)]).index.problems.length;
+  };
+  assert.deepEqual([save(Buffer.alloc(whole.length)), save(whole)], [1, 0]);
 });

@@ -115,7 +115,7 @@ export const epub = (text) => ({
   mimetype: 'application/epub+zip',
   'META-INF/container.xml': `<container version="1.0" xmlns="urn:oasis:names:tc:opendocument:xmlns:container"><rootfiles><rootfile full-path="book.opf" media-type="application/oebps-package+xml"/></rootfiles></container>`,
   'book.opf': `<package xmlns="http://www.idpf.org/2007/opf" version="3.0"><metadata><title>Tides</title></metadata><manifest><item id="one" href="one.xhtml" media-type="application/xhtml+xml"/></manifest><spine><itemref idref="one"/></spine></package>`,
-  'one.xhtml': `<html xmlns="http://www.w3.org/1999/xhtml"><head><title/></head><body><p>${text}</p></body></html>`,
+  'one.xhtml': `<html xmlns="http://www.w3.org/1999/xhtml"><head><title/></head><body><script src="a.js"/><p>${text}</p></body></html>`,
 });
 
 /**

@@ -60,7 +60,7 @@ fn check_size(archive: &mut Archive) -> Outcome<()> {
 
 fn book(file: Vec<u8>) -> Outcome<String> {
     let book = rbook::Epub::read(Cursor::new(file)).map_err(is_damaged)?;
-    let chapters = book.reader().map(|chapter| html::body_of_xhtml(chapter.map_err(is_damaged)?.content()));
+    let chapters = book.reader().map(|chapter| html::text_of(chapter.map_err(is_damaged)?.content()));
     Ok(chapters.collect::<Outcome<Vec<_>>>()?.join("\n\n"))
 }
 

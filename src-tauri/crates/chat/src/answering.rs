@@ -79,8 +79,7 @@ impl Answering {
         let wants_sources = prompt.sources.is_empty() && !collections.is_empty();
         let question = prompt.last_question().map(|place| &prompt.history[place]);
         let has_attachment = collections.iter().any(Collection::is_attachment);
-        let request =
-            question.filter(|it| it.reads_all && has_attachment && wants_sources).map(|it| it.text.clone());
+        let request = question.filter(|it| it.reads_all && has_attachment && wants_sources).cloned();
         if wants_sources && request.is_none() {
             self.maker.search(&mut prompt, &collections).await?;
         }
@@ -92,7 +91,10 @@ impl Answering {
             self.address.tell(move |state| replies::rename(state, &own, &name, preset.as_deref()));
         }
         if let Some(request) = request {
-            prompt.sources = take_notes((reader, &lease), &collections, &request, report).await?;
+            let turn = self.maker.bare_turn(request.clone()).await?;
+            prompt.sources =
+                take_notes((reader, &lease), &collections, (&prompt.frame, &turn), &request.text, report)
+                    .await?;
         }
         if !prompt.sources.is_empty() {
             let (message, sources) = (self.message, prompt.sources.clone());

@@ -2,13 +2,13 @@
 
 use std::sync::Arc;
 
-use plimsoll_core::chat::{Conversation, Role};
+use plimsoll_core::chat::{Conversation, Role, Turn};
 use plimsoll_core::{Failure, Result};
 use plimsoll_documents::{
     Collection, Estimate, Reader, Report, estimate_reading, find_long_files, give_passages, open_project,
     question_turn,
 };
-use plimsoll_store::{Attachment, Chats};
+use plimsoll_store::{Attachment, Chats, Message};
 use plimsoll_tasks::{Actor, Address, CancellationToken, blocking, unless_cancelled};
 use serde::Serialize;
 use ts_rs::TS;
@@ -71,8 +71,9 @@ impl Maker {
             collections.extend(opening.searched);
         }
         let is_new = prompt.sources.is_empty() && prompt.unfinished.is_none();
+        let has_history = prompt.history.len() > 1;
         if let Some(question) = prompt.history.last_mut().filter(|last| is_new && last.role == Role::User) {
-            self.sort_files(&prompt.frame, &question.text, &mut question.attachments).await?;
+            self.sort_files((&prompt.frame, has_history), &question.text, &mut question.attachments).await?;
         }
         for Attachment { id, name, index_key, .. } in
             prompt.history.iter().flat_map(|message| &message.attachments)
@@ -94,7 +95,12 @@ impl Maker {
         Ok(collections)
     }
 
-    async fn sort_files(&self, frame: &Conversation, question: &str, files: &mut [Attachment]) -> Result<()> {
+    async fn sort_files(
+        &self,
+        frame: (&Conversation, bool),
+        question: &str,
+        files: &mut [Attachment],
+    ) -> Result<()> {
         if files.iter().all(|file| file.preview.is_some()) {
             return Ok(());
         }
@@ -124,9 +130,7 @@ impl Maker {
         for collection in collections {
             collection.update(&self.report).await?;
         }
-        let whole = question.attachments.into_iter().filter(|file| file.index_key.is_none());
-        let files = self.read(move |chats| whole.map(|file| chats.attached_file(file.id)).collect()).await?;
-        let (turn, mut notes) = (question_turn(files, &[], &question.text), Vec::new());
+        let (turn, mut notes) = (self.bare_turn(question).await?, Vec::new());
         let asked: Vec<_> =
             prompt.history.iter().filter(|it| it.role == Role::User).map(|it| &*it.text).collect();
         prompt.sources = give_passages(
@@ -139,6 +143,13 @@ impl Maker {
         .await?;
         prompt.frame.notes.extend(notes);
         Ok(())
+    }
+
+    /// With the files that are read whole, and nothing of the others.
+    pub async fn bare_turn(&self, question: Message) -> Result<Turn> {
+        let whole = question.attachments.into_iter().filter(|file| file.index_key.is_none());
+        let files = self.read(move |chats| whole.map(|file| chats.attached_file(file.id)).collect()).await?;
+        Ok(question_turn(files, &[], &question.text))
     }
 
     pub async fn conversation(&self, prompt: Prompt) -> Result<(Conversation, Vec<u32>)> {

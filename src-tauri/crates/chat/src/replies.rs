@@ -70,6 +70,10 @@ pub(crate) fn start_with(
     }
     let question = history.last().ok_or_else(|| Failure::invalid("There is nothing to reply to."))?;
     let message = state.chats.add_reply(chat, question.id, &speaker.name, speaker.preset.as_deref())?;
+    if !prompt.sources.is_empty() {
+        // At once, since the reply that had them may just have been replaced, and notes take long to write.
+        state.chats.save_sources(message, &prompt.sources)?;
+    }
     write(state, speaker, LiveReply { chat, message, ..LiveReply::default() }, prompt);
     Ok(())
 }

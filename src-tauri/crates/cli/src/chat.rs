@@ -88,6 +88,8 @@ pub fn run(mut arguments: Arguments, output: Output) -> Result<()> {
     let request = arguments.request()?;
     let runtime = runtime()?;
     let lease = arguments.loading.load(&runtime, &settings)?;
+    // Its lease is held to the end, so an embedding model would wait for ever for its room.
+    runtime.pin(lease.instance, true);
     if let Some(failure) = remembered_check(&lease.running).and_then(|report| report.error) {
         note(&format!("Warning: these settings failed their check. {}", failure.message));
         failure.fixes.iter().for_each(|fix| note(&describe_fix(fix)));

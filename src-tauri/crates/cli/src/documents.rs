@@ -84,7 +84,7 @@ pub fn ask(
         conversation.chat = Some(Project::context_owner(project.id));
         collections.extend(opening.searched);
     }
-    let are_long = wait_for(find_long_files(reader, &conversation, &text, &files))?;
+    let are_long = wait_for(find_long_files(reader, (&conversation, !history.is_empty()), &text, &files))?;
     for (file, is_long) in files.into_iter().zip(are_long) {
         if is_long {
             let way =
@@ -95,11 +95,12 @@ pub fn ask(
             whole.push(file);
         }
     }
+    let turn = question_turn(whole.clone(), &[], &text);
     let sources = if reads_all && collections.iter().any(Collection::is_attachment) {
         let estimate = wait_for(estimate_reading(reader, &collections))?;
         let time = estimate.seconds.map(|seconds| format!(", which will take up to about {seconds:.0} s"));
         note(&format!("There are {} parts{}.", estimate.parts, time.unwrap_or_default()));
-        wait_for(take_notes((reader, lease), &collections, &text, &report))?
+        wait_for(take_notes((reader, lease), &collections, (&conversation, &turn), &text, &report))?
     } else if collections.is_empty() {
         Vec::new()
     } else {
@@ -108,8 +109,7 @@ pub fn ask(
         let mut reader = reader.clone();
         reader.embedder = embedder_for(&reader.runtime, &reader.sampling, &collections)?;
         let earlier = history.iter().filter(|turn| turn.role == Role::User).map(|turn| &*turn.content);
-        let (asked, turn): (Vec<_>, _) =
-            (earlier.chain([&*text]).collect(), question_turn(whole.clone(), &[], &text));
+        let asked: Vec<_> = earlier.chain([&*text]).collect();
         let mut notes = Vec::new();
         let sources = wait_for(give_passages(
             &reader,

@@ -193,7 +193,9 @@ impl Collection {
                     files.iter().map(|file| &file.document.place).collect();
                 index.purge(&known.keys().filter(|place| !present.contains(place)).collect::<Vec<_>>())?;
                 files.retain(|folders::Listed { document: it, .. }| {
-                    known.get(&it.place).is_none_or(|(name, stamp)| (name, stamp) != (&it.name, &it.stamp))
+                    known.get(&it.place).is_none_or(|(name, stamp)| {
+                        *name != it.name || ![&it.stamp, &failed_stamp(it)].contains(&stamp)
+                    })
                 });
                 let (mut done, all) = (0, files.iter().map(|file| file.bytes).sum());
                 for file in &files {
@@ -202,7 +204,15 @@ impl Collection {
                     if cancel.is_cancelled() {
                         break;
                     }
-                    put(index, &file.document, text, (done, file.bytes, all))?;
+                    let stamp =
+                        if text.is_ok() { file.document.stamp.clone() } else { failed_stamp(&file.document) };
+                    let Document { place, name, .. } = &file.document;
+                    put(
+                        index,
+                        &Document { place: place.clone(), name: name.clone(), stamp },
+                        text,
+                        (done, file.bytes, all),
+                    )?;
                     done += file.bytes;
                 }
             }
@@ -210,6 +220,11 @@ impl Collection {
         let contents = index.contents()?;
         Ok(plimsoll_tasks::check(cancel).map(|()| contents))
     }
+}
+
+/// A file that could not be read may only have been locked, or the computer busy. So the next start tries it again.
+fn failed_stamp(document: &Document) -> String {
+    format!("{} failed in {}", document.stamp, std::process::id())
 }
 
 fn text_of(file: &folders::Listed, cancel: &CancellationToken) -> Result<String> {

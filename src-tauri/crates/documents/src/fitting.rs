@@ -48,7 +48,7 @@ pub async fn open_project(reader: &Reader, project: &Project, report: &Report) -
 /// no summary can take away: the tools, and any system turn.
 pub async fn find_long_files(
     reader: &Reader,
-    frame: &Conversation,
+    (frame, has_history): (&Conversation, bool),
     question: &str,
     files: &[AttachedFile],
 ) -> Result<Vec<bool>> {
@@ -58,7 +58,10 @@ pub async fn find_long_files(
         if !fits && reader.might_hold(file.content.len() as u64).await? {
             let mut longer = turn.clone();
             longer.add_text(&quoted(&file.name, &file.content));
-            fits = reader.holds(reader.count(with_turn(frame, longer.clone())).await?).await?;
+            // Earlier messages can shrink to a summary, but not to nothing.
+            let summary =
+                if has_history { crate::summaries::most_tokens(reader.usual_context().await?) } else { 0 };
+            fits = reader.holds(reader.count(with_turn(frame, longer.clone())).await? + summary).await?;
             turn = if fits { longer } else { turn };
         }
         are_long.push(!fits);
@@ -123,7 +126,7 @@ pub fn quote(sources: &[Source]) -> String {
     [lead.into()].into_iter().chain(sources.iter().map(quoted)).collect::<Vec<_>>().join("\n\n")
 }
 
-fn with_turn(frame: &Conversation, turn: Turn) -> Conversation {
+pub(crate) fn with_turn(frame: &Conversation, turn: Turn) -> Conversation {
     let mut conversation = frame.clone();
     conversation.turns.push(turn);
     conversation

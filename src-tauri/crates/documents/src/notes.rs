@@ -9,8 +9,9 @@ use plimsoll_store::AttachedFile;
 use plimsoll_tasks::blocking;
 use serde::Serialize;
 
+use crate::fitting::with_turn;
 use crate::passages::{self, estimated_tokens};
-use crate::reader::too_small;
+use crate::reader::{too_small, word_limit};
 use crate::{Collection, Reader, Report, StepKind, quote};
 
 /// Attention makes each token of a longer part slower to read, and small models lose its middle.
@@ -106,22 +107,25 @@ pub async fn estimate_reading(reader: &Reader, collections: &[Collection]) -> Re
     .await
 }
 
-/// Notes on all of the attachments among `collections`, for answering `request`.
+/// Notes on all of the attachments among `collections`, for answering `request`. They leave room for `frame` and
+/// the `turn` that asks.
 pub async fn take_notes(
     (reader, lease): (&Reader, &Lease),
     collections: &[Collection],
+    (frame, turn): (&Conversation, &Turn),
     request: &str,
     report: &Report,
 ) -> Result<Vec<Source>> {
     let purpose = format!("Keep all that helps with this request: {request}");
-    condense((reader, lease), texts_of(collections).await?, &purpose, report).await
+    let bare = reader.count(with_turn(frame, turn.clone())).await?;
+    condense((reader, lease), texts_of(collections).await?, (&purpose, bare), report).await
 }
 
-/// Notes on `texts` that together take no more than one part.
+/// Notes on `texts` that together take no more than one part, and fit beside `other_tokens`.
 pub(crate) async fn condense(
     (reader, lease): (&Reader, &Lease),
     texts: Vec<AttachedFile>,
-    purpose: &str,
+    (purpose, other_tokens): (&str, u32),
     report: &Report,
 ) -> Result<Vec<Source>> {
     let division = Division::of(reader, &texts).await?;
@@ -138,8 +142,9 @@ pub(crate) async fn condense(
             report(StepKind::TakingNotes.at(done, done + 1 + parts.len() as u64));
             let text = part.text.replace(plimsoll_attachments::PAGE_END, "\n\n");
             let asked = format!(
-                "<text>\n{}\n</text>\n\nThis is one part of a longer text. Summarize it briefly. {purpose}",
-                text.trim()
+                "<text>\n{}\n</text>\n\nThis is one part of a longer text. Summarize it. {} {purpose}",
+                text.trim(),
+                word_limit(most_tokens)
             );
             // Parts are seldom read twice, and would push the chats' contexts off the disk.
             let conversation =
@@ -158,13 +163,15 @@ pub(crate) async fn condense(
             notes.push(Source { text, is_notes: true, ..part });
             done += 1;
         }
-        if f64::from(reader.count_text(&quote(&notes)).await?) <= f64::from(context) * PART_SHARE {
+        let tokens = reader.count_text(&quote(&notes)).await?;
+        if f64::from(tokens) <= f64::from(context) * PART_SHARE && reader.holds(other_tokens + tokens).await?
+        {
             return Ok(notes);
         }
         let count = notes.len();
         parts = division.joined(notes.into_iter().map(|it| Source { text: it.text + "\n\n", ..it })).into();
         if parts.len() == count {
-            return Err(too_small("notes on so many files"));
+            return Err(too_small("the notes beside the rest of the prompt"));
         }
     }
 }

@@ -1,6 +1,6 @@
 //! The model that a chat's files are for, and how much it can take.
 
-use plimsoll_core::chat::{Conversation, Role, Turn};
+use plimsoll_core::chat::{Conversation, FinishReason, Role, Turn};
 use plimsoll_core::settings::ContextSize;
 use plimsoll_core::{Code, Failure, Result, Settings, keys, overflow};
 use plimsoll_runtime::{Client, Lease, ModelSpec, Runtime};
@@ -95,7 +95,8 @@ impl Reader {
         };
         let reply = lease.reply(conversation, &settings, &CancellationToken::new(), progress).await?;
         match (reply.finish_reason, reply.text.trim()) {
-            (plimsoll_core::chat::FinishReason::Cancelled, _) => Err(Failure::cancelled()),
+            (FinishReason::Cancelled, _) => Err(Failure::cancelled()),
+            (FinishReason::Length, text) if !text.is_empty() => Ok(format!("{text} [cut off]")),
             (_, text) => Ok(text.to_owned()),
         }
     }
@@ -107,6 +108,11 @@ impl Reader {
     async fn largest_context(&self) -> Result<u32> {
         self.largest.get_or_try_init(|| self.runtime.largest_context(&self.spec)).await.copied()
     }
+}
+
+/// Well within `most_tokens`, since a text that reaches them loses its end.
+pub(crate) fn word_limit(most_tokens: u32) -> String {
+    format!("Use at most {} words.", most_tokens / 2)
 }
 
 pub(crate) fn too_small(what: &str) -> Failure {

@@ -9,7 +9,7 @@ use plimsoll_supervisor::Progress;
 use plimsoll_tasks::{CancellationToken, unless_cancelled};
 
 use crate::notes::condense;
-use crate::reader::too_small;
+use crate::reader::{too_small, word_limit};
 use crate::{Reader, Report, StepKind};
 
 const REQUEST: &str = "Summarize our conversation so far, including any earlier summary, so that we can go on from the \
@@ -19,6 +19,10 @@ const PURPOSE: &str = "It is from a conversation. Keep every name, number, decis
 const SUMMARY_PARTS: u32 = 8;
 const KEPT_PARTS: u32 = 4;
 const MOST_TOKENS: u32 = 1024;
+
+pub(crate) fn most_tokens(context: u32) -> u32 {
+    (context / SUMMARY_PARTS).min(MOST_TOKENS)
+}
 
 /// What the model is given in place of the turns. It joins the question that follows.
 pub fn summary_turn(summary: &str) -> Turn {
@@ -66,7 +70,8 @@ async fn summarize(
 ) -> Result<(usize, String)> {
     report(StepKind::Summarizing.at(0, 0));
     let (turns, context) = (&conversation.turns, lease.running.latest().loaded.context_tokens);
-    let most_tokens = (context / SUMMARY_PARTS).min(MOST_TOKENS);
+    let most_tokens = most_tokens(context);
+    let asked = format!("{REQUEST} {}", word_limit(most_tokens));
     let cuts: Vec<_> = (0..turns.len()).filter(|place| turns[*place].role == Role::User).skip(1).collect();
     let first = *cuts.first().ok_or_else(|| too_small("this message"))?;
     let with_turns = |turns| Conversation {
@@ -76,7 +81,7 @@ async fn summarize(
         ..conversation.clone()
     };
     // It goes on from the chat's own start, which the model has read already.
-    let request = |cut: usize| with_turns([&turns[..cut], &[Turn::new(Role::User, REQUEST)]].concat());
+    let request = |cut: usize| with_turns([&turns[..cut], &[Turn::new(Role::User, &*asked)]].concat());
 
     let keeps_too_much = |cut: usize| async move {
         Ok(reader.count(turns[cut..].to_vec().into()).await? > context / KEPT_PARTS)
@@ -96,10 +101,10 @@ async fn summarize(
     let said = turns[..first].iter().filter(|turn| turn.role != Role::System);
     let content = said.map(|turn| format!("{:?}: {}\n\n", turn.role, turn.content)).collect();
     let chat = AttachedFile { name: "chat".into(), preview: None, content };
-    let notes = condense((reader, lease), vec![chat], PURPOSE, report).await?;
+    let notes = condense((reader, lease), vec![chat], (PURPOSE, 0), report).await?;
     let notes = notes.into_iter().map(|it| it.text).collect::<Vec<_>>().join("\n\n");
     let mut turn = summary_turn(&notes);
-    turn.add_text(REQUEST);
+    turn.add_text(&asked);
     let request = Conversation { is_confidential: true, ..vec![turn].into() };
     checked(first, reader.write(lease, request, most_tokens, written).await?)
 }

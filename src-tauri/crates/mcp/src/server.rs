@@ -18,7 +18,7 @@ use url::Url;
 
 use crate::redaction::Redaction;
 use crate::tool_list::ToolList;
-use crate::transport::{Log, connect};
+use crate::transport::{Log, connect, has_key};
 use crate::{Account, Address, Environment, Outcome, secrets_of};
 
 /// `npx` and `uvx` download a server at its first start.
@@ -48,6 +48,7 @@ pub struct Server {
     log: Log,
     redaction: Redaction,
     account: Account,
+    has_key: bool,
 }
 
 impl Server {
@@ -85,6 +86,7 @@ impl Server {
             log,
             redaction,
             account: account.clone(),
+            has_key: Address::of(entry).is_ok_and(|address| has_key(&address)),
         })
     }
 
@@ -122,12 +124,10 @@ impl Server {
         let result = wait(self.call_time, cancel, async {
             self.peer.call_tool(request).await.map_err(|error| match error {
                 rmcp::ServiceError::TransportClosed => "its server has ended".to_owned(),
-                rmcp::ServiceError::TransportSend(error)
-                    if lacks_sign_in(&*error.error) && self.account.tokens().borrow().is_some() =>
-                {
+                rmcp::ServiceError::TransportSend(error) if lacks_sign_in(&*error.error) && !self.has_key => {
                     self.account.set_challenge(Some(""));
                     self.stop.cancel();
-                    "the user has to sign in to its server again".to_owned()
+                    "the user has to sign in to its server".to_owned()
                 }
                 error => error.to_string(),
             })

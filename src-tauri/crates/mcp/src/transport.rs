@@ -77,10 +77,10 @@ pub async fn connect(
             } else {
                 tools.serve(StreamableHttpClientTransport::with_client(client, config)).await
             };
-            // An entry with a key of its own has a wrong key.
-            let has_key = headers.keys().any(|name| name.eq_ignore_ascii_case("authorization"));
-            if let Some(error) =
-                connected.as_ref().err().filter(|error| error.is_authorization_required() && !has_key)
+            if let Some(error) = connected
+                .as_ref()
+                .err()
+                .filter(|error| error.is_authorization_required() && !has_key(address))
             {
                 account.set_challenge(error.auth_challenge().or(Some("")));
                 return Err("it wants you to sign in".into());
@@ -89,6 +89,11 @@ pub async fn connect(
         }
     };
     connected.map_err(|error| error.to_string())
+}
+
+/// If such an entry is refused, its key is wrong, and signing in would not help.
+pub(crate) fn has_key(address: &Address) -> bool {
+    matches!(address, Address::Url { headers, .. } if headers.keys().any(|name| name.eq_ignore_ascii_case("authorization")))
 }
 
 pub fn install_tls() {

@@ -40,10 +40,9 @@ pub fn resume(state: &mut ChatState) -> Result<()> {
 pub fn add(actor: &Actor<ChatState>, home: &Home, json: &str) -> Result<()> {
     let (mut writer, known) = (SecretWriter::new(home), stored(actor)?);
     let is_known = |name: &str, entry: &Value| {
-        known
-            .get(name)
-            .and_then(|known| with_secrets(&known.entry).ok())
-            .is_some_and(|known| Address::of(&known) == Address::of(entry))
+        known.get(name).and_then(|known| with_secrets(&known.entry).ok()).is_some_and(|known| {
+            Address::of(&known) == Address::of(entry) && known["oauth"] == entry["oauth"]
+        })
     };
     let mut added = Servers::new();
     for (name, entry) in parse_servers(json)?.into_iter().filter(|(name, entry)| !is_known(name, entry)) {

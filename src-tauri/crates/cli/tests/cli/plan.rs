@@ -208,6 +208,7 @@ fn the_limit_is_real_a_load_past_it_runs_out() {
 fn a_model_that_wakes_many_experts_is_planned_with_both_caches_quantized() {
     let settings = ["ctx-size=512", "cache-type-k=q8_0", "cache-type-v=q8_0", "fit-target=0"];
     let planned = plan(&Cli::new(), &Model::ShapeManyExperts.path(), &settings);
-    // 24 layers have 512 keys and as many values for each token, at 34 bytes for 32.
-    assert_eq!(figure(&planned["devices"], "CPU", "cache_bytes") / MIB, 24 * 1024 * 512 * 34 / 32 / MIB);
+    // 24 layers have 512 keys and as many values for each token, at 34 bytes for 32. The rotations come on top.
+    let cells = 24 * 1024 * 512 * 34 / 32;
+    assert!((cells..cells + 2 * MIB).contains(&figure(&planned["devices"], "CPU", "cache_bytes")));
 }
