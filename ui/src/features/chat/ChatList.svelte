@@ -38,6 +38,7 @@
           {#each group.chats as chat (chat.id)}<ChatRow {chat} />{/each}
         </ul>
       {:else}
+        <h2 class="eyebrow">Chats</h2>
         <p class="muted">Send a message, and the chat is kept here.</p>
       {/each}
       {#if app.hasMoreChats}

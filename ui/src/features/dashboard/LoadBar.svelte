@@ -272,6 +272,12 @@
     order: 1;
   }
 
+  @media (width < 1000px) {
+    .legend :is([data-part='draft'], [data-part='overhead']) {
+      order: 1;
+    }
+  }
+
   .tight .fill {
     display: none;
   }

@@ -102,7 +102,7 @@
   }
 
   .get {
-    width: 96px;
+    width: 112px;
     padding: 0;
   }
 </style>

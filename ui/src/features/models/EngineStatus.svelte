@@ -78,7 +78,7 @@
   .engine {
     --progress-width: 80px;
     /* One width for every word, so that nothing moves when it changes. */
-    --status-width: 148px;
+    --status-width: 164px;
     flex: none;
     gap: var(--space-3);
     margin-left: auto;
