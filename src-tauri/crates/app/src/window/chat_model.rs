@@ -314,9 +314,13 @@ impl ChatModel {
         let was_pinned = view.resident().is_some_and(|instance| instance.is_pinned);
         let replaces = view.replaced_by(&spec).filter(|_| !is_loaded || how != Load::IfNeeded);
         let (saved, wanted) = (self.preferences.save(), spec.clone());
+        let is_new = self.runtime.instance_of(&spec).is_none();
         let task = spawn_guarded(async move {
             notices.report(saved.await);
             let lease = runtime.load(&wanted, &Client::person("This window"), replaces).await;
+            if let (Ok(lease), Some(old), true) = (&lease, replaces, is_new) {
+                retire(&runtime, old, lease.instance).await;
+            }
             // The lease goes along, so that the instance is still there to be found.
             address.tell(move |model| {
                 model.finish(number, lease.as_ref().map(|lease| lease.instance).map_err(Failure::clone))
@@ -440,6 +444,25 @@ impl ChatModel {
 
     fn hold_back(&self) {
         self.preferences.change(|all| (all.load_on_start, all.is_held_back) = (false, true));
+    }
+}
+
+/// A request to the API may have had the new settings loaded first, and its load replaces nothing. The old instance
+/// stays only if it is in the middle of a reply.
+async fn retire(runtime: &Runtime, old: InstanceId, new: InstanceId) {
+    let usage = runtime.usage().await.unwrap_or_default();
+    let left = runtime
+        .instances()
+        .borrow()
+        .iter()
+        .find(|it| it.id == old && it.is_resident())
+        .map(|it| it.is_pinned);
+    let is_unused = usage.get(&old).is_none_or(|usage| usage.users.is_empty());
+    if let Some(was_pinned) = left.filter(|_| old != new && is_unused) {
+        if was_pinned {
+            runtime.pin(new, true);
+        }
+        runtime.unload(old);
     }
 }
 
