@@ -71,7 +71,13 @@ test("0.1.0's secrets move to the keyring, and nothing is served or lost while i
 
   const withNone = await start();
   await assertServing(withNone, status, 'plain text');
-  assert.deepEqual([filesWith(home, 'MARK'), modeOf(home)], [withCopies, 0o700]);
+  // The upgrade of the chats has made one more backup.
+  const added = filesWith(home, 'MARK').filter((file) => !withCopies.includes(file));
+  assert.deepEqual(
+    [added.map((file) => path.basename(file)), modeOf(home)],
+    [['preferences.json', 'tools.json'], 0o700],
+  );
+  assert.ok(added.every((file) => file.startsWith('backups/before-upgrade/')));
   await withNone.close();
 
   await keyring.start();

@@ -499,7 +499,7 @@ other_names: Array<string>,
 /**
  * On the hub, where its folder tells.
  */
-repository: string | null, sources: Array<ModelSource>, size_bytes: number, modified_seconds: number, architecture: string | null, quantization: string | null, trained_context: number | null, abilities: Array<Ability>, projector: string | null, drafter: string | null,
+repository: string | null, sources: Array<Source>, size_bytes: number, modified_seconds: number, architecture: string | null, quantization: string | null, trained_context: number | null, abilities: Array<Ability>, projector: string | null, drafter: string | null,
 /**
  * What it has in its own app and lacks here.
  */
@@ -568,7 +568,7 @@ export type Fix = { label: string, set: Settings,
  */
 cost: string | null, };
 
-export type Folder = { path: string, source: ModelSource,
+export type Folder = { path: string, source: Source,
 /**
  * Why its models, or some of them, are not listed.
  */
@@ -763,7 +763,7 @@ is_edited: boolean, calls: Array<Call>, attachments: Array<Attachment>,
 /**
  * Of a reply: the parts of long files that it was given.
  */
-sources: Array<Source>,
+sources: Array<ReplySource>,
 /**
  * Of a question: the long files are read from end to end for it, and not searched.
  */
@@ -830,8 +830,6 @@ has_latent_attention: boolean,
  * The keys and values that one token takes in a layer that sees the whole context.
  */
 attention_width: number, key_head_sizes: Array<number>, value_head_sizes: Array<number>, ollama: OllamaModel | null, };
-
-export type ModelSource = "plimsoll" | "hugging-face" | "llama-cpp" | "lm-studio" | "ollama" | "jan" | "folder" | "opened";
 
 export type ModelState = { "status": "planning" } | { "status": "waiting" } | { "status": "loading", fraction: number, } | { "status": "ready" } | { "status": "stopping" } | { "status": "failed", failure: Failure, };
 
@@ -1010,6 +1008,19 @@ export type Reading = { read_tokens: number, prompt_tokens: number,
  */
 seconds_left: number | null, };
 
+/**
+ * A part of a document that a reply was given.
+ */
+export type ReplySource = { file: string,
+/**
+ * Counted from 1. None in a file that has no pages.
+ */
+page: number | null, text: string,
+/**
+ * The text is not the file's own, but the model's notes on the part that starts at `page`.
+ */
+is_notes: boolean, };
+
 export type RequestStage = { "status": "waiting" } | { "status": "reading", read_tokens: number, prompt_tokens: number, seconds_left: number | null, } | { "status": "writing", generated_tokens: number, tokens_per_second: number | null, } | { "status": "embedding" };
 
 /**
@@ -1083,18 +1094,7 @@ export type Slider = { min: number, max: number, step: number, };
 
 export type Slowdown = { message: string, fix: Fix, };
 
-/**
- * A part of a document that a reply was given.
- */
-export type Source = { file: string,
-/**
- * Counted from 1. None in a file that has no pages.
- */
-page: number | null, text: string,
-/**
- * The text is not the file's own, but the model's notes on the part that starts at `page`.
- */
-is_notes: boolean, };
+export type Source = "plimsoll" | "hugging-face" | "llama-cpp" | "lm-studio" | "ollama" | "jan" | "folder" | "opened";
 
 export type Spec = { key: string, label: string, group: Group, kind: Kind,
 /**

@@ -154,7 +154,7 @@ pub struct Count {
 
 /// A part of a document that a reply was given.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
-#[cfg_attr(feature = "ts", derive(ts_rs::TS))]
+#[cfg_attr(feature = "ts", derive(ts_rs::TS), ts(rename = "ReplySource"))]
 pub struct Source {
     pub file: String,
     /// Counted from 1. None in a file that has no pages.

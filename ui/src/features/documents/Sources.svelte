@@ -1,11 +1,11 @@
 <!-- The passages that a reply was given. A click opens each. -->
 <script lang="ts">
-  import type { Source } from '../../bridge/types';
+  import type { ReplySource } from '../../bridge/types';
   import Dialog from '../../components/Dialog.svelte';
   import { placeOf } from './steps';
 
-  const { sources }: { sources: Source[] } = $props();
-  let opened = $state.raw<Source>();
+  const { sources }: { sources: ReplySource[] } = $props();
+  let opened = $state.raw<ReplySource>();
   const label = $derived(sources[0]?.is_notes ? 'Notes given' : 'Passages given');
 </script>
 

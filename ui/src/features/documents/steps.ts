@@ -1,6 +1,6 @@
 // What is said of the work that goes before a reply, and of the passages that it was given.
 
-import type { Source, Step } from '../../bridge/types';
+import type { ReplySource, Step } from '../../bridge/types';
 import { counted, grouped } from '../../components/format';
 
 export function describeStep({ kind, done, total }: Step): string {
@@ -22,6 +22,6 @@ export function fractionOf({ done, total }: Step): number | null {
   return total > 0 ? done / total : null;
 }
 
-export function placeOf({ file, page, is_notes }: Source): string {
+export function placeOf({ file, page, is_notes }: ReplySource): string {
   return page === null ? file : `${file}, ${is_notes ? 'from ' : ''}page ${grouped(page)}`;
 }

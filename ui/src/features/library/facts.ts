@@ -1,9 +1,9 @@
 // What a row of the library says about its model.
 
-import type { Ability, Entry, ModelSource } from '../../bridge/types';
+import type { Ability, Entry, Source } from '../../bridge/types';
 import { bytes, counted } from '../../components/format';
 
-export const SOURCES: Record<ModelSource, string> = {
+export const SOURCES: Record<Source, string> = {
   plimsoll: 'Plimsoll',
   'hugging-face': 'Hugging Face cache',
   'llama-cpp': 'llama.cpp',

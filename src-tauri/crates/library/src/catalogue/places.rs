@@ -10,7 +10,6 @@ use crate::files::small_text;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, TS)]
 #[serde(rename_all = "kebab-case")]
-#[ts(rename = "ModelSource")]
 pub enum Source {
     Plimsoll,
     HuggingFace,
