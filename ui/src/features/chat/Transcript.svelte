@@ -83,8 +83,6 @@
   $effect(() => {
     // Called after layout, so reading the sizes forces none.
     const observer = new ResizeObserver(() => {
-      // A composer that has shrunk moves the view up. By the scroll event, new text may hide that it was at the end.
-      lastTop = Math.min(lastTop, scroller.scrollTop);
       if (isHeld) isFollowing &&= distanceToEnd() <= runway;
       else if (isFollowing && distanceToEnd() > runway) follow();
       isHeld = false;
