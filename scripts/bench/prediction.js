@@ -12,6 +12,9 @@ import { interleave, median } from './results.js';
 const TYPES = process.env.QUANTIZATIONS?.split(',') ?? ['Q8_0', 'Q4_0', 'Q4_K_M'];
 const CACHES = process.env.CACHE_TYPES?.split(',') ?? ['f16', 'q8_0'];
 const [DEPTH, READ, WRITTEN] = [2048, 512, 32];
+/** A small model is done so soon that one hiccup of the machine would decide its speed. */
+const LEAST_MEASURING_MS = 4000;
+const REPLY_SECONDS = 3;
 const WARM_UP = { story: 9, length: 8, written: 2 };
 const SETTINGS = { ...NOTHING_SAVED, 'ctx-size': 4096, 'spec-type': 'none', 'ignore-eos': true };
 
@@ -33,15 +36,15 @@ function predicted(home, settings, depth = 0) {
 }
 
 /**
- * The same for one reply. Each `story` is another text.
+ * The same for one reply. Each `story` is another text, which goes on as `ending` after `kept` tokens.
  * @param {Server} server
- * @param {{ story: number, length: number, written: number }} prompt
+ * @param {{ story: number, length: number, written: number, kept?: number, ending?: number }} prompt
  * @returns {Promise<number[]>}
  */
-async function reply(server, { story, length, written }) {
+async function reply(server, { story, length, written, kept = length, ending = story }) {
   const prompt = Array.from(
     { length },
-    (_, place) => 300 + (((story + 1) * 7919 + place * 104_729) % 20_000),
+    (_, place) => 300 + ((((place < kept ? story : ending) + 1) * 7919 + place * 104_729) % 20_000),
   );
   const { timings, error } = await (
     await server.post('/v1/completions', { prompt, max_tokens: written })
@@ -51,15 +54,22 @@ async function reply(server, { story, length, written }) {
 }
 
 /**
- * The same at a depth, up to which the server has read the `story`.
+ * The same at a depth, up to which the server has read the `story`. It is the median of as many replies as fit the time.
  * @param {Server} server
  * @param {number} story
  * @param {number} depth
  */
 async function measured(server, story, depth) {
-  const [, writing] = await reply(server, { story, length: depth + 2, written: WRITTEN });
-  const [reading] = await reply(server, { story, length: depth + READ, written: 1 });
-  return [reading, writing];
+  /** @type {number[][]} */
+  const [reading, writing] = [[], []];
+  const started = performance.now();
+  do {
+    // Each round has another ending, which the server cannot have kept.
+    const prompt = { story, kept: depth, ending: 100 * story + 10 + reading.length };
+    writing.push((await reply(server, { ...prompt, length: depth + 2, written: WRITTEN }))[1]);
+    reading.push((await reply(server, { ...prompt, length: depth + READ, written: 1 }))[0]);
+  } while (performance.now() - started < LEAST_MEASURING_MS);
+  return [median(reading), median(writing)];
 }
 
 /**
@@ -70,19 +80,21 @@ async function measured(server, story, depth) {
 const errors = (prediction, truth) => prediction.map((speed, part) => 100 * (speed / truth[part] - 1));
 
 /**
- * Each prediction is from an empty data folder, but for the one that follows one reply's reading and one's writing.
+ * Each prediction is from an empty data folder, but for the one that follows one reply.
  * @param {Settings} settings
  */
 async function compare(settings) {
   const home = scratchFolder();
   const server = await serve(settings, { home });
   await reply(server, WARM_UP);
-  const empty = errors(predicted(home, settings), await measured(server, 1, 0));
-  const corrected = errors(predicted(home, settings), await measured(server, 2, 0));
+  const unseen = predicted(home, settings);
+  const written = Math.max(WRITTEN, Math.round(REPLY_SECONDS * unseen[1]));
+  await reply(server, { story: 1, length: READ, written });
+  const [taught, truth] = [predicted(home, settings), await measured(server, 2, 0)];
   await reply(server, { story: 2, length: DEPTH, written: 1 });
   const deep = errors(predicted(scratchFolder(), settings, DEPTH), await measured(server, 2, DEPTH));
   await server.stop();
-  return { empty, deep, corrected };
+  return { empty: errors(unseen, truth), deep, corrected: errors(taught, truth) };
 }
 
 /**
