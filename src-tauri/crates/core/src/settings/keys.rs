@@ -46,9 +46,11 @@ declare! {
             .help("The model's mmproj file, which lets it see images.");
         MMPROJ_OFFLOAD: bool = setting("mmproj-offload", "Projector on the GPU", Kind::Flag, "true")
             .flags(&["--no-mmproj-offload"])
-            .help("Off keeps the projector in RAM, which frees VRAM and reads images more slowly.");
+            .help("Runs the image projector on the GPU. Turning this off frees GPU memory, but images are \
+                read more slowly.");
         EMBEDDING_MODEL: Option<PathBuf> = setting("embedding-model", "Embedding model", GGUF, "")
-            .help("Searches documents by meaning, and answers the API's requests for embeddings. The plan keeps room for it.");
+            .help("A small second model that searches documents by meaning, and answers the API's requests \
+                for embeddings. Plimsoll keeps memory free for it.");
         LORA_SCALED: Vec<String> = setting("lora-scaled", "LoRA adapters", Kind::Files { is_scaled: true }, "")
             .per_reply().per_model()
             .help("Small files that change how the model answers, each with a scale: 1 is as it was trained, and 0 is off. A new file needs a reload, and a new scale does not.");
@@ -58,14 +60,17 @@ declare! {
         LOAD_MODE: String = setting("load-mode", "Load mode", Kind::Choice, "auto")
             .words(&["auto", "none", "mmap", "mlock", "mmap+mlock", "dio"])
             .flags(&["-lm", "--mmap", "--no-mmap", "--mlock", "--direct-io"])
-            .help("mmap maps the file, none copies it into RAM, mlock pins it there, dio skips the disk cache.");
+            .help("How the model's file gets into memory. mmap reads parts of it as they are needed, and \
+                none copies all of it into RAM. mlock keeps it from being swapped out, and dio bypasses the \
+                system's disk cache.");
         REPACK: String = setting("repack", "Repack weights", Kind::Choice, "auto")
             .words(&["auto", "on", "off"]).synonyms(ON_OFF).flags(&["-nr", "--no-repack"])
             .help("Copies weights into a layout that the CPU reads faster. Auto does so if RAM holds the copy.");
         CHAT_TEMPLATE_FILE: Option<PathBuf> =
             setting("chat-template-file", "Chat template", Kind::File { extensions: &["jinja", "j2", "txt"] }, "")
             .per_model()
-            .help("A Jinja file to use in place of the model's own template.");
+            .help("The chat template lays out the messages as the text that the model reads. Choose a Jinja \
+                file to use in place of the model's own.");
         CHAT_TEMPLATE_KWARGS: String = setting("chat-template-kwargs", "Template variables", Kind::JsonObject, "")
             .per_reply().per_model()
             .help("Extra variables for the template, such as {\"enable_thinking\": false}.");
@@ -80,55 +85,69 @@ declare! {
         CTX_SIZE: ContextSize = setting("ctx-size", "Context size", integer(1, MAX_CONTEXT), "auto")
             .words(&["auto", "max"]).synonyms(&[("0", "max")]).unit("tokens").flags(&["-c"])
             .slider(512.0, 131_072.0, 256.0).basic()
-            .help("How much of a chat the model can see. Auto starts at up to 32,768 and grows when needed; max is all that fits.");
+            .help("How much of a chat the model can see, in tokens (words or pieces of words). Auto starts \
+                at up to 32,768 and grows when needed. Max is as much as fits in memory.");
         PARALLEL: Option<u32> = setting("parallel", "Replies at once", integer(1, 64), "auto")
             .words(AUTO).synonyms(&[("-1", "auto")]).flags(&["-np"])
-            .help("How many replies the model writes at the same time. They share the context. Auto is up to 8, in spare memory.");
+            .help("How many replies the model writes at the same time. They share the context. Auto allows \
+                up to 8, if there is memory to spare.");
         FIT_CTX: u32 = setting("fit-ctx", "Minimum context", integer(1, MAX_CONTEXT), "4096")
             .unit("tokens").flags(&["-fitc"])
-            .help("A minimum, not a limit: auto and max give up GPU layers sooner than go below it.");
+            .help("The smallest context that auto and max may choose. If memory is short, they move layers \
+                from the GPU to the CPU rather than go below it. It is not an upper limit.");
         BATCH_SIZE: u32 = setting("batch-size", "Batch size", integer(1, 65_536), "2048")
             .unit("tokens").flags(&["-b"])
             .help("The most tokens handed to the engine at once.");
         UBATCH_SIZE: Option<u32> = setting("ubatch-size", "Micro-batch size", integer(1, 65_536), "auto")
             .words(AUTO).unit("tokens").flags(&["-ub"])
-            .help("Tokens computed together. Larger can read prompts faster, and takes more memory. Auto is 512, or more where that is predicted to pay.");
+            .help("How many tokens are computed together. A larger number can read prompts faster, and takes \
+                more memory. Auto is 512, or more where that is predicted to be faster.");
         FLASH_ATTN: String = setting("flash-attn", "Flash attention", Kind::Choice, "auto")
             .words(&["auto", "on", "off"])
             .synonyms(ON_OFF).flags(&["-fa"])
-            .help("Attention that takes less memory. A quantized V cache needs it.");
+            .help("A way for the model to look back over the chat that takes less memory. It must be on if \
+                the V cache is quantized, such as q8_0.");
         CONTEXT_OVERFLOW: String = setting("context-overflow", "When the context is full", Kind::Choice, "ask")
             .words(&["ask", "summarize", "drop-oldest"]).per_reply()
             .help("Ask lets you choose each time. Summarize has the model sum up the oldest turns, and drop-oldest leaves them out. The system prompt always stays.");
         CTX_CHECKPOINTS: Option<u32> = setting("ctx-checkpoints", "Checkpoints", integer(0, 256), "auto")
             .words(AUTO).flags(&["-ctxcp", "--swa-checkpoints"])
-            .help("Places that a hybrid or sliding-window model can go back to after an edit. Auto is up to 16, in spare RAM.");
+            .help("Saved points in a chat. After an edit, a hybrid or sliding-window model goes back to one \
+                instead of reading the whole chat again. Auto keeps up to 16, if there is RAM to spare.");
         CACHE_RAM: Option<u32> = setting("cache-ram", "Other chats in RAM", integer(0, 1 << 24), "auto")
             .words(AUTO).synonyms(&[("-1", "auto")]).unit("MiB").flags(&["-cram"])
-            .help("Keeps what was read of other chats. Auto is up to two full contexts, in spare RAM. 0 is off.");
+            .help("RAM for keeping what the model has read of other chats, so that returning to one is \
+                quick. Auto keeps up to two full contexts, if there is RAM to spare. 0 is off.");
         CACHE_DISK: u32 = setting("cache-disk", "Chats on disk", integer(0, 1 << 24), "8192")
             .unit("MiB")
-            .help("Keeps what was read of each chat for the next start. 0 is off.");
+            .help("Disk space for keeping what the model has read of each chat, so that it need not read the \
+                chat again after a restart. 0 is off.");
         SWA_FULL: bool = setting("swa-full", "Full sliding-window cache", Kind::Flag, "false")
             .per_model()
-            .help("Keeps every token of a sliding-window model, so edits re-read less. Takes far more memory.");
+            .help("A sliding-window model keeps only the latest tokens in some layers. This makes it keep \
+                them all, so less is read again after an edit. It takes far more memory.");
         ROPE_SCALING: String = setting("rope-scaling", "RoPE scaling", Kind::Choice, "auto")
             .words(&["auto", "none", "linear", "yarn"]).per_model()
-            .help("How positions are stretched past the trained context. Auto is the model's own.");
+            .help("The method that lets a model use a longer context than it was trained on. Auto uses the \
+                model's own.");
         ROPE_FREQ_BASE: Option<f32> = setting("rope-freq-base", "RoPE base", number(1.0, 1e12), "auto")
             .words(AUTO).synonyms(&[("0", "auto")]).per_model()
-            .help("The base frequency of positions. Auto is the model's own.");
+            .help("The base frequency with which the model encodes each token's position. Change it only if \
+                the model's publisher says so. Auto uses the model's own.");
         ROPE_FREQ_SCALE: Option<f32> = setting("rope-freq-scale", "RoPE scale", number(0.001, 100.0), "auto")
             .words(AUTO).synonyms(&[("0", "auto")]).per_model()
-            .help("0.5 stretches positions over twice the context. Auto is the model's own.");
+            .help("Stretches the model over a longer context than it was trained on: 0.5 doubles the length. \
+                Auto uses the model's own value.");
     }
     CacheType {
         CACHE_TYPE_K: String = setting("cache-type-k", "K cache", Kind::Choice, "f16")
             .words(CACHE_TYPES).flags(&["-ctk"]).basic()
-            .help("Precision of the cached keys. q8_0 about halves their memory.");
+            .help("The model keeps what it has read as keys (K) and values (V). This sets the precision of \
+                the keys. q8_0 takes about half the memory of f16.");
         CACHE_TYPE_V: String = setting("cache-type-v", "V cache", Kind::Choice, "f16")
             .words(CACHE_TYPES).flags(&["-ctv"]).basic()
-            .help("Precision of the cached values. Lower takes less memory and loses some accuracy.");
+            .help("The model keeps what it has read as keys (K) and values (V). This sets the precision of \
+                the values. A lower precision takes less memory and loses some accuracy.");
     }
     Devices {
         DEVICE: String = setting("device", "Devices", Kind::Devices, "auto")
@@ -140,19 +159,23 @@ declare! {
             .help("How much of the model goes on the GPU. Auto is as much as fits.");
         N_CPU_MOE: Option<u32> = setting("n-cpu-moe", "Experts on the CPU", integer(0, 1024), "auto")
             .words(AUTO).unit("layers").flags(&["-ncmoe"]).per_model()
-            .help("Keeps the experts of the first layers in RAM. Auto does so before it gives up GPU layers.");
+            .help("In a mixture-of-experts model, the experts of this many layers stay in RAM, which frees \
+                GPU memory. Auto does this before it moves whole layers off the GPU.");
         CPU_MOE: bool = setting("cpu-moe", "All experts on the CPU", Kind::Flag, "false")
             .flags(&["-cmoe"]).per_model()
-            .help("Keeps every layer's experts in RAM.");
+            .help("In a mixture-of-experts model, keeps the experts of every layer in RAM. This frees GPU \
+                memory, and replies are slower.");
         MOE_CACHE_MIB: u32 = setting("moe-cache-mib", "GPU cache for experts", integer(0, 1 << 24), "0")
             .unit("MiB").per_model()
             .help("Keeps copies of the most used experts from RAM on the GPU. llama.cpp calls it experimental. 0 is off.");
         SPLIT_MODE: String = setting("split-mode", "Split mode", Kind::Choice, "layer")
             .words(&["layer", "none"]).flags(&["-sm"])
-            .help("Layer shares the layers among the devices; none uses the main GPU alone.");
+            .help("How the model is divided among several GPUs. Layer gives each of them some of the layers, \
+                and none uses only the main GPU.");
         TENSOR_SPLIT: String = setting("tensor-split", "Shares per device", SHARES, "")
             .flags(&["-ts"])
-            .help("Each device's share of the layers. Empty splits them to fit.");
+            .help("Each device's share of the layers, such as 3,2. Leave it empty to have Plimsoll divide \
+                them by what fits.");
         MAIN_GPU: u32 = setting("main-gpu", "Main GPU", integer(0, lists::MAX_DEVICES as i64 - 1), "0")
             .flags(&["-mg"])
             .help("Which of the devices, counted from 0, takes the model when it is not split.");
@@ -161,9 +184,12 @@ declare! {
             .help("Puts the tensors whose names match a regular expression on a given device.");
         KV_OFFLOAD: bool = setting("kv-offload", "KV cache on the GPU", Kind::Flag, "true")
             .flags(&["-kvo", "-nkvo", "--no-kv-offload"])
-            .help("Off keeps the cache in RAM, which frees VRAM and is slower.");
+            .help("The KV cache holds what the model has read. Turning this off keeps it in RAM, which frees \
+                GPU memory and is slower.");
         RPC: String = setting("rpc", "RPC servers", SERVERS, "")
-            .help("llama.cpp's ggml-rpc-server on other machines. It has no authentication or encryption: use it only on a network that you trust.");
+            .help("The addresses of other computers that lend their memory and devices by running \
+                llama.cpp's ggml-rpc-server. It has no authentication or encryption: use it only on a \
+                network that you trust.");
         FIT_TARGET: u32 = setting("fit-target", "Margin", integer(0, 1 << 24), "1024")
             .unit("MiB").flags(&["-fitt"])
             .help("Memory to leave free on each device, for other programs. It sets the safe limit on the memory bar.");
@@ -174,19 +200,22 @@ declare! {
     Speculation {
         SPEC_TYPE: String = setting("spec-type", "Speculation", Kind::Choices, "auto")
             .words(speculation::KINDS).basic().per_model()
-            .help("Guesses tokens ahead and has the model check them. Auto guesses only while that is faster.");
+            .help("Speeds up replies by guessing several tokens ahead and having the model check them \
+                together. Auto guesses only while that is faster.");
         SPEC_DRAFT_MODEL: Option<PathBuf> = setting("spec-draft-model", "Draft model", GGUF, "")
             .flags(&["-md", "--model-draft"]).basic().per_model()
-            .help("A much smaller model with the same vocabulary, or a drafter made for this one.");
+            .help("The model that makes the guesses for speculation. It is either a much smaller model with \
+                the same vocabulary, or a drafter made for this one.");
         SPEC_DRAFT_N_MAX: Option<u32> = setting("spec-draft-n-max", "Longest draft", integer(1, 128), "auto")
             .words(AUTO).unit("tokens").flags(&["--draft", "--draft-max"]).per_model()
             .help("The most tokens guessed at once. Auto is 3 from a drafter, and 7 from DFlash or DSpark.");
         SPEC_NGRAM_N_MAX: Option<u32> = setting("spec-ngram-n-max", "Longest copy", integer(1, 128), "auto")
             .words(AUTO).unit("tokens").flags(&["--spec-ngram-simple-size-m", "--spec-ngram-mod-n-max"])
-            .help("The most tokens guessed from repeated text. Auto is the longest draft if that is set, or else 15 (31 for speculation auto).");
+            .help("The most tokens that are guessed at once by copying earlier text. Auto follows Longest \
+                draft if that is set. Otherwise it is 15, or 31 when Speculation is auto.");
         SPEC_DRAFT_N_MIN: u32 = setting("spec-draft-n-min", "Shortest draft", integer(0, 128), "0")
             .unit("tokens").flags(&["--draft-min"]).per_model()
-            .help("A shorter guess is not checked.");
+            .help("A guess of fewer tokens than this is thrown away without being checked.");
         SPEC_DRAFT_P_MIN: f32 = setting("spec-draft-p-min", "Draft confidence", number(0.0, 1.0), "0")
             .slider(0.0, 1.0, 0.01).flags(&["--draft-p-min"]).per_model()
             .help("The draft model stops guessing when it is less sure than this.");
@@ -213,7 +242,7 @@ declare! {
             .help("The model must answer after this much thinking. -1 is no limit.");
         REASONING_BUDGET_MESSAGE: String = setting("reasoning-budget-message", "When the budget ends", Kind::Text, "")
             .per_reply()
-            .help("Words that are put at the end of thinking that the budget cut short.");
+            .help("Text that is added to the model's thinking when the reasoning budget cuts it short.");
     }
     Sampling {
         SYSTEM_PROMPT: String = setting("system-prompt", "System prompt", Kind::Text, "")
@@ -221,10 +250,11 @@ declare! {
             .help("Instructions that the model reads before every chat.");
         TEMP: f32 = setting("temp", "Temperature", number(0.0, 10.0), "0.8")
             .slider(0.0, 2.0, 0.05).flags(&["--temperature"]).basic()
-            .help("Higher is more varied. 0 always takes the likeliest token.");
+            .help("Higher values make replies more varied. At 0 the model always takes the likeliest token.");
         N_PREDICT: Option<u32> = setting("n-predict", "Longest reply", integer(-1, MAX_CONTEXT), "-1")
             .unit("tokens").flags(&["-n", "--predict"])
-            .help("-1 is no limit but the context.");
+            .help("The most tokens that one reply may have. With -1, a reply can go on until the context is \
+                full.");
         TOP_K: u32 = setting("top-k", "Top K", integer(0, 1_000_000), "40")
             .unit("tokens").slider(0.0, 200.0, 1.0)
             .help("Picks among this many of the likeliest tokens. 0 is off.");
@@ -236,7 +266,8 @@ declare! {
             .help("Drops tokens below this share of the likeliest one's probability. 0 is off.");
         TYPICAL: f32 = setting("typical", "Typical P", number(0.0, 1.0), "1")
             .slider(0.0, 1.0, 0.01).flags(&["--typical-p"])
-            .help("Keeps the tokens that are about as surprising as expected. 1 is off.");
+            .help("Leaves out tokens that are much more or much less likely than is typical at that point. \
+                Lower values leave out more. 1 is off.");
         REPEAT_PENALTY: f32 = setting("repeat-penalty", "Repeat penalty", number(0.01, 10.0), "1")
             .slider(1.0, 2.0, 0.01)
             .help("Makes recent tokens less likely. 1 is off.");
@@ -245,13 +276,14 @@ declare! {
             .help("How far back the repeat, presence and frequency penalties look. 0 is off.");
         PRESENCE_PENALTY: f32 = setting("presence-penalty", "Presence penalty", number(-10.0, 10.0), "0")
             .slider(-2.0, 2.0, 0.05)
-            .help("Counts once against any token already used. 0 is off.");
+            .help("Makes a token less likely once it has been used, however often. 0 is off.");
         FREQUENCY_PENALTY: f32 = setting("frequency-penalty", "Frequency penalty", number(-10.0, 10.0), "0")
             .slider(-2.0, 2.0, 0.05)
-            .help("Counts against a token each time it was used. 0 is off.");
+            .help("Makes a token less likely the more often it has been used. 0 is off.");
         DRY_MULTIPLIER: f32 = setting("dry-multiplier", "DRY strength", number(0.0, 100.0), "0")
             .slider(0.0, 2.0, 0.05)
-            .help("Penalizes repeating a whole phrase. 0 is off.");
+            .help("DRY (Don't Repeat Yourself) makes the model less likely to repeat a whole phrase. 0 is \
+                off.");
         DRY_BASE: f32 = setting("dry-base", "DRY base", number(1.0, 100.0), "1.75")
             .help("How fast the DRY penalty grows with the length of the repeat.");
         DRY_ALLOWED_LENGTH: u32 = setting("dry-allowed-length", "DRY free length", integer(0, 1024), "2")
@@ -265,10 +297,11 @@ declare! {
             .help("Texts that end a phrase for DRY.");
         XTC_PROBABILITY: f32 = setting("xtc-probability", "XTC probability", number(0.0, 1.0), "0")
             .slider(0.0, 1.0, 0.01)
-            .help("How often the most obvious tokens are left out. 0 is off.");
+            .help("XTC (Exclude Top Choices) makes writing less predictable by leaving out the most obvious \
+                tokens. This sets how often it does so. 0 is off.");
         XTC_THRESHOLD: f32 = setting("xtc-threshold", "XTC threshold", number(0.0, 1.0), "0.1")
             .slider(0.0, 0.5, 0.01)
-            .help("The probability from which XTC counts a token as obvious.");
+            .help("XTC counts a token as obvious if its probability is at least this.");
         SEED: Option<u32> = setting("seed", "Seed", integer(-1, u32::MAX as i64), "-1")
             .flags(&["-s"])
             .help("The same seed gives the same reply. -1 is a new one each time.");
