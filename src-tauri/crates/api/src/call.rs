@@ -158,9 +158,11 @@ impl Call {
             Code::Cancelled if job.place.was_cancelled() => {
                 Failure::new(Code::Cancelled, "The request was cancelled in the window.")
             }
-            Code::Cancelled if job.cancel.is_cancelled() => {
-                Failure::new(Code::Cancelled, "The client went away. What was read is kept for its retry.")
-            }
+            Code::Cancelled if job.cancel.is_cancelled() => Failure::new(
+                Code::Cancelled,
+                "The client closed the connection. What the model has read is \
+                    kept, so a retry will be faster.",
+            ),
             Code::Cancelled => Failure::new(Code::Busy, "The model was unloaded in the window. Try again."),
             _ => failure,
         });

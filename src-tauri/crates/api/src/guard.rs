@@ -33,7 +33,7 @@ impl Rules {
         }
         if !key.chars().all(|letter| letter.is_ascii_graphic()) {
             return Err(Failure::invalid(
-                "A key may have letters, digits and signs of ASCII, and no spaces.",
+                "A key may have only English letters, digits and punctuation (ASCII), and no spaces.",
             ));
         }
         let origin = |given: &String| {

@@ -134,7 +134,7 @@ fn routes(served: Served, rules: Rules) -> Router {
     let other_method = |call: Call| async move {
         call.refuse_with(
             StatusCode::METHOD_NOT_ALLOWED,
-            &Failure::invalid("This route takes another method."),
+            &Failure::invalid("This route does not accept that HTTP method."),
         )
     };
     router

@@ -111,7 +111,11 @@ impl Api {
             let is_named = named.is_some() || usual.and_then(|usual| usual.preset.as_ref()) == Some(&wanted);
             let target = named.or(usual.cloned()).filter(|target| target.spec.model().is_some());
             let target = target.ok_or_else(|| {
-                Failure::new(Code::ModelMissing, "No model is chosen. Name one of your models or presets as model, which /v1/models lists.")
+                Failure::new(
+                    Code::ModelMissing,
+                    "No model is chosen. Put the name of one of your models or \
+                    presets in the field model. /v1/models lists them.",
+                )
             })?;
             let Setup { own, flags, .. } = names.setup;
             let is_own = own.iter().any(|own| own.spec == target.spec && own.preset == target.preset);

@@ -69,7 +69,7 @@ pub fn vulkan_instead(devices: &[Device]) -> Option<Fix> {
     let names = cards.iter().map(|card| card.name.as_str()).collect::<Vec<_>>().join(",");
     (!cards.is_empty()).then(|| {
         moving_to("Use Vulkan instead", &names, devices)
-            .costing("Vulkan drives the same card. Its speed may differ.")
+            .costing("Vulkan runs the model on the same graphics card. The speed may differ.")
     })
 }
 

@@ -23,7 +23,8 @@ pub fn pair_calls(turns: &mut Vec<Turn>) -> Vec<&'static str> {
         let Some(mut turn) = rest[place].take() else { continue };
         if turn.role == Role::Tool {
             notes.push(
-                "A tool's result has no call before it, so the model got it as a message of the user's.",
+                "A tool's result has no call before it, so it was given to the model as a message from the \
+                 user.",
             );
             let mut told = Turn::new(Role::User, "[The result of a tool call:]");
             told.append(&turn);

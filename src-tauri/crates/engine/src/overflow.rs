@@ -144,7 +144,8 @@ fn check_pictures(prompt: &Prompt, micro_batch: usize) -> Result<()> {
     };
     let size = cells.next_power_of_two() as u32;
     let message = format!(
-        "An image takes {cells} tokens that must be read at once, and a micro-batch holds {micro_batch}."
+        "An image takes {cells} tokens that must be read at once, but the micro-batch size allows only \
+         {micro_batch}."
     );
     let fix = Fix::new(format!("Use a micro-batch of {size}"), &keys::UBATCH_SIZE, size)
         .and(&keys::BATCH_SIZE, size.max(2048));

@@ -102,11 +102,9 @@ impl Remedies<'_> {
             Ok(plan) if has_changed(&plan) && plan.fits => {
                 let cost = format!("The context is then {} tokens.", grouped(plan.context_tokens()));
                 let lost = plan.outcome().placement_lost_since(&self.planned.plan.outcome());
-                vec![
-                    cap.costing(
-                        cost + &lost.map(|lost| format!(" That is with {lost}.")).unwrap_or_default(),
-                    ),
-                ]
+                vec![cap.costing(
+                    cost + &lost.map(|lost| format!(" The model then runs with {lost}.")).unwrap_or_default(),
+                )]
             }
             Ok(plan) => {
                 plan.fixes.into_iter().map(|fix| Fix { set: cap.set.merged(&fix.set), ..fix }).collect()

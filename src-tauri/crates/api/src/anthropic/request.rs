@@ -120,7 +120,8 @@ fn add_history(
             first.content.split_once('\n').map_or("", |(_, rest)| rest.trim_start_matches('\n')).into();
         conversation.turns.retain(|turn| !turn.content.is_empty());
         conversation.add_note(
-            "The system prompt's billing line was left out, so that a later session can reuse the rest.",
+            "The billing line at the start of the system prompt was left out. It changes between sessions, \
+             and would make the model read the whole prompt again.",
         );
     }
     let mut numbers: Vec<_> = (1..=messages.len()).collect();

@@ -102,7 +102,8 @@ fn renamed(mut fields: Value) -> (Value, Vec<String>) {
         }
     }
     let note = format!(
-        "These options were not used, because a request cannot change how a model is loaded: {}. An auto context grows by itself.",
+        "These options were not used, because a request cannot change how a model is loaded: {}. If the \
+         context size is auto, it grows by itself when needed.",
         unused.join(", ")
     );
     (fields, Vec::from_iter((!unused.is_empty()).then_some(note)))

@@ -66,7 +66,8 @@ pub fn add_all(
                     (_, Some(grammar)) => {
                         description += &format!("\n\nIts input must follow this grammar:\n{grammar}");
                         conversation.add_note(
-                            "The model was shown the Lark grammar of a custom tool, but is not held to it.",
+                            "The model was shown the Lark grammar of a custom tool, but Plimsoll does not \
+                             make it follow that grammar.",
                         );
                     }
                     _ => {}

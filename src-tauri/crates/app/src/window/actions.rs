@@ -195,7 +195,7 @@ pub async fn compare(app: &App, message: i64, presets: [String; 2]) -> Result<()
     if app.tuner.is_on() {
         return Err(Failure::new(
             Code::Busy,
-            "Tune is racing settings. Compare the presets when it has ended.",
+            "Tune is measuring the speed of different settings. Compare the presets when it has ended.",
         ));
     }
     app.chats.ask(move |chats| comparison::start(chats, message, speakers)).await

@@ -117,9 +117,9 @@ impl Errand {
     pub fn judge(&self, plain: Option<&Self>, keeps_checkpoints: bool) -> AgentReport {
         const STEPS: [(&str, &str); 4] = [
             ("call", "It calls a tool when it is asked to"),
-            ("arguments", "Its arguments are right"),
+            ("arguments", "It gives the tool the right arguments"),
             ("result", "It uses the tool's result"),
-            ("reuse", "The second turn reuses the first"),
+            ("reuse", "It reuses what it has already read"),
         ];
         let with_plain = plain.map(|plain| plain.findings(keeps_checkpoints)).unwrap_or_default();
         let step = |((name, title), (finding, with_plain)): ((&str, &str), (Option<Finding>, _))| {
@@ -127,8 +127,9 @@ impl Errand {
                 (None, _) => (StepOutcome::NotRun, String::new(), None),
                 (Some(Ok(detail)), _) => (StepOutcome::Passed, detail, None),
                 (Some(Err((_, cause))), Some(Ok(_))) => {
-                    let advice = "The settings are at fault, since it passes at temperature 0 with the default \
-                                  sampling. Look at the temperature, the penalties, the stop strings and the longest reply.";
+                    let advice = "The settings are at fault, since the model passes at temperature 0 with \
+                        the default sampling settings. Check the temperature, the penalties, the stop \
+                        strings and the longest reply.";
                     (StepOutcome::Failed, format!("{cause} {advice}"), Some(Fault::Settings))
                 }
                 (Some(Err((fault, cause))), _) => {
@@ -234,7 +235,10 @@ fn judge_reuse(first: &Reply, second: &Reply, keeps_checkpoints: bool) -> Findin
         )),
         _ => Err((
             Fault::Template,
-            format!("{figures} The start of the prompt changes from one turn to the next."),
+            format!(
+                "{figures} The start of the prompt changes from one message to the next, so the model has to \
+                 read it again each time."
+            ),
         )),
     }
 }

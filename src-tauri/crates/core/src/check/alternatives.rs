@@ -34,7 +34,8 @@ pub fn alternatives(plan: &Plan, devices: &[Device], report: &CheckReport) -> Ve
         if has_quantized_cache { f16(fix) } else { fix }.costing("Long chats take more memory and time.")
     });
     let no_drafter = Drafter::of(settings).map(|_| {
-        Fix::new("Turn speculation off", &keys::SPEC_TYPE, "none").costing("Replies lose its gain in speed.")
+        Fix::new("Turn speculation off", &keys::SPEC_TYPE, "none")
+            .costing("Replies are no longer sped up by guessing ahead.")
     });
     let [other_backend, on_cpu] = other_devices(plan, devices);
     if report.steps.iter().any(|step| (step.name, step.outcome) == (StepName::Sequences, StepOutcome::Failed))
@@ -62,7 +63,7 @@ pub fn other_devices(plan: &Plan, devices: &[Device]) -> [Option<Fix>; 2] {
     let other_backend = used.iter().map(twin).collect::<Option<Vec<_>>>().map(|twins| {
         let names = twins.iter().map(|twin| twin.name.as_str()).collect::<Vec<_>>().join(",");
         moving_to(&format!("Use {names} instead"), &names, devices)
-            .costing("The same card through another backend; its speed may differ.")
+            .costing("The model runs on the same graphics card through other software. The speed may differ.")
     });
     // Cards without an address have no known twin.
     let is_of_pack = used.iter().any(|card| card.kind != DeviceKind::Remote && card.backend != VULKAN);

@@ -28,9 +28,14 @@ pub fn judge_memory(devices: &[Held], margin_bytes: u64) -> Result<Finding> {
         let expected =
             if measured_bytes.is_some() { planned.total_bytes } else { planned.allocation.buffer_bytes() };
         let figures = match measured_bytes {
-            Some(_) => format!("{name} holds {} of a planned {}.", bytes(held), bytes(expected)),
+            Some(_) => format!(
+                "The model uses {} of {name}, and the plan expected {}.",
+                bytes(held),
+                bytes(expected)
+            ),
             None => format!(
-                "The buffers on {name} are {} of a planned {}; the system does not report the rest.",
+                "The engine has set aside {} of {name}, and the plan expected {}. The system does not report \
+                 what else it uses.",
                 bytes(held),
                 bytes(expected)
             ),
@@ -39,14 +44,15 @@ pub fn judge_memory(devices: &[Held], margin_bytes: u64) -> Result<Finding> {
             |message: String| Err(Failure::new(Code::OutOfMemory, message).with_evidence([figures.clone()]));
         if let Some(spilled) = spilled_bytes {
             return failed(format!(
-                "{} of {name} has spilled into RAM, which is far slower.",
+                "{} of {name} has spilled into RAM, which is far slower. Close other programs, or use a \
+                 smaller context.",
                 bytes(*spilled)
             ));
         }
         let is_over_plan = held > expected + expected / SLACK_SHARE + SLACK_BYTES;
         if is_over_plan && planned.budget_bytes.is_some_and(|budget| held > budget + margin_bytes) {
             return failed(format!(
-                "The engine takes {} more of {name} than planned, and than there is room for.",
+                "The engine takes {} more of {name} than planned, and there is no room for that much.",
                 bytes(held - expected)
             ));
         }

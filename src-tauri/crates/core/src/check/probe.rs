@@ -103,7 +103,10 @@ impl Flaw {
 impl From<Flaw> for Failure {
     fn from(flaw: Flaw) -> Self {
         let message = match flaw {
-            Flaw::NotNumbers => "The model's output holds values that are not numbers.",
+            Flaw::NotNumbers => {
+                "The model's output holds values that are not numbers. A calculation has gone wrong, so its \
+                 replies cannot be trusted."
+            }
             Flaw::AllAlike => "The model finds every token equally likely, so its replies would be noise.",
         };
         Self::new(Code::WrongOutput, message)
@@ -112,8 +115,10 @@ impl From<Flaw> for Failure {
 
 pub fn judge_decode(probed: &Probed) -> Finding {
     Finding::Passed(match probed.drafted_tokens {
-        0 => "Its logits are finite. Nothing was drafted.".into(),
-        drafted => format!("Its logits are finite, also while checking {drafted} drafted tokens."),
+        0 => "The model's calculations gave valid numbers. No tokens were guessed ahead.".into(),
+        drafted => format!(
+            "The model's calculations gave valid numbers, also while checking {drafted} drafted tokens."
+        ),
     })
 }
 
@@ -138,10 +143,12 @@ pub fn judge_recall(short: &Probed, large: &Probed, small: Option<&Probed>) -> R
     let unseen = short.first_nats.unwrap_or(0.0);
     let [near, in_large, in_small] = [short, large, small.unwrap_or(large)].map(|probed| probed.repeat_nats);
     let recalls = |nats: f32| nats < unseen * RECALL_SHARE;
-    let second = small.map(|_| format!(" {in_small:.2} in small steps,")).unwrap_or_default();
+    let second =
+        small.map(|_| format!(" {in_small:.2} when the prompt is read in small steps,")).unwrap_or_default();
     let scores = format!(
-        "The list scores {in_large:.2} nats read in large batches,{second} {near:.2} with no filler and \
-         {unseen:.2} unseen; lower is better."
+        "The model was asked to repeat a list of words, and a lower error score means that it remembers them \
+         better. It scores {in_large:.2} after a long prompt,{second} {near:.2} right after the list, and \
+         {unseen:.2} without having seen the list."
     );
     let wrong = |message: &str| Err(Failure::new(Code::WrongOutput, message).with_evidence([scores.clone()]));
     if recalls(in_small) && is_worse(in_large, in_small, unseen) {
@@ -157,10 +164,12 @@ pub fn judge_recall(short: &Probed, large: &Probed, small: Option<&Probed>) -> R
     Ok(if recalls(in_large) || recalls(in_small) {
         Finding::Passed(scores)
     } else if recalls(near) {
-        let reason = "This model does not recall a list that far back in either way of reading, so a fault would not show.";
+        let reason = "This model does not recall a list that far back, however the prompt is read, so this \
+            step cannot tell whether anything is wrong.";
         Finding::Inconclusive(format!("{reason} {scores}"))
     } else {
-        let reason = "This model cannot repeat a list even at once, so a fault would not show.";
+        let reason = "This model cannot repeat a list even right after reading it, so this step cannot tell \
+            whether anything is wrong.";
         Finding::Inconclusive(format!("{reason} {scores}"))
     })
 }
@@ -170,11 +179,13 @@ pub fn judge_sequences(short: &Probed, pair: &Probed) -> Result<Finding> {
     let (own, foreign) = (pair.repeat_nats, pair.foreign_nats.unwrap_or(unseen));
     let recalls = |nats: f32| nats < unseen * RECALL_SHARE;
     let scores = format!(
-        "Each scores at most {own:.2} nats on its own list and at least {foreign:.2} on the other's. Alone, a list \
-         scores {alone:.2} when it was read before and {unseen:.2} when it was not."
+        "Each reply was given its own list of words to repeat, and a lower error score means that it knows a \
+         list better. Each scores at most {own:.2} on its own list and at least {foreign:.2} on the other's. \
+         A single reply scores {alone:.2} on a list that it has seen, and {unseen:.2} on one that it has not."
     );
     let problem = if !recalls(alone) {
-        let reason = "This model cannot repeat a list even at once, so a fault would not show.";
+        let reason = "This model cannot repeat a list even right after reading it, so this step cannot tell \
+            whether anything is wrong.";
         return Ok(Finding::Inconclusive(format!("{reason} {scores}")));
     } else if recalls(foreign) && is_worse(unseen, foreign, unseen) {
         "one of them can see the other's text"

@@ -93,12 +93,12 @@ impl StepName {
 
     fn title(self) -> &'static str {
         match self {
-            Self::Weights => "The file is whole",
-            Self::Decode => "It computes and drafts",
+            Self::Weights => "The model's file is complete",
+            Self::Decode => "It calculates without errors",
             Self::LongPrompt => "It reads a long prompt",
             Self::Recall => "It recalls the start of that prompt",
-            Self::Sequences => "Two replies at once stay apart",
-            Self::Memory => "Memory is as planned",
+            Self::Sequences => "Two replies at once do not get mixed up",
+            Self::Memory => "It uses as much memory as planned",
         }
     }
 }

@@ -96,17 +96,22 @@ pub fn for_log(code: Code, remedy: Remedy, phase: Option<Phase>, has_drafter: bo
     };
     fixes
         .into_iter()
-        .map(|fix| fix.costing("Chosen from the log alone, and not planned for this machine."))
+        .map(|fix| {
+            fix.costing(
+                "This suggestion is based on the log alone. Plimsoll has not checked that it \
+            fits this computer.",
+            )
+        })
         .collect()
 }
 
 fn whatever_the_settings(code: Code, remedy: Remedy) -> Vec<Fix> {
     match (code, remedy) {
         (Code::MtpMissing, _) => {
-            vec![Fix::new("Use speculation auto", &keys::SPEC_TYPE, "auto"), speculation_off()]
+            vec![Fix::new("Set speculation to auto", &keys::SPEC_TYPE, "auto"), speculation_off()]
         }
         (Code::CacheTypeUnsupported, _) => flash_attention(remedy).into_iter().chain([f16_cache()]).collect(),
-        (_, Remedy::NoOverrides) => vec![Fix::new("Drop the overrides", &keys::OVERRIDE_TENSOR, "")],
+        (_, Remedy::NoOverrides) => vec![Fix::new("Remove the tensor overrides", &keys::OVERRIDE_TENSOR, "")],
         (_, Remedy::NoProjector) => vec![without_projector()],
         (_, Remedy::LargerBatch) => {
             let label = format!("Use batches and micro-batches of {}", crate::units::grouped(LARGE_BATCH));

@@ -99,7 +99,10 @@ pub fn context_full(prompt_tokens: u32, context: u32, trained: u32) -> Failure {
     );
     let overflow = Some(crate::Overflow { prompt_tokens, context_tokens: context });
     if prompt_tokens >= trained {
-        message += &format!(" This model's limit is {}: shorten it, or start a new chat.", grouped(trained));
+        message += &format!(
+            " This model's limit is {} tokens, so shorten your message or start a new chat.",
+            grouped(trained)
+        );
         return Failure { overflow, ..Failure::new(Code::ContextFull, message) };
     }
     let larger = (prompt_tokens + CONTEXT_STEP).next_power_of_two().min(trained);

@@ -26,17 +26,17 @@ pub(super) fn with_drafter_if_room(
         Err(failure) => failure.message,
         Ok(candidate) => match candidate.gpu_excess().max(candidate.cpu().excess()) {
             ..=0 => {
-                own_notes.push(format!("Speculation may draft with {name}."));
+                own_notes.push(format!("To write faster, speculation may guess tokens ahead with {name}."));
                 *notes = own_notes;
                 return Ok(candidate);
             }
             excess => format!(
-                "That needs {} more memory. To give up context for it, choose {}.",
+                "That needs {} more memory. To use it with a smaller context, set Speculation to {}.",
                 bytes(excess as u64),
                 Drafter::of(&wanted).map_or("it", Drafter::word)
             ),
         },
     };
-    notes.push(format!("Speculation goes without {name}. {reason}"));
+    notes.push(format!("Speculation will not use {name}. {reason}"));
     Ok(fitted)
 }

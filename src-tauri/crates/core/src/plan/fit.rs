@@ -89,7 +89,9 @@ impl Planner<'_> {
             .with(&keys::CTX_SIZE, Contexts::new(asked, model).least)
             .with(&keys::PARALLEL, rules::slots(asked))
             .with(&keys::DEVICE, names(&selection.gpus).as_str());
-        let warning = "The memory could not be planned, so this load may run out of it.".to_owned();
+        let warning = "Plimsoll could not work out how much memory this model needs, so loading it may fail \
+            for lack of memory."
+            .to_owned();
         Ok(Plan::new(Ladder::new(asked, model).at(0, settings), Vec::new(), notes, vec![warning]))
     }
 
@@ -183,9 +185,9 @@ fn describe_placement(
         || asked.get(&keys::N_GPU_LAYERS) == Layers::Count(0);
     match (holders.is_empty(), asked.get(&keys::N_GPU_LAYERS)) {
         (true, _) if chose_cpu => notes.push("Runs on the CPU, as asked.".into()),
-        (true, _) if !offered.is_empty() => {
-            warnings.push("Runs on the CPU: no GPU has room for a layer.".into())
-        }
+        (true, _) if !offered.is_empty() => warnings.push(
+            "Runs on the CPU: no GPU has enough free memory for even one of the model's layers.".into(),
+        ),
         (true, Layers::Auto) => notes.push("Runs on the CPU: there is no GPU to use.".into()),
         (true, _) => {
             warnings.push("Runs on the CPU although n-gpu-layers is set: there is no GPU to use.".into())
@@ -202,13 +204,15 @@ fn describe_placement(
         }
     }
     if let (None, Some(count @ 1..)) = (asked.get(&keys::N_CPU_MOE), plan.settings.get(&keys::N_CPU_MOE)) {
-        notes.push(format!("The experts of {count} layers stay on the CPU, to make room."));
+        notes.push(format!("The experts of {count} layers stay on the CPU, to make room on the GPU."));
     }
     if asked.get(&keys::MOE_CACHE_MIB) > 0 {
         let is_used =
             rules::moe_cache_bytes(&plan.settings) > 0 && rules::has_weights_on_cpu(&plan.settings, 0);
         notes.push(match is_used {
-            true => "The GPU's cache for experts is counted with its KV cache.".into(),
+            true => {
+                "The memory of the GPU's cache for experts is included in the figure for the KV cache.".into()
+            }
             false => {
                 "The GPU's cache for experts is not used, since no layer on a GPU keeps its experts in RAM."
                     .into()
@@ -225,7 +229,11 @@ fn describe_placement(
         format!("{reason} Flash attention is therefore off, so long chats take more memory and time.")
     }));
     if plan.settings.get(&keys::REPACK) != asked.get(&keys::REPACK) {
-        notes.push("The weights are not repacked for this CPU, since RAM cannot hold that copy.".into());
+        notes.push(
+            "The weights are not repacked into the layout that this CPU reads faster, since RAM has \
+            no room for the extra copy."
+                .into(),
+        );
     }
 }
 
@@ -242,7 +250,7 @@ fn describe_context(
         Some(limit) if tokens == contexts.most => Some(limit),
         Some(_) if tokens == contexts.least => Some("the minimum (fit-ctx)"),
         Some(_) => Some("the most that fits without slowing the model"),
-        None => (allocated != tokens).then_some("since the engine allocates in steps of 256"),
+        None => (allocated != tokens).then_some("rounded up to a multiple of 256, as the engine requires"),
     };
     notes.extend(reason.map(|reason| format!("Context: {} tokens, {reason}.", grouped(allocated))));
     let wanted = if contexts.limit.is_some() && asked.is_set(&keys::FIT_CTX.spec) {
@@ -251,7 +259,9 @@ fn describe_context(
         tokens
     };
     if let Some(trained) = model.trained_context.filter(|trained| wanted > *trained) {
-        notes
-            .push(format!("The model was trained on {} tokens; answers worsen past that.", grouped(trained)));
+        notes.push(format!(
+            "The model was trained on {} tokens, so its answers get worse once a chat is longer than that.",
+            grouped(trained)
+        ));
     }
 }

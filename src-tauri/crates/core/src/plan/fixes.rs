@@ -54,7 +54,7 @@ impl Planner<'_> {
             let seconds = predictor.and_then(|predictor| (self.time)(&predictor.writing(0), Need::ToShow));
             seconds.map(|seconds| format!("It would write about {} tokens a second.", speed(1.0 / seconds)))
         } else {
-            Some("Weights are read from disk, which is very slow.".into())
+            Some("Part of the model would be read from disk as it runs, which is very slow.".into())
         };
         let sentences: Vec<_> = fix.cost.into_iter().chain(speed).collect();
         Ok(Some(Fix { cost: (!sentences.is_empty()).then(|| sentences.join(" ")), ..fix }))
@@ -84,7 +84,11 @@ impl Planner<'_> {
             return Ok(None);
         }
         let fix = Fix::new("Keep other chats only in spare RAM", &keys::CACHE_RAM, "auto");
-        self.confirmed(asked, fix.and(&keys::CTX_CHECKPOINTS, "auto").costing("More of them are read again."))
+        self.confirmed(
+            asked,
+            fix.and(&keys::CTX_CHECKPOINTS, "auto")
+                .costing("When you return to another chat, the model more often has to read it again."),
+        )
     }
 
     fn fewer_slots(&mut self, asked: &Settings) -> Result<Option<Fix>> {
@@ -111,7 +115,7 @@ impl Planner<'_> {
     fn no_drafter(&mut self, asked: &Settings) -> Result<Option<Fix>> {
         let Some(_) = Drafter::of(asked) else { return Ok(None) };
         let fix = Fix::new("Leave out the drafter", &keys::SPEC_TYPE, "auto");
-        self.confirmed(asked, fix.costing("Replies lose the drafter's gain in speed."))
+        self.confirmed(asked, fix.costing("Replies are no longer sped up by the drafter."))
     }
 
     fn projector_on_cpu(&mut self, asked: &Settings, plan: &Plan) -> Result<Option<Fix>> {
@@ -143,13 +147,13 @@ impl Planner<'_> {
         let fix = Fix::new(format!("Put {count} layers on the GPU"), &keys::N_GPU_LAYERS, count);
         self.confirmed(
             asked,
-            fix.costing(format!("{} more run on the CPU, so replies are much slower.", now - count)),
+            fix.costing(format!("{} more layers run on the CPU, so replies are much slower.", now - count)),
         )
     }
 
     /// For when no one change is enough.
     fn everything_auto(&mut self, asked: &Settings) -> Result<Option<Fix>> {
-        let fix = Fix::new("Choose the context and the placement for me", &keys::CTX_SIZE, "auto")
+        let fix = Fix::new("Choose the context size and GPU layers for me", &keys::CTX_SIZE, "auto")
             .and(&keys::FIT_CTX, SMALLEST_CONTEXT)
             .and(&keys::DEVICE, "auto")
             .and(&keys::N_GPU_LAYERS, "auto")
@@ -159,6 +163,9 @@ impl Planner<'_> {
         let Some(plan) = self.fitting(asked, &fix.set)? else { return Ok(None) };
         let (layers, context) =
             (gpu_layers(&plan.settings, &self.models.target), grouped(plan.context_tokens()));
-        self.confirmed(asked, fix.costing(format!("A context of {context}, with {layers} layers on a GPU.")))
+        self.confirmed(
+            asked,
+            fix.costing(format!("You get a context of {context} tokens, with {layers} layers on a GPU.")),
+        )
     }
 }

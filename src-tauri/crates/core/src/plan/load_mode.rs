@@ -30,14 +30,20 @@ fn reason_to_copy(planner: &Planner, candidate: &Candidate) -> Option<&'static s
         planner.devices.iter().filter(|it| !matches!(it.kind, DeviceKind::Cpu | DeviceKind::Remote));
     if !local.any(|gpu| is_used(&gpu.name)) {
         // A CPU reads weights about a tenth faster from huge pages, which a mapped file does not get.
-        return (planner.has_huge_pages && has_room_for_two && candidate.devices.len() == 1)
-            .then_some("The weights are copied into RAM and not mapped, which is faster here.");
+        return (planner.has_huge_pages && has_room_for_two && candidate.devices.len() == 1).then_some(
+            "The weights are copied into RAM instead of being mapped from the file, because that \
+                is faster on this computer.",
+        );
     }
     if rules::has_weights_on_cpu(&candidate.settings, planner.models.target.layers) {
         return has_room_for_two.then_some(
-                "The weights that stay in RAM are copied there and not mapped, so that the GPU can fetch them faster.",
-            );
+            "The weights that stay in RAM are copied there instead of being mapped from the file, so \
+                 that the GPU can fetch them faster.",
+        );
     }
     // Windows keeps all of a mapped file in the working set, also the parts that went to the GPU.
-    Some("The file is read and not mapped, so the weights on the GPU take no RAM as well.")
+    Some(
+        "The file is read and not mapped into memory, so the part of the model that is on the GPU does not \
+         also take up RAM.",
+    )
 }

@@ -128,13 +128,17 @@ impl Plan {
         for device in &devices {
             let name = device_label(&device.allocation.name);
             let Some(budget) = device.budget_bytes else {
-                warnings
-                    .push(format!("{name} does not report its memory. Set memory-budget to plan for it."));
+                warnings.push(format!(
+                    "{name} does not report its memory, so Plimsoll cannot tell what fits. \
+                        Enter its size in the setting memory-budget."
+                ));
                 continue;
             };
             if device.hard_excess() > 0 {
                 let cause = match (budget, device.other_models_bytes) {
-                    (0, 0) => ", as the margin (fit-target) takes all that is free or allowed".into(),
+                    (0, 0) => ", because the margin that is kept for other programs (fit-target) takes all \
+                        the memory that is free or allowed"
+                        .into(),
                     (_, 0) => String::new(),
                     (_, others) => format!(", after the {} that other models take", bytes(others)),
                 };
@@ -145,12 +149,14 @@ impl Plan {
                 ]
                 .map(bytes);
                 shortfalls.push(format!(
-                    "{name} is {over} short: this needs {needed}, and its budget is {budget}{cause}."
+                    "{name} is {over} short: these settings need {needed}, and Plimsoll may use \
+                     {budget}{cause}."
                 ));
             } else if device.excess() > 0 {
                 let over = bytes(device.excess() as u64);
                 warnings.push(format!(
-                    "RAM is {over} short of holding the weights. Reading them from disk is very slow."
+                    "RAM is {over} short of holding the model, so part of it will be read from disk as it \
+                     runs. That is very slow."
                 ));
             }
         }
@@ -238,7 +244,7 @@ impl Outcome {
         if self.gpu_layers < earlier.gpu_layers {
             Some(format!("{} layers on the GPU instead of {}", self.gpu_layers, earlier.gpu_layers))
         } else {
-            (now > then).then(|| format!("{now} layers' experts on the CPU instead of {then}"))
+            (now > then).then(|| format!("the experts of {now} layers on the CPU instead of {then}"))
         }
     }
 
@@ -259,7 +265,7 @@ impl Outcome {
         // RAM drifts all the time, so a GPU that lost memory is the likelier cause.
         let (taken, name) = taken.max_by_key(|(taken, name)| (*name != CPU, *taken))?;
         Some(format!(
-            "Other programs hold {} more of {name} than last time, so auto chose {lost}.",
+            "Other programs are using {} more of {name} than last time, so Plimsoll chose {lost}.",
             bytes(taken)
         ))
     }

@@ -67,8 +67,8 @@ pub(super) fn quickest_placement<'a>(
         let (change, before) = (Settings::default().with(&keys::UBATCH_SIZE, size), leader.seconds);
         if leader.challenge(planner, selection, (&change, &change), context)? {
             notes.push(format!(
-                "Micro-batches hold {} tokens, since the GPU fetches the weights in RAM once for each. A long question \
-                 and its reply are predicted to take {:.0}% less time for it.",
+                "Micro-batches hold {} tokens, which is predicted to save {:.0}% of the time for a long \
+                 question and its reply. With larger ones, the GPU fetches weights from RAM less often.",
                 grouped(size),
                 100.0 * (1.0 - leader.seconds / before)
             ));

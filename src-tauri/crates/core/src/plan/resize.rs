@@ -53,7 +53,9 @@ pub fn plan_resize(planner: &mut Planner, asked: &Settings, resize: &Resize) -> 
     let [before, now] = [loaded, &plan].map(|plan| grouped(plan.context_tokens()));
     plan.notes.insert(
         0,
-        format!("The context has gone from {before} to {now} tokens. The weights are where they were."),
+        format!(
+            "The context has gone from {before} to {now} tokens. The model did not have to be loaded again."
+        ),
     );
     Ok(plan)
 }

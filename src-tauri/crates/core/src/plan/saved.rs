@@ -38,8 +38,15 @@ pub(super) fn resolve(
         room -= count * each;
         settings = settings.with(&keys::CTX_CHECKPOINTS, count as u32);
         notes.extend((each > 0).then(|| match count {
-            0 => "No RAM is left for checkpoints, so Regenerate reads the whole chat again.".to_owned(),
-            _ => format!("Checkpoints: up to {count}, of {} each.", bytes(each)),
+            0 => String::from(
+                "No RAM is left for checkpoints, the saved points that this model can go back to in a chat. \
+                 Regenerate therefore reads the whole chat again.",
+            ),
+            _ => format!(
+                "Checkpoints: up to {count}, of {} each. They let the model go back in a chat without \
+                 reading all of it again.",
+                bytes(each)
+            ),
         }));
     }
     if settings.get(&keys::CACHE_RAM).is_none() {
@@ -47,8 +54,14 @@ pub(super) fn resolve(
         let mebibytes = wanted.min(MOST_RAM_BYTES).div_ceil(MIB).min(room / MIB);
         settings = settings.with(&keys::CACHE_RAM, mebibytes as u32);
         notes.push(match mebibytes {
-            0 => "No RAM is left for the contexts of other chats.".to_owned(),
-            _ => format!("The contexts of other chats may take up to {} of RAM.", bytes(mebibytes * MIB)),
+            0 => "No RAM is left for the contexts of other chats, so returning to another chat may take \
+                longer."
+                .to_owned(),
+            _ => format!(
+                "The contexts of other chats may take up to {} of RAM, so that you can return to a \
+                chat without the model reading it again.",
+                bytes(mebibytes * MIB)
+            ),
         });
     }
     let added = planned_bytes(&settings, &cpu.allocation) - cpu.saved_bytes;

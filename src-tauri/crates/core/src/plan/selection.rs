@@ -53,7 +53,8 @@ pub(super) fn select<'a>(settings: &Settings, devices: &'a [Device]) -> Result<S
     {
         let name = &software.name;
         selection.notes.push(format!(
-            "{name} is a software renderer, slower than the CPU. It is used only if device names it."
+            "{name} is a software renderer, which imitates a graphics card and is slower than the CPU. It is \
+             used only if you choose it in the setting Devices."
         ));
     }
     Ok(selection)
@@ -91,7 +92,10 @@ fn named<'a>(
         let Some(device) = find(wanted, devices) else {
             let at = wanted.pci_address.map(|address| format!(" at {address}")).unwrap_or_default();
             let present = names(&devices.iter().collect::<Vec<_>>()).replace(',', ", ");
-            let message = format!("The device {}{at} is not available. There is: {present}.", wanted.name);
+            let message = format!(
+                "The device {}{at} is not available. The available devices are: {present}.",
+                wanted.name
+            );
             let mut failure = refuse(Code::BackendUnavailable, message);
             let is_of_pack = ["cuda", "rocm"].iter().any(|pack| wanted.name.to_lowercase().starts_with(pack));
             failure.fixes.splice(0..0, vulkan_instead(devices).filter(|_| is_of_pack));
@@ -142,7 +146,8 @@ impl Selection<'_> {
         let count = self.gpus.len();
         if count > lists::MAX_DEVICES {
             let message = format!(
-                "There are {count} devices, and a model can use {}. Name some in device.",
+                "There are {count} devices, and a model can use at most {}. Choose which ones in the setting \
+                 Devices.",
                 lists::MAX_DEVICES
             );
             return Err(Failure::new(Code::InvalidSetting, message));
@@ -155,7 +160,7 @@ impl Selection<'_> {
                     count - 1
                 );
                 return Err(Failure::new(Code::InvalidSetting, message).with_fix(Fix::new(
-                    "Use the first",
+                    "Use the first device",
                     &keys::MAIN_GPU,
                     0,
                 )));
@@ -165,7 +170,7 @@ impl Selection<'_> {
         let shares = lists::shares(&self.settings.get(&keys::TENSOR_SPLIT)).unwrap_or_default();
         if count > 0 && shares.iter().skip(count).any(|share| *share > 0.0) {
             let message = format!(
-                "tensor-split has {} shares, but only these are in use: {}.",
+                "tensor-split has {} shares, but only these devices are in use: {}.",
                 shares.len(),
                 names(&self.gpus)
             );
@@ -186,7 +191,8 @@ impl Selection<'_> {
         let mut new_budgets = Vec::new();
         for (name, bytes) in lists::budgets(&budgets).unwrap_or_default() {
             if present(name).is_none() {
-                self.warnings.push(format!("memory-budget names {name}, which is not here."));
+                self.warnings
+                    .push(format!("The setting memory-budget names {name}, but no such device was found."));
             }
             new_budgets.push(format!(
                 "{}:{}",
@@ -200,7 +206,7 @@ impl Selection<'_> {
                 present(name).filter(|device| device.name == CPU || self.gpus.contains(device))
             else {
                 let message = format!("override-tensor names {name}, which is not among the devices in use.");
-                let fix = Fix::new("Drop the overrides", &keys::OVERRIDE_TENSOR, "");
+                let fix = Fix::new("Remove the tensor overrides", &keys::OVERRIDE_TENSOR, "");
                 return Err(Failure::new(Code::InvalidSetting, message).with_fix(fix));
             };
             new_overrides.push(format!("{pattern}={}", device.name));

@@ -27,7 +27,8 @@ impl Shortage {
         let Some(planned) = plan.devices.iter().find(|planned| planned.allocation.name == self.device) else {
             return String::new();
         };
-        let refused = refused_bytes.map(|refused| format!(" A request for {} was refused.", bytes(refused)));
+        let refused = refused_bytes
+            .map(|refused| format!(" The engine asked for {} and did not get it.", bytes(refused)));
         let free = planned.free_bytes.map(|free| format!(", and {} was free before the load", bytes(free)));
         format!(
             "{} These settings need {} of {}{}.",
@@ -48,7 +49,7 @@ impl Shortage {
             .chain([(self.device.as_str(), own)])
             .map(|(name, cap)| format!("{name}:{}", cap / MIB))
             .collect();
-        let label = format!("Plan for {} of {}", bytes(self.usable_bytes), device_label(&self.device));
+        let label = format!("Use at most {} of {}", bytes(self.usable_bytes), device_label(&self.device));
         Fix::new(label, &keys::MEMORY_BUDGET, caps.join(",").as_str())
     }
 }

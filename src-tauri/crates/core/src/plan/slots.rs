@@ -32,12 +32,19 @@ pub(super) fn with_slots(
     }
     notes.push(match &best {
         Some((slots, _)) => {
-            format!("It writes up to {slots} replies at once. Each may use the whole context.")
+            format!(
+                "The model writes up to {slots} replies at once. They share the context, and any one of \
+                them may use all of it."
+            )
         }
         None if most == 1 => {
-            "It writes one reply at a time, as this model and its batch size allow no more.".into()
+            "The model writes one reply at a time, as this model and its batch size allow no more.".into()
         }
-        None => "It writes one reply at a time, since more would take memory from the context.".into(),
+        None => {
+            "The model writes one reply at a time, since writing several at once would leave less memory \
+            for the context."
+                .into()
+        }
     });
     let alone = || Candidate { settings: fitted.settings.with(&keys::PARALLEL, 1), ..fitted };
     Ok(best.map_or_else(alone, |(_, candidate)| candidate))

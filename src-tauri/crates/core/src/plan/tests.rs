@@ -241,7 +241,7 @@ fn fixes_come_cheapest_first_and_each_fits() {
         let plan = planner.plan(&asked).unwrap();
         assert_eq!(
             plan.shortfall.as_deref(),
-            Some("CUDA0 is 4.5 GiB short: this needs 27.0 GiB, and its budget is 22.4 GiB.")
+            Some("CUDA0 is 4.5 GiB short: these settings need 27.0 GiB, and Plimsoll may use 22.4 GiB.")
         );
         let fixes = planner.fixes(&asked, &plan).unwrap();
         let keys: Vec<_> = fixes.iter().map(|fix| fix.set.iter().next().unwrap().0.key).collect();

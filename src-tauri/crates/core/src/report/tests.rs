@@ -57,7 +57,7 @@ fn it_holds_what_a_maintainer_asks_for() {
         "model = /home/<user>/models/m.gguf",
         "CUDA0: 1.0 GiB of a budget of unknown (weights 1.0 GiB",
         "ctx-size = 4096\n  A note.",
-        "The file is whole: Failed. No room.",
+        "The model's file is complete: Failed. No room.",
         "out-of-memory, while loading the model\n  No room.\n  | failed to allocate CUDA0 buffer of size 4096",
     ];
     expected.iter().for_each(|part| assert!(text.contains(part), "{part} is not in {text}"));

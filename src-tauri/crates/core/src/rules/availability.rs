@@ -55,10 +55,16 @@ fn field_refusal(spec: &Spec, settings: &Settings, model: Option<&ModelInfo>) ->
     let (applies, reason) = match spec.key {
         "swa-full" => (model?.has_sliding_window, "This model has no sliding window."),
         "cpu-moe" | "n-cpu-moe" => (model?.has_experts, "This model has no experts."),
-        "main-gpu" => (settings.get(&keys::SPLIT_MODE) == "none", "Used only with the split mode none."),
-        "tensor-split" => (settings.get(&keys::SPLIT_MODE) != "none", "Not used with the split mode none."),
+        "main-gpu" => {
+            (settings.get(&keys::SPLIT_MODE) == "none", "This is used only when Split mode is none.")
+        }
+        "tensor-split" => {
+            (settings.get(&keys::SPLIT_MODE) != "none", "This is not used when Split mode is none.")
+        }
         "spec-draft-n-max" | "spec-draft-n-min" => (!speculation.is_off, "Speculation is off."),
-        "spec-ngram-n-max" => (speculation.looks_up(), "Used only with auto and the ngram-* kinds."),
+        "spec-ngram-n-max" => {
+            (speculation.looks_up(), "This is used only when Speculation is auto or one of the ngram kinds.")
+        }
         "spec-draft-ngl" | "spec-draft-device" => (has_draft_model, "No draft model is in use."),
         "spec-draft-p-min" | "spec-draft-type-k" | "spec-draft-type-v" => {
             (may_draft, "No drafter is in use.")

@@ -13,7 +13,10 @@ pub fn is_quantized(cache_type: &str) -> bool {
 
 pub(super) fn indivisible_head(cache_type: &str, head_sizes: &[u32]) -> Option<String> {
     let size = head_sizes.iter().find(|size| is_quantized(cache_type) && *size % CACHE_BLOCK != 0)?;
-    Some(format!("A quantized cache packs {CACHE_BLOCK} values a block, and this model's heads hold {size}."))
+    Some(format!(
+        "This model cannot use a quantized cache. Such a cache stores values in blocks of {CACHE_BLOCK}, and \
+         this model's heads hold {size}, which is not a multiple of that."
+    ))
 }
 
 pub(super) fn missing_flash_attention(value_type: &str, flash_attention: &str) -> Option<String> {
@@ -35,8 +38,12 @@ pub(super) fn check(settings: &Settings, model: &ModelInfo, k: &Key<String>, v: 
         return refuse(reason, turn_on).map_err(|failure| failure.with_fix(use_f16));
     }
     if model.has_latent_attention && key_type != value_type {
-        let reason = "This model keeps K and V in one cache, so both need the same type.";
-        return refuse(reason.into(), Fix::new(format!("Use {key_type} for both"), v, key_type.as_str()));
+        let reason = "This model keeps K and V in one cache, so the K cache and V cache settings must have \
+            the same type.";
+        return refuse(
+            reason.into(),
+            Fix::new(format!("Use {key_type} for both caches"), v, key_type.as_str()),
+        );
     }
     Ok(())
 }

@@ -57,7 +57,9 @@ pub(super) fn resolve(settings: Settings, models: &Models, notes: &mut Vec<Strin
         return settings;
     }
     if drafter.max(lookup) == 0 {
-        notes.push("No speculation, since a micro-batch of 1 has no room for a draft.".into());
+        notes.push(
+            "Speculation is off, since a micro-batch size of 1 leaves no room for guessed tokens.".into(),
+        );
         return settings.with(&keys::SPEC_TYPE, "none");
     }
     if settings.get(&keys::SPEC_DRAFT_N_MAX).is_none() {
@@ -66,7 +68,8 @@ pub(super) fn resolve(settings: Settings, models: &Models, notes: &mut Vec<Strin
             .filter(|(length, _)| *length > 0);
         let sources: Vec<_> =
             sources.map(|(length, source)| format!("{length} tokens from {source}")).collect();
-        notes.push(format!("Longest draft: {}.", sources.join(", and ")));
+        notes
+            .push(format!("To write faster, speculation guesses ahead by up to {}.", sources.join(", and ")));
     }
     let settings = settings.with(&keys::SPEC_DRAFT_N_MAX, if drafter > 0 { drafter } else { lookup });
     if lookup > 0 { settings.with(&keys::SPEC_NGRAM_N_MAX, lookup) } else { settings }
@@ -89,7 +92,10 @@ pub(super) fn check(settings: &Settings, models: &Models) -> Result<()> {
             )
         } else if longest >= micro_batch {
             (
-                format!("A draft of {longest} tokens needs a micro-batch larger than {micro_batch}."),
+                format!(
+                    "A draft of {longest} tokens needs a micro-batch larger than {micro_batch}. Raise the \
+                 micro-batch size, or lower the longest draft."
+                ),
                 Fix::new("Use a micro-batch of 512", &keys::UBATCH_SIZE, 512)
                     .and(&keys::BATCH_SIZE, settings.get(&keys::BATCH_SIZE).max(512)),
             )

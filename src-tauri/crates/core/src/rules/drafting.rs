@@ -23,7 +23,8 @@ pub fn speculation_off() -> Fix {
 }
 
 pub fn without_draft_model() -> Fix {
-    Fix::new("Use auto, without a draft model", &keys::SPEC_TYPE, "auto").and(&keys::SPEC_DRAFT_MODEL, "")
+    Fix::new("Leave out the draft model and set speculation to auto", &keys::SPEC_TYPE, "auto")
+        .and(&keys::SPEC_DRAFT_MODEL, "")
 }
 
 /// The kind with which `file` is worth offering as a drafter for `target`.
@@ -63,7 +64,7 @@ pub(super) fn mismatch(kind: Drafter, target: &ModelInfo, file: &ModelInfo) -> O
     {
         Some(format!("it was made for the architecture {}", file.architecture.trim_end_matches("-assistant")))
     } else if kind.reads_hidden_states() && !fits_states {
-        Some("it was trained on the hidden states of a model of another size".into())
+        Some("it was made for a model of another size".into())
     } else {
         None
     }
@@ -89,21 +90,21 @@ pub(super) fn check(settings: &Settings, models: &Models) -> Result<()> {
 fn check_list(settings: &Settings) -> Result<()> {
     let (list, speculation) = (settings.get(&keys::SPEC_TYPE), Speculation::of(settings));
     let reason = if speculation.is_off && list != "none" {
-        "none goes with no other kind"
+        "none turns speculation off, so it cannot be combined with another kind"
     } else if speculation.drafters.len() > 1 {
-        "one drafter can be loaded at a time"
+        "only one drafter can be loaded at a time"
     } else if speculation.is_auto && !speculation.ngrams.is_empty() {
         "auto already drafts from repeated text"
     } else {
         return Ok(());
     };
     let failure = Failure::new(Code::InvalidSetting, format!("spec-type cannot be {list}: {reason}."));
-    Err(failure.with_fix(Fix::new("Use auto", &keys::SPEC_TYPE, "auto")))
+    Err(failure.with_fix(Fix::new("Set speculation to auto", &keys::SPEC_TYPE, "auto")))
 }
 
 /// The file that drafts.
 fn drafter(kind: Drafter, Models { target, drafter, .. }: &Models) -> Result<&ModelInfo> {
-    let use_auto = Fix::new("Use speculation auto", &keys::SPEC_TYPE, "auto");
+    let use_auto = Fix::new("Set speculation to auto", &keys::SPEC_TYPE, "auto");
     let failure = match (drafter, kind) {
         (Some(file), _) => {
             let Some(reason) = mismatch(kind, target, file) else { return Ok(file) };

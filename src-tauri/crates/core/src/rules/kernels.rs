@@ -9,7 +9,13 @@ pub fn missing_kernel(settings: &Settings, gpus: &[&Device]) -> Option<String> {
     let [keys, values] = [&keys::CACHE_TYPE_K, &keys::CACHE_TYPE_V].map(|key| settings.get(key));
     let gpu = gpus.iter().find(|gpu| !gpu.supports_cache_types(&keys, &values))?;
     (uses_gpu(settings) && settings.get(&keys::KV_OFFLOAD) && settings.get(&keys::FLASH_ATTN) != "off").then(
-        || format!("{} has no flash attention for a K cache in {keys} with a V cache in {values}.", gpu.name),
+        || {
+            format!(
+                "{} cannot run flash attention with the K cache set to {keys} and the V cache set to \
+            {values}.",
+                gpu.name
+            )
+        },
     )
 }
 
@@ -18,7 +24,7 @@ pub(super) fn refusal(settings: &Settings, gpus: &[&Device]) -> Option<String> {
     let is_needed =
         settings.get(&keys::FLASH_ATTN) == "on" || is_quantized(&settings.get(&keys::CACHE_TYPE_V));
     let reason = missing_kernel(settings, gpus).filter(|_| is_needed)?;
-    Some(format!("{reason} Attention would run on the CPU, many times slower."))
+    Some(format!("{reason} That part of the work would run on the CPU, many times slower."))
 }
 
 pub fn check_kernels(settings: &Settings, gpus: &[&Device]) -> Result<()> {

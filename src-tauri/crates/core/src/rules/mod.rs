@@ -48,14 +48,15 @@ pub fn check(settings: &Settings, models: &Models) -> Result<()> {
 }
 
 pub fn without_projector() -> Fix {
-    Fix::new("Leave out the projector", &keys::MMPROJ, "").costing("The model then takes no images.")
+    Fix::new("Leave out the projector", &keys::MMPROJ, "").costing("The model then cannot see images.")
 }
 
 fn check_projector(Models { target, projector, .. }: &Models) -> Result<()> {
     let problem = match projector {
         Some(file) if !file.is_projector() => format!("{} is a model, not an image projector.", file.name),
         Some(file) if ![0, target.hidden_size].contains(&file.target_hidden_size) => format!(
-            "The projector is for another model: it has a width of {}, and {} has {}.",
+            "The projector is for another model: it has a width of {}, and {} has {}. Choose the mmproj file \
+             that was published with this model.",
             file.target_hidden_size, target.name, target.hidden_size
         ),
         _ => return Ok(()),
@@ -66,7 +67,9 @@ fn check_projector(Models { target, projector, .. }: &Models) -> Result<()> {
 /// Replaces each `auto` that does not depend on memory, and adds a sentence on it to `notes`.
 pub fn resolve(settings: &Settings, models: &Models, math_cores: u32, notes: &mut Vec<String>) -> Settings {
     let threads = settings.get(&keys::THREADS).unwrap_or_else(|| {
-        notes.push(format!("Threads: {math_cores}, one for each core that is not an efficiency core."));
+        notes.push(format!(
+            "Threads: {math_cores}, one for each of the CPU's cores. Slower efficiency cores are not counted."
+        ));
         math_cores
     });
     let batch = settings.get(&keys::BATCH_SIZE);
@@ -75,7 +78,11 @@ pub fn resolve(settings: &Settings, models: &Models, math_cores: u32, notes: &mu
         notes.push(format!("Micro-batches hold {batch} tokens, since they cannot exceed the batch size."));
     }
     if !models.target.has_chat_template && settings.get(&keys::CHAT_TEMPLATE_FILE).is_none() {
-        notes.push("This file has no chat template, so ChatML is used. It may not be a chat model.".into());
+        notes.push(
+            "This file has no chat template to lay out the messages, so the common ChatML format is \
+            used. It may not be a chat model."
+                .into(),
+        );
     }
     let resolved = settings
         .clone()

@@ -54,7 +54,10 @@ pub(super) fn check(settings: &Settings, model: &ModelInfo) -> Result<()> {
     let message = if slots > 1 && has_one_sequence(model) {
         format!("The engine cannot write several replies at once with a {} model.", model.architecture)
     } else if slots > micro_batch {
-        format!("{slots} replies at once need a micro-batch of {slots} tokens, and it holds {micro_batch}.")
+        format!(
+            "Writing {slots} replies at once needs a micro-batch size of at least {slots}, and it is \
+             {micro_batch}."
+        )
     } else {
         return Ok(());
     };

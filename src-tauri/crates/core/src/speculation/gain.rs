@@ -106,10 +106,10 @@ pub fn slowdown(settings: &Settings, replies: &[Usage]) -> Option<Slowdown> {
     let gain = plain_seconds / seconds;
     (!Speculation::of(settings).is_auto && tokens >= TELLING_TOKENS && gain < SLOWER).then(|| Slowdown {
         message: format!(
-            "With {}, replies come at about {gain:.2}x the speed that they have without speculation. \
-             Auto drafts only while that pays.",
+            "With {}, replies come at about {gain:.2}x the speed that they have without speculation. Set to \
+             auto, speculation is used only while it makes replies faster.",
             settings.get(&keys::SPEC_TYPE)
         ),
-        fix: Fix::new("Use auto", &keys::SPEC_TYPE, "auto"),
+        fix: Fix::new("Set speculation to auto", &keys::SPEC_TYPE, "auto"),
     })
 }

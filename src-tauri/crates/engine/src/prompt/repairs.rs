@@ -71,11 +71,12 @@ impl Repair {
     fn note(self) -> &'static str {
         match self {
             Self::CallIds => {
-                "The model got other ids for its earlier tool calls, because its chat template refuses these."
+                "The model got other ids for its earlier tool calls, because its chat template refuses the \
+                 original ones."
             }
             Self::Order => {
-                "The model got a short filler where a message was missing or empty, because its chat template needs \
-                 the user and the model to speak in turn."
+                "The model got a short placeholder where a message was missing or empty, because its chat \
+                 template needs the user and the model to speak in turn."
             }
             Self::Types => {
                 "The model was shown one type for each argument of a tool, because its chat template cannot write a \

@@ -137,7 +137,10 @@ impl Check {
             StepName::Weights => {
                 let file = running.planned.model.file().to_owned();
                 let places = blocking(move || plimsoll_library::check_for_blanks(&file)).await?;
-                Ok(Finding::Passed(format!("No stretch of its weights is blank, going by {places} samples.")))
+                Ok(Finding::Passed(format!(
+                    "Plimsoll looked at {places} places in the file, and found none of the blank stretches \
+                     that a broken download leaves."
+                )))
             }
             StepName::Decode => {
                 if self.has_slept {
@@ -158,7 +161,7 @@ impl Check {
                 judge_recall(&short, &self.long, small.as_ref())
             }
             StepName::Sequences if rules::slots(&running.planned.plan.settings) == 1 => Ok(Finding::Passed(
-                "It writes one reply at a time, so there is nothing to keep apart.".into(),
+                "The model writes one reply at a time, so replies cannot get mixed up.".into(),
             )),
             StepName::Sequences => {
                 let short = self.short(running, cancel).await?;
@@ -187,7 +190,10 @@ async fn find_devices(running: &Running) -> Result<()> {
     let Some(gone) = planned.plan.devices.iter().find(|used| !is_there(&used.allocation.name)) else {
         return Ok(());
     };
-    let message = format!("{} ({}) is gone since the machine slept.", gone.allocation.name, gone.description);
+    let message = format!(
+        "{} ({}) has not been available since the computer woke from sleep.",
+        gone.allocation.name, gone.description
+    );
     Err(running.engine.end_with(Failure::new(Code::DeviceLost, message).with_fix(Fix::restart())).await)
 }
 

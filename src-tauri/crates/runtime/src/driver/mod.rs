@@ -269,10 +269,14 @@ impl Driver {
             Refusal::QueueFull => busy(&format!(
                 "{MOST_REQUESTS} requests are waiting for this model already. Try again shortly."
             )),
-            Refusal::Tuning => {
-                busy("Tune is racing settings, and needs the memory. Try again when it has ended.")
-            }
-            Refusal::NotFree => busy("The model is not loaded, or has other work."),
+            Refusal::Tuning => busy(
+                "Tune is measuring the speed of different settings, and needs the memory. Try again when it \
+                 has ended.",
+            ),
+            Refusal::NotFree => busy(
+                "The model is not loaded, or is busy with something else. Try again when it is loaded and \
+                 idle.",
+            ),
             Refusal::NoRoom => Answer::Refused(Failure::new(
                 Code::OutOfMemory,
                 "The model does not fit beside the pinned models. Unpin or unload one of them.",

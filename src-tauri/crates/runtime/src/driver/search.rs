@@ -41,12 +41,16 @@ pub(super) async fn run(
     }
     match (&mut report.error, passing) {
         (Some(failure), Some(fix)) => {
-            let cost = format!("This passed the same check. {}", fix.cost.as_deref().unwrap_or_default());
+            let cost = format!(
+                "With this change, the model passed the same check. {}",
+                fix.cost.as_deref().unwrap_or_default()
+            );
             failure.fixes = vec![fix.clone().costing(cost)];
         }
         (Some(failure), None) => {
             failure.message += &format!(
-                " None of {} nearby settings passed either, so the model file or the driver may be at fault.",
+                " Plimsoll tried {} similar settings and none passed either, so the model file or the driver \
+                 may be at fault.",
                 candidates.len()
             );
         }

@@ -65,10 +65,11 @@ impl Planned {
                 let is_smaller = tight.context_tokens() < plan.context_tokens();
                 (kept, plan, demand) = (staying, tight, its_demand);
                 let names = names_of(&others[first..]);
-                plan.notes
-                    .extend(is_smaller.then(|| {
-                        format!("The context leaves room for {names}, which can then stay loaded.")
-                    }));
+                plan.notes.extend(is_smaller.then(|| {
+                    format!(
+                        "The context is kept smaller to leave room for {names}, which can then stay loaded."
+                    )
+                }));
                 break;
             }
         }

@@ -45,7 +45,11 @@ fn describe_companions(DevicePlan { allocation: held, .. }: &DevicePlan) -> impl
         ("embedding model", held.embedding_bytes, "overhead"),
     ];
     let sizes = parts.into_iter().filter(|(_, size, _)| *size > 0).map(|(what, size, column)| {
-        format!("The {what} takes {} of {}, counted as {column}.", bytes(size), device_label(&held.name))
+        format!(
+            "The {what} takes {} of {}, which is included in the figure for {column}.",
+            bytes(size),
+            device_label(&held.name)
+        )
     });
     sizes.chain(held.image_token_cap.map(|cap| {
         let advice =

@@ -26,7 +26,7 @@ pub(super) fn explain(devices: &[Device], gpus: &[GpuReading], problems: &[(Stri
         } else if failed.is_empty() {
             "No Vulkan driver offers it. Install or update its driver (on Linux, mesa-vulkan-drivers for AMD and Intel).".into()
         } else {
-            format!("{failed} The card's own driver should bring Vulkan with it.")
+            format!("{failed} Installing the graphics card's own driver should also install Vulkan.")
         }
     };
     unused.into_iter().map(|gpu| format!("{} cannot be used. {}", gpu.name, reason(gpu))).collect()

@@ -77,9 +77,10 @@ impl Tune {
         let track =
             Track { host, room, cancel, deadline: started + Duration::from_secs(self.budget_seconds.into()) };
         let first = track.plan(&self.present, true).await.map_err(|failure| match failure.code {
-            Code::Cancelled if !cancel.is_cancelled() => {
-                Failure::new(Code::EngineStalled, "The time budget ran out before the first plan was made.")
-            }
+            Code::Cancelled if !cancel.is_cancelled() => Failure::new(
+                Code::EngineStalled,
+                "The time budget ran out before any settings could be tried. Give Tune more time.",
+            ),
             _ => failure,
         })?;
         let (mut notes, own) = (Vec::new(), Arc::clone(&first));
@@ -111,10 +112,13 @@ impl Tune {
         notes: &mut Vec<String>,
     ) -> Race {
         let context = first.plan.context_tokens();
-        notes.push(format!("Every candidate has the present context of {} tokens.", grouped(context)));
+        notes
+            .push(format!("All settings are tried with the present context of {} tokens.", grouped(context)));
         if drafters.len() > MOST_DRAFTERS && self.aspects.contains(&Aspect::Speculation) {
             let found = drafters.len();
-            notes.push(format!("The {MOST_DRAFTERS} likeliest of {found} matching drafters are raced."));
+            notes.push(format!(
+                "Tune tries the {MOST_DRAFTERS} most promising of the {found} drafters that match this model."
+            ));
         }
         drafters.truncate(MOST_DRAFTERS);
         let physical_cores = plimsoll_telemetry::physical_cores();
@@ -218,7 +222,10 @@ impl Heats<'_> {
             let watched = reference.iter().map(|prediction| prediction.tokens.clone()).collect();
             let predicted = track.within(patience, self.predict(&running, Some(watched))).await?;
             let divergence = kl_divergence(reference, &predicted).ok_or_else(|| {
-                Failure::new(Code::Unknown, "With this cache the model's predictions are not numbers.")
+                Failure::new(
+                    Code::Unknown,
+                    "With this cache type, the model's calculations give values that are not numbers.",
+                )
             })?;
             self.race.entrants[index].kl_divergence = Some(divergence);
         }
@@ -249,7 +256,7 @@ impl Heats<'_> {
         let is_same =
             |other: &Arc<Planned>| other.plan.settings.differences(&entry.plan.settings).next().is_none();
         if let Some(same) = self.entries.iter().position(|other| other.as_ref().is_some_and(is_same)) {
-            let message = format!("Its plan comes to the same as number {}.", same + 1);
+            let message = format!("These settings work out to the same as number {}.", same + 1);
             return Err(Failure::new(Code::InvalidSetting, message));
         }
         Ok(self.entries[index].insert(entry).clone())

@@ -61,7 +61,8 @@ fn conclude(story: &Story, lines: &[String]) -> Failure {
         (Some(incident), _) => describe(incident, clue, lines),
         (None, _) if has_error => quoting(Code::Unknown, unrecognized(None), clue, lines),
         (None, _) => {
-            let message = "No failure that Plimsoll knows shows in this log, and wrong or slow answers leave no line in one.";
+            let message = "No failure that Plimsoll knows shows in this log. If the answers were wrong or \
+                slow, the log cannot tell why, because such problems are not logged.";
             let earlier_error = Clue::among(lines).filter(|clue| is_error(*clue));
             quoting(Code::Unknown, message.into(), earlier_error.or(clue), lines)
         }

@@ -164,7 +164,7 @@ fn memory_that_runs_out_on_the_first_message_has_unplanned_fixes() {
     assert_eq!((failure.code, failure.phase), (Code::OutOfMemory, AT_1536));
     assert_eq!(failure.evidence[..3], end.lines().collect::<Vec<_>>());
     assert_eq!(failure.fixes[0].set.effective(&keys::CTX_SIZE.spec), "auto".into());
-    assert!(failure.fixes.iter().all(|fix| fix.cost.as_ref().unwrap().contains("not planned")));
+    assert!(failure.fixes.iter().all(|fix| fix.cost.as_ref().unwrap().contains("based on the log alone")));
 }
 
 #[test]

@@ -31,17 +31,20 @@ pub const RULES: &[Rule] = &[
         "«ggml_vulkan: device fault on» Vulkan0",
         "«HSA_STATUS_ERROR_»MEMORY_APERTURE_VIOLATION: The agent attempted to access memory beyond the largest legal address.",
     ]),
-    rule(Code::EngineCrashed, "The engine stopped because the reply left the grammar that it was held to", &[
+    rule(Code::EngineCrashed, "The engine stopped because the reply broke the grammar, the rules for the \
+        format that it had to follow", &[
         "what(): «Unexpected empty grammar stack» after accepting piece",
     ]),
-    rule(Code::EngineCrashed, "The graph of the computation outgrew the room that the engine had set aside for it", &[
+    rule(Code::EngineCrashed, "The engine stopped because a calculation needed more working memory than it \
+        had set aside", &[
         "ggml_new_object: «not enough space in the context's memory pool» (needed 4096, available 2048)",
         "ggml_tallocr_alloc: «not enough space in the buffer» to allocate kq (needed 4096, available 2048)",
     ]),
-    rule(Code::ContextFull, "The context is full, and this model cannot shift it", &[
+    rule(Code::ContextFull, "The context is full, and this model cannot drop its oldest text to make room", &[
         "llama-kv-cache.cpp:400: The current KV cache / model configuration «does not support K-shift»",
     ]).fatal(),
-    rule(Code::ContextFull, "An input or image has more tokens than a micro-batch holds, and must be read at once", &[
+    rule(Code::ContextFull, "An input or image must be read in one step, and it has more tokens than the \
+        micro-batch size allows", &[
         "srv send_error: task id = 3, error: input (900 tokens) is «too large to process». increase the physical batch size",
         "GGML_ASSERT(ok && \"non-causal attention «requires n_ubatch >= n_tokens»\") failed",
     ]).remedy(Remedy::LargerBatch),
@@ -58,7 +61,7 @@ pub const RULES: &[Rule] = &[
 /// These say no more than that it crashed, so any other cause outranks them.
 #[rustfmt::skip]
 pub const VAGUE: &[Rule] = &[
-    rule(Code::EngineCrashed, "The engine stopped at an exception that nothing handled", &[
+    rule(Code::EngineCrashed, "The engine stopped because of an unexpected internal error", &[
         "«terminate called» after throwing an instance of 'std::out_of_range'",
         "libc++abi: «terminating due to uncaught exception» of type std::runtime_error",
         "«panic: »runtime error: index out of range [0] with length 0",

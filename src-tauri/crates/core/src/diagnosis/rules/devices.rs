@@ -6,7 +6,8 @@ use crate::diagnosis::fixes::Remedy;
 
 #[rustfmt::skip]
 pub const RULES: &[Rule] = &[
-    rule(Code::OutOfMemory, "One buffer is larger than the device allows for a single buffer, however much memory is free", &[
+    rule(Code::OutOfMemory, "The engine needs a single block of memory that is larger than the device \
+        allows, however much memory is free", &[
         "ggml_vulkan: Requested buffer size «exceeds device buffer size limit»: ErrorOutOfDeviceMemory",
         "ggml_vulkan: Requested buffer size «exceeds device memory allocation limit»: ErrorOutOfDeviceMemory",
         "ggml_vulkan: «Requested preallocation size is too large»",
@@ -131,7 +132,8 @@ pub const RULES: &[Rule] = &[
         "llama-server: /lib/libc.so.6: «version `GLIBC»_2.38' «not found»",
         "llama-server: /lib/libstdc++.so.6: «version `CXXABI»_1.3.15' «not found»",
     ]),
-    rule(Code::BackendUnavailable, "The engine found none of its backends", &[
+    rule(Code::BackendUnavailable, "The engine found none of its backends, the libraries through which it \
+        uses the CPU or a graphics card", &[
         "llama_model_load_from_file_impl: «no backends are loaded». hint: use ggml_backend_load()",
         "llama_model_load: error loading model: make_cpu_buft_list: «no CPU backend found»",
         "KoboldCPP «couldn't locate any backends» to use",
@@ -144,7 +146,7 @@ pub const RULES: &[Rule] = &[
         "llama-server: cannot execute binary file: «Exec format error»",
         "Error: this model requires MLX support, but the «MLX runtime is not available»",
     ]).foreign(),
-    rule(Code::BackendUnavailable, "A backend could not start on its device", &[
+    rule(Code::BackendUnavailable, "The engine could not start on one of the devices that it was to use", &[
         "«llama_init_from_model: failed to initialize the context: failed to initialize» Vulkan0 «backend»",
         "«llama_new_context_with_model: failed to initialize» Metal «backend»",
     ]),

@@ -17,7 +17,8 @@ pub const RULES: &[Rule] = &[
         "«failed to create cache directory»: /models",
         "«error opening local file for writing»: m.gguf.downloadInProgress",
     ]).foreign(),
-    rule(Code::TokenNeeded, "The repository is gated, private or misspelled", &[
+    rule(Code::TokenNeeded, "The repository is gated (its terms must be accepted first), private or \
+        misspelled", &[
         "error: «model is private or does not exist»; if you are accessing a gated model, please provide a valid HF token",
         "«download failed»: Unauthorized «(status: 401)»",
         "«GET failed (401)»: Invalid username or password.",

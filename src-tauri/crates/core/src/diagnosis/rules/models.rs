@@ -71,7 +71,8 @@ pub const RULES: &[Rule] = &[
         "gguf_init_from_file_impl: «invalid magic characters»: «'<!DO'», expected 'GGUF'",
         "gguf_init_from_file: «invalid magic characters» «'<htm'»",
     ]),
-    rule(Code::ModelNotGguf, "The file is a Git LFS pointer, not the model that it points to", &[
+    rule(Code::ModelNotGguf, "The file is a Git LFS pointer, a small placeholder that was downloaded in \
+        place of the model", &[
         "gguf_init_from_file_impl: «invalid magic characters»: «'vers'», expected 'GGUF'",
     ]),
     rule(Code::ModelNotGguf, "The file is in one of the GGML formats that came before GGUF", &[

@@ -6,7 +6,8 @@ use crate::diagnosis::fixes::Remedy;
 
 #[rustfmt::skip]
 pub const RULES: &[Rule] = &[
-    rule(Code::ModelIsCompanion, "This file is a projector, which works only beside its model", &[
+    rule(Code::ModelIsCompanion, "This file is a projector, which lets a model see images and cannot be \
+        loaded without that model", &[
         "llama_model_load: error loading model: «CLIP cannot be used as main model», use it with --mmproj instead",
         "llama_model_load: error loading model: unknown model «architecture: 'clip'»",
     ]),
@@ -30,7 +31,8 @@ pub const RULES: &[Rule] = &[
         "EAGLE3: target layer id 45 «exceeds target n_layer» 32",
         "spec process: target embeddings of size 4096 «do not fit the draft input width» 2048",
     ]),
-    rule(Code::DraftMismatch, "This model cannot hand its hidden states to that kind of drafter", &[
+    rule(Code::DraftMismatch, "This model cannot work with that kind of drafter, which needs to read the \
+        model's internal state", &[
         "llama-graph.cpp:970: GGML_ASSERT(t_layer_inp[il] != nullptr && \"«layer input tensor is null»\") failed",
         "llama-context.cpp:2100: «layer input tensor not found»",
         "speculative.cpp:600: DFlash: «target layer» 2 «input not extracted».",
@@ -44,10 +46,12 @@ pub const RULES: &[Rule] = &[
         "failed to initialize the context: «quantized V cache was requested, but» this requires Flash Attention",
         "Error: Using «--quantkv requires --flashattention»",
     ]).remedy(Remedy::FlashAttention),
-    rule(Code::CacheTypeUnsupported, "This model's heads do not divide into the blocks of a quantized cache", &[
+    rule(Code::CacheTypeUnsupported, "This model cannot use a quantized KV cache, because the size of its \
+        attention heads does not suit one", &[
         "llama_init_from_model: K cache type q8_0 with block size 32 «does not divide n_embd_head»_k=80",
     ]),
-    rule(Code::CacheTypeUnsupported, "This model keeps K and V in one cache, so both need the same type", &[
+    rule(Code::CacheTypeUnsupported, "This model keeps K and V in one cache, so the K cache and V cache \
+        settings must have the same type", &[
         "llama_init_from_model: model «does not support different K» (q8_0) and V (f16) cache types",
     ]),
     rule(Code::InvalidSetting, "The projector (mmproj) was made for another model", &[

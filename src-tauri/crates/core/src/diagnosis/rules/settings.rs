@@ -31,7 +31,8 @@ pub const RULES: &[Rule] = &[
         "«failed to parse server config file»: models.ini",
         "Specified «kcpp config file invalid» or not found.",
     ]).foreign(),
-    rule(Code::InvalidSetting, "The address or port cannot be listened on, most often because another program has it", &[
+    rule(Code::InvalidSetting, "The server cannot listen on its address or port, most often because another \
+        program is using it", &[
         "main: «couldn't bind HTTP server socket», hostname: 127.0.0.1, port: 8080",
         "«couldn't bind to server socket»: hostname=127.0.0.1 port=8080",
         "Error: listen tcp 127.0.0.1:11434: bind: «address already in use»",
@@ -46,10 +47,10 @@ pub const RULES: &[Rule] = &[
         "LLAMA_«SPLIT_MODE_TENSOR needs» >= 1 devices",
         "error loading model: device Vulkan0 «does not support split buffers»",
     ]),
-    rule(Code::InvalidSetting, "The number of parallel sequences is above the limit of the engine", &[
+    rule(Code::InvalidSetting, "The number of replies at once (parallel) is above the limit of the engine", &[
         "failed to initialize the context: «n_seq_max must be <=» 256",
     ]),
-    rule(Code::InvalidSetting, "A tensor was placed on a device that cannot compute with it", &[
+    rule(Code::InvalidSetting, "A part of the model was placed on a device that cannot run it", &[
         "ggml-backend.cpp:750: «pre-allocated tensor» (cache_k_l0) in a buffer (CUDA0) «that cannot run the operation» (CPY)",
         "error loading model: «failed to find a compatible buffer type» for tensor output.weight",
     ]),
