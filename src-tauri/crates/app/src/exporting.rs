@@ -41,7 +41,7 @@ pub fn export(
         Err(failure) => (
             settings.clone(),
             Some(format!(
-                "What is auto could not be worked out, and is left to llama-server. {}",
+                "The settings that are on auto could not be worked out, so llama-server will choose them. {}",
                 failure.message
             )),
         ),

@@ -76,7 +76,11 @@ fn find_by_name(preset: &mut Imported, library: &[Entry]) {
     } else if let Some(name) =
         preset.model_name.take().filter(|_| address.is_none() && preset.settings.get(&keys::MODEL).is_none())
     {
-        preset.note(name, Outcome::Ignored, "The library has no model of this name. Choose one in the form.");
+        preset.note(
+            name,
+            Outcome::Ignored,
+            "The library has no model of this name. Choose a model in the settings.",
+        );
     }
 }
 

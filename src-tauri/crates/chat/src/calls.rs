@@ -36,7 +36,7 @@ pub fn answer(state: &mut ChatState, message: i64, index: usize, approval: Appro
     let chat = state.require_open_chat()?;
     let calls = state.chats.message(chat, message)?.calls;
     let call = calls.get(index).filter(|call| call.result.is_none());
-    let call = call.ok_or_else(|| Failure::invalid("That call has its answer already."))?;
+    let call = call.ok_or_else(|| Failure::invalid("That tool call has already been answered."))?;
     if state.calls.running.contains_key(&chat) {
         return Err(Failure::invalid("A tool is still running. Stop it, or wait for it."));
     }

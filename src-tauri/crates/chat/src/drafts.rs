@@ -96,7 +96,7 @@ async fn cost_of(
     if !is_loaded && added.turns.iter().any(|turn| !turn.images.is_empty()) {
         return Err(Failure::new(
             plimsoll_core::Code::Busy,
-            "An image can be counted only while its model is loaded.",
+            "Plimsoll can count an image's tokens only while the model is loaded.",
         ));
     }
     let without = runtime.count(&speaker.spec, &client, bare, &speaker.sampling).await?;

@@ -112,7 +112,10 @@ fn take_turn(state: &mut ChatState) -> Result<Speaker> {
 fn own_message(state: &ChatState, id: i64, role: Role) -> Result<(i64, Message)> {
     let chat = state.require_open_chat()?;
     let message = Some(state.chats.message(chat, id)?).filter(|message| message.role == role);
-    Ok((chat, message.ok_or_else(|| Failure::invalid("That message is of another kind."))?))
+    Ok((
+        chat,
+        message.ok_or_else(|| Failure::invalid("That action is not available for this kind of message."))?,
+    ))
 }
 
 /// The question is stored by now. An error would leave it in the composer, to be sent twice.

@@ -53,7 +53,9 @@ pub fn run(action: Option<Action>, output: Output) -> Result<()> {
         pack.state == PackState::Installed && installed.is_some_and(|kind| kind.name == pack.name)
     };
     if let Some(Pack { label, .. }) = list.iter().find(is_new).filter(|pack| pack.name != "vulkan") {
-        note(&format!("To race {label} against Vulkan, run: plimsoll tune --model FILE --vary device"));
+        note(&format!(
+            "To compare the speed of {label} and Vulkan, run: plimsoll tune --model FILE --vary device"
+        ));
     }
     Ok(())
 }

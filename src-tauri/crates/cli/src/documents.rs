@@ -31,7 +31,7 @@ pub fn report() -> Report {
         let percent = done * 100 / total.max(1);
         status(&match kind {
             StepKind::IndexingWords => format!("Indexing words: {percent}%"),
-            StepKind::IndexingMeaning => format!("Indexing meaning: {percent}%. Ctrl+C goes on without"),
+            StepKind::IndexingMeaning => format!("Indexing meaning: {percent}%. Press Ctrl+C to skip this"),
             StepKind::Searching => "Searching".into(),
             StepKind::TakingNotes => format!("Reading part {} of {total}", done + 1),
             StepKind::Summarizing => format!("Summarizing the oldest turns, {done} tokens"),

@@ -219,7 +219,10 @@ impl Launch {
         arguments.extend(settings.into_iter().flat_map(|json| ["--settings".into(), json]));
         arguments.extend(self.rest.iter().map(|argument| argument.to_string_lossy().into_owned()));
         if backing.own.is_some() {
-            note("A launch would start a server of its own, with another port and key than these.");
+            note(
+                "This is only a preview. A real launch starts a server of its own, with another port and key \
+                 than those shown.",
+            );
         }
         let (program, Backing { server, model, own }) = (program.to_string_lossy(), backing);
         let shown = json!({

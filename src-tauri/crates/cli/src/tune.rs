@@ -144,7 +144,11 @@ fn describe(report: &TuneReport) -> String {
         let remarks = row.failure.iter().map(|failure| &failure.message).chain(&row.warnings);
         lines.extend(remarks.map(|remark| format!("     {remark}")));
     }
-    lines.push("\nSpeeds are in tokens a second. KL is the divergence from an f16 cache, in nats.".into());
+    lines.push(
+        "\nSpeeds are in tokens a second. KL shows how far the predictions differ from those with an \
+        f16 cache, in nats. Lower is better."
+            .into(),
+    );
     lines.extend(report.notes.iter().cloned());
     lines.extend(report.cancelled.then(|| "Tune was stopped early.".into()));
     lines.push(format!("\n{}", report.summary));

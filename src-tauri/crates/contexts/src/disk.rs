@@ -167,7 +167,11 @@ impl Disk {
         let mut leaving = 0;
         while held + bytes > room || files.len() - leaving >= MOST_FILES {
             let file = files.get(leaving).filter(|file| is_replaced(file) || file.used <= used);
-            let no_room = || io::Error::other("cache-disk, or the disk itself, has no room for it");
+            let no_room = || {
+                io::Error::other(
+                    "there is no room for it on the disk, or within the limit that cache-disk sets",
+                )
+            };
             held -= file.ok_or_else(no_room)?.bytes;
             leaving += 1;
         }

@@ -152,7 +152,7 @@ pub(crate) async fn condense(
             if reader.count(conversation.clone()).await? + most_tokens > context {
                 let (first, second) = part.text.split_at(part.text.floor_char_boundary(part.text.len() / 2));
                 if first.len() < 64 {
-                    return Err(too_small("this request beside a part of the text"));
+                    return Err(too_small("both your request and a part of the text"));
                 }
                 [second, first]
                     .into_iter()
@@ -171,7 +171,7 @@ pub(crate) async fn condense(
         let count = notes.len();
         parts = division.joined(notes.into_iter().map(|it| Source { text: it.text + "\n\n", ..it })).into();
         if parts.len() == count {
-            return Err(too_small("the notes beside the rest of the prompt"));
+            return Err(too_small("both the notes on the text and the rest of the prompt"));
         }
     }
 }

@@ -37,7 +37,7 @@ pub async fn search(
                 rankings.push(ranking);
                 None
             }
-            Ok(None) => Some("indexing their meaning has not finished.".into()),
+            Ok(None) => Some("Plimsoll has not finished indexing them for search by meaning.".into()),
             Err(failure) if method == Method::Meaning || failure.code == Code::Cancelled => {
                 return Err(failure);
             }

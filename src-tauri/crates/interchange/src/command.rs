@@ -54,12 +54,18 @@ pub fn read<'a>(text: &str, shell: Shell, origin: &'a Origin, budget: &'a Budget
         draft.folder = folder;
         read_words(&mut draft, &words, &environment);
         for other in others.iter().take_while(|_| budget.has_room()) {
-            draft.ignore(&other.words[0].text, "It is another command. Nothing that is imported is run.");
+            draft.ignore(
+                &other.words[0].text,
+                "It is another command. Plimsoll never runs anything that you import.",
+            );
         }
         match has_remarks {
             true => remark::read(&mut draft, remarks[index]),
             false => remarks.iter().for_each(|remark| {
-                draft.ignore(remark, "It is not clear whose it is. Import one command at a time.")
+                draft.ignore(
+                    remark,
+                    "It is not clear which command this comment belongs to. Import one command at a time.",
+                )
             }),
         }
         Ok(draft)

@@ -122,7 +122,10 @@ impl<'a> Draft<'a> {
                 origin::join(&self.origin.resolve(host, self.folder.as_deref()), rest),
                 ", through the volume",
             ),
-            None => (path.to_owned(), ". That is inside the container, and in no folder of the host"),
+            None => (
+                path.to_owned(),
+                ". That path is inside the container, and no volume links it to a folder on this computer",
+            ),
         }
     }
 

@@ -81,7 +81,7 @@ impl Draft<'_> {
             Some(flag) => self.flag(if flag.is_secret { name } else { &input }, flag, value),
             None if name.starts_with("LLAMA_ARG_") => self.unknown(&input, name),
             None if DEVICE_VARIABLES.contains(&name) => {
-                self.ignore(&input, "Choose the device in the form, under Devices.");
+                self.ignore(&input, "Choose the device in the settings, under Devices.");
             }
             // Its value may be a password.
             None => self.ignore(name, "Plimsoll sets no environment variables."),
@@ -101,8 +101,10 @@ impl Draft<'_> {
             Meaning::Translated(key) => key,
         };
         if let Some(missing) = &value.unresolved {
-            let cause =
-                format!("{} has no value in this text, and nothing is run to find one", excerpt(missing));
+            let cause = format!(
+                "{} has no value in this text, and Plimsoll does not run commands to find one",
+                excerpt(missing)
+            );
             // The library may still know the file by its name.
             if matches!(key, "model" | "spec-draft-model" | "mmproj") && value.text.ends_with(".gguf") {
                 let folder = self.folder.take();
@@ -149,7 +151,9 @@ impl Draft<'_> {
             "dry-sequence-breaker" if text == "none" => _ = self.extend(input, key, Value::List(vec![])),
             "stop" | "dry-sequence-breaker" => self.append(input, key, unescape(text)),
             "chat-template-kwargs" => self.template_variables(input, text),
-            "reasoning-effort" if text == "default" => self.ignore(input, "That is the template's own."),
+            "reasoning-effort" if text == "default" => {
+                self.ignore(input, "The chat template's own default is used.")
+            }
             "reasoning-effort" => {
                 self.template_variables(input, &json!({ "reasoning_effort": text }).to_string())
             }
@@ -174,14 +178,26 @@ impl Draft<'_> {
             ("flash-attn" | "reasoning", _) => (switch(text).map_or(text.into(), Value::Flag), None),
             ("n-predict", "-2") => ("-1".into(), None),
             ("top-k", "-1") => (0.into(), None),
-            ("ctx-size", "0") => (text.into(), Some("That is the trained length, or as much of it as fits.")),
-            ("parallel", count) if count != "1" => {
-                (text.into(), Some("The context is not divided among them: each reply may use all of it."))
+            ("ctx-size", "0") => (
+                text.into(),
+                Some("0 means the length that the model was trained on, or as much of it as fits."),
+            ),
+            ("parallel", count) if count != "1" => (
+                text.into(),
+                Some(
+                    "The context is not divided among the replies that are written at once: each reply may \
+                     use all of it.",
+                ),
+            ),
+            ("fit-ctx", _) => {
+                (text.into(), Some("It is a minimum, not a limit. To limit the context, set ctx-size."))
             }
-            ("fit-ctx", _) => (text.into(), Some("It is a minimum, not a limit: set ctx-size for that.")),
             ("fit-target", _) if margins().count() > 1 && margins().all(|margin| margin.is_some()) => {
                 let largest = margins().flatten().max().unwrap_or(0);
-                (largest.into(), Some("One margin holds for every device, so this is the largest."))
+                (
+                    largest.into(),
+                    Some("Plimsoll uses one margin for every device, so it took the largest of these."),
+                )
             }
             _ => (text.into(), None),
         };

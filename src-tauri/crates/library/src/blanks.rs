@@ -26,8 +26,8 @@ pub fn check_for_blanks(model: &Path) -> Result<u64> {
             longest_blank(&mut file, start, size).map_err(|error| files::unreadable(shard, &error))?;
         if let Some((at, length)) = blank {
             let predicate = format!(
-                "has about {} of zeros among its weights, {}% of the way in, as a download that was cut off \
-                 leaves them. Download it again",
+                "has about {} of zeros where its weights should be, {}% of the way in. This happens when a \
+                 download is cut off. Download it again",
                 bytes(length),
                 100 * at / size
             );

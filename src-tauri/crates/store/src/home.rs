@@ -27,8 +27,8 @@ impl Home {
         }
         privacy::close_to_others(&self.0).map_err(|error| {
             let message = format!(
-                "Other users of this machine may be able to read your chats. {} cannot be closed to them: \
-                 {error}. Set PLIMSOLL_HOME to a folder of your own.",
+                "Other users of this machine may be able to read your chats. Plimsoll could not make {} \
+                 private: {error}. Set PLIMSOLL_HOME to a folder of your own.",
                 self.0.display()
             );
             Failure::new(Code::StorageFailed, message)

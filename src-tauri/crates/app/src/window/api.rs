@@ -238,7 +238,9 @@ fn check_new_key(key: &str) -> Result<()> {
     if key.bytes().all(|byte| byte.is_ascii_graphic()) && !key.contains("${keyring:") {
         return Ok(());
     }
-    Err(Failure::invalid("A key may have letters, digits and signs of ASCII, and no spaces."))
+    Err(Failure::invalid(
+        "A key may have only English letters, digits and punctuation (ASCII), and no spaces.",
+    ))
 }
 
 #[cfg(test)]

@@ -180,7 +180,7 @@ impl Scene<'_> {
             others_bytes: others,
             warning: left.filter(|left| in_models > 0 && *left < margin / 4).map(|left| {
                 format!(
-                    "The margin is gone: {} is left. Close other programs, or use a smaller context.",
+                    "Memory is nearly full: only {} is left. Close other programs, or use a smaller context.",
                     units::bytes(left)
                 )
             }),
@@ -192,7 +192,8 @@ impl Scene<'_> {
 fn spill(gpu: &GpuReading, buffer_bytes: u64, pinned_bytes: u64) -> Option<String> {
     let spilled = gpu.spilled_bytes(buffer_bytes, pinned_bytes)?;
     Some(format!(
-        "{} has spilled into RAM, which is far slower. Close other programs, or reload to plan again.",
+        "{} has spilled into RAM, which is far slower. Close other programs, or load the model again so that \
+         Plimsoll can fit it to the free memory.",
         units::bytes(spilled)
     ))
 }
@@ -313,7 +314,7 @@ mod tests {
         assert_eq!(warning(|gpu| gpu.engine_shared_bytes = Some(2 * GIB)), "", "a staging buffer");
         assert_eq!(warning(|gpu| gpu.engine_evicted_bytes = Some(12 << 10)), "", "a few pages");
         assert!(warning(|gpu| gpu.engine_evicted_bytes = Some(GIB)).contains("1.0 GiB has spilled"));
-        assert!(warning(|gpu| gpu.used_bytes = Some(24 * GIB - MIB)).contains("margin is gone"));
+        assert!(warning(|gpu| gpu.used_bytes = Some(24 * GIB - MIB)).contains("nearly full"));
         let apu = |gpu: &mut GpuReading| {
             (gpu.unified, gpu.shared_total_bytes) = (true, Some(8 * GIB));
             (gpu.shared_used_bytes, gpu.engine_shared_bytes) = (Some(2 * GIB), Some(2 * GIB));

@@ -334,7 +334,7 @@ fn chart(plan: &Plan, curves: &[Curve], (width, height): (u32, u32)) -> Chart {
     let names: Vec<_> =
         devices.iter().map(|device| if on_gpus { &device.allocation.name } else { "RAM" }).collect();
     context_chart(
-        format!("{} against context, by cache type", names.join(" and ")),
+        format!("Use of {} by context size, for each cache type", names.join(" and ")),
         &curves.iter().map(line).collect::<Vec<_>>(),
         devices.iter().map(|device| device.budget_bytes).sum(),
         Some((plan.context_tokens(), total(&plan.devices))),

@@ -40,10 +40,12 @@ impl Speeds {
                 let points: Vec<_> = speeds.iter().map(|speed| (speed.depth, part(speed))).collect();
                 speed_chart(id, title, &points, (width.saturating_sub(CHART_GAP) / 2, height))
             };
-            charts.push(chart("writing", "Writing, as the context fills", |it| {
+            charts.push(chart("writing", "Writing speed as the context fills", |it| {
                 it.generation_tokens_per_second
             }));
-            charts.push(chart("reading", "Reading, as the context fills", |it| it.prompt_tokens_per_second));
+            charts.push(chart("reading", "Reading speed as the context fills", |it| {
+                it.prompt_tokens_per_second
+            }));
         }
         Some(Self { empty: Some(empty), full: Some(full), charts, is_coming: false })
     }

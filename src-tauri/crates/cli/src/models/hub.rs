@@ -96,7 +96,7 @@ pub fn keep_token(output: Output) -> Result<()> {
     if kept == TokenKept::UntilExit {
         return Err(Failure::new(
             Code::StorageFailed,
-            "No keyring took the token, so it is not kept. Set HF_TOKEN instead.",
+            "The token could not be saved in the system's keyring. Set HF_TOKEN instead.",
         ));
     }
     output.result(&json!({ "token": kept }), || {

@@ -53,7 +53,9 @@ impl Told {
         let (name, told) = (&planned.model.name, self.models.entry(instance.id).or_default());
         let check = match instance.check.as_ref().map(|check| check.report.verdict) {
             Some(Some(verdict)) => format!(" Its check: {}.", json!(verdict).as_str().unwrap_or_default()),
-            Some(None) => " Long prompts wait for its check, which --skip-check leaves out.".into(),
+            Some(None) => {
+                " Long prompts wait until the model has been checked. --skip-check skips the check.".into()
+            }
             None => String::new(),
         };
         let status = match (&instance.stage, &instance.running) {

@@ -24,7 +24,7 @@ pub fn read<'a>(document: &Node, origin: &'a Origin, budget: &'a Budget) -> Resu
                 "ctx_size" => draft.valued(&input, "ctx-size", if text == "-1" { "auto" } else { &text }),
                 "llamacpp_backend" if text == "cpu" => draft.valued(&input, "device", "none"),
                 "llamacpp_backend" | "llamacpp_device" => {
-                    draft.ignore(&input, "Choose the device in the form, under Devices.")
+                    draft.ignore(&input, "Choose the device in the settings, under Devices.")
                 }
                 "llamacpp_args" => {}
                 _ => draft.note(&input, Outcome::Unknown, "Plimsoll does not know this option of Lemonade."),

@@ -28,7 +28,7 @@ pub fn read_field(draft: &mut Draft, key: &str, value: &Node) {
         ("reasoning_effort", "none") => draft.valued(input, "reasoning", "off"),
         ("reasoning_effort", _) => draft.valued(input, "reasoning-effort", &text),
         ("reasoning_budget_tokens" | "thinking_budget_tokens", "-1") => {
-            draft.ignore(input, "That leaves the command's own budget.")
+            draft.ignore(input, "-1 keeps the reasoning budget that the command sets, so nothing changes.")
         }
         ("chat_template_kwargs", _) => {
             let variables = value.text().map_or_else(|| value.to_json().to_string(), str::to_owned);

@@ -90,7 +90,8 @@ impl Index {
     pub fn header(&mut self, path: &Path) -> (Stamp, Result<ModelInfo, Failure>) {
         let stamp = Stamp::of(path);
         if path.to_str().is_none() {
-            let predicate = "has a name that is not Unicode, which no setting can hold. Rename it";
+            let predicate =
+                "has characters in its name that are not Unicode, so Plimsoll cannot use it. Rename it";
             return (stamp, Err(crate::files::about(Code::ModelUnsupported, path, predicate)));
         }
         if let Some(record) = self.records.get_mut(path).filter(|record| record.stamp == stamp) {

@@ -58,7 +58,7 @@ impl Hub {
         cancel: &CancellationToken,
         waiting: &mut dyn FnMut(Option<Retry>),
     ) -> Result<SearchPage> {
-        let connection = Connection::open(self, cancel, "No search results could be had".into())?;
+        let connection = Connection::open(self, cancel, "No search results could be fetched".into())?;
         let mut url = connection.url(["api", "models"]);
         let query = [("search", words.trim()), ("filter", "gguf"), ("sort", "downloads"), ("limit", "30")];
         url.query_pairs_mut().extend_pairs(query).extend_pairs(cursor.map(|cursor| ("cursor", cursor)));

@@ -61,8 +61,10 @@ impl<'a> BackOff<'a> {
         let wanted_pause = wanted_pause.unwrap_or_default();
         if self.pauses >= self.max_pauses || wanted_pause > self.max_wanted_pause {
             return Err(outcome.adding(&match whole_seconds(wanted_pause) {
-                0 => format!("{} tries in a row got no further.", self.pauses + 1),
-                seconds => format!("It asks not to be tried again for {}.", in_words(seconds)),
+                0 => format!("Plimsoll tried {} times in a row and got no further.", self.pauses + 1),
+                seconds => {
+                    format!("The server asks Plimsoll to wait for {} before trying again.", in_words(seconds))
+                }
             }));
         }
         let pause = wanted_pause.max(self.first_pause * (1 << self.pauses).min(MAX_GROWTH));

@@ -98,7 +98,8 @@ impl Order {
                 })?;
                 saved(&target)?;
             } else if !self.placement.intact.contains(&target) && !is_intact(file, &target, cancel)? {
-                let predicate = "is there already, and is not the file that the hub has. Try again to get that into another folder";
+                let predicate = "is there already, but differs from the file on the hub. Try again, and \
+                    Plimsoll will download it into another folder";
                 return Err(files::about(Code::StorageFailed, &target, predicate));
             }
             earlier += file.size_bytes;

@@ -19,12 +19,12 @@ pub fn check_space(name: &str, needed: u64, folder: &Path, promised_bytes: u64, 
         return Ok(());
     }
     let message = format!(
-        "{name} needs {} and {} to spare, and the drive of {} has {} free{}. {advice}",
+        "{name} needs {} of disk space plus {} to spare, and the drive of {} has {} free{}. {advice}",
         bytes(needed),
         bytes(SPARE_BYTES),
         folder.display(),
         bytes(free),
-        if promised_bytes > 0 { " after the downloads before it" } else { "" }
+        if promised_bytes > 0 { " once the earlier downloads have finished" } else { "" }
     );
     Err(Failure::new(Code::StorageFailed, message))
 }

@@ -122,7 +122,7 @@ impl Reader<'_> {
             Some(source) if has_chat_template && go_template::is_placeholder(&source) => return,
             // Ollama also prefers the file's template where that can do more.
             Some(_) if has_chat_template && (takes_tools || reasons) => {
-                "The GGUF file has one that provides for tools or reasoning.".to_owned()
+                "The GGUF file has a template that supports tools or reasoning.".to_owned()
             }
             Some(source) => match go_template::to_jinja(&source) {
                 Ok(template) => return self.model.template = Some(template),

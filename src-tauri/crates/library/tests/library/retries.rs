@@ -78,7 +78,7 @@ fn a_download_that_gets_no_further_gives_up_and_keeps_its_bytes() {
         );
         let outcome = check.get();
         assert_fails(outcome.clone(), Code::DownloadFailed, words);
-        assert_fails(outcome, Code::DownloadFailed, "11 tries in a row got no further");
+        assert_fails(outcome, Code::DownloadFailed, "11 times in a row and got no further");
         assert_eq!((check.kept_bytes(), check.server.starts().len()), (900, 11));
         assert_eq!((check.get().unwrap(), check.server.starts()), (bytes(), vec![900]));
     }
@@ -130,7 +130,7 @@ fn the_wait_is_what_the_server_asks_for_and_can_be_cancelled() {
     let seconds = Check::new([headed(503, &format!("Retry-After: {later}"))]).first_wait().seconds;
     assert!((2000..=3000).contains(&seconds), "{seconds}");
 
-    for (wanted, words) in [(7200, "for 120 minutes"), (u64::MAX, "asks not to be tried again")] {
+    for (wanted, words) in [(7200, "for 120 minutes"), (u64::MAX, "asks Plimsoll to wait")] {
         let check = Check::new([headed(503, &format!("Retry-After: {wanted}"))]);
         assert_fails(check.get(), Code::DownloadFailed, words);
     }
@@ -146,7 +146,7 @@ fn a_search_tries_four_times_and_says_when_it_waits() {
             .hub
             .search("x", None, &CancellationToken::new(), &mut |retry| waits += usize::from(retry.is_some()))
     };
-    assert_fails(search(), Code::DownloadFailed, "500 Internal Server Error. 4 tries");
+    assert_fails(search(), Code::DownloadFailed, "500 Internal Server Error. Plimsoll tried 4 times");
     assert_eq!((search().unwrap().hits, waits), (vec![], 6));
 }
 

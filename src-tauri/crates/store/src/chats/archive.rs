@@ -197,7 +197,7 @@ fn write(db: &Connection, chat: &ArchivedChat, number: usize) -> Outcome<i64> {
     let leaf = chat
         .leaf
         .and_then(|leaf| ids.get(&leaf))
-        .ok_or_else(|| refuse("has no message that is its leaf".into()))?;
+        .ok_or_else(|| refuse("does not say which of its messages is the last one shown".into()))?;
     db.execute("UPDATE chats SET leaf = ? WHERE id = ?", [*leaf, id])?;
     Ok(id)
 }

@@ -204,8 +204,8 @@ impl Database {
         let connection = link.connection.insert(self.connect()?);
         link.identity = identity(&self.path);
         if was_replaced {
-            let notice = "The database of chats was replaced, as when another window recovers it from damage. \
-                          The newest messages may be missing.";
+            let notice = "The database of chats was replaced, perhaps because another window repaired it. \
+                The newest messages may be missing.";
             self.notices.lock().push(notice.into());
         }
         work(connection)

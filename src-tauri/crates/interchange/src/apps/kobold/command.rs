@@ -167,8 +167,10 @@ fn read_flag(
             return draft.arguments(&["--model".into(), word.clone()]);
         }
         _ if let Some(missing) = missing => {
-            let cause =
-                format!("{} has no value in this text, and nothing is run to find one.", excerpt(missing));
+            let cause = format!(
+                "{} has no value in this text, and Plimsoll does not run commands to find one.",
+                excerpt(missing)
+            );
             return draft.note(input, Outcome::Invalid, cause);
         }
         (Takes::Many, _) => Node::List(values.iter().map(as_node).collect()),

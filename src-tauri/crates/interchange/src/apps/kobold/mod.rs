@@ -87,13 +87,15 @@ fn read_argument(draft: &mut Draft, input: &str, key: &str, value: &Node, has_dr
         }
         ("usecuda" | "usecublas", _) if text.split(',').any(|option| option == "lowvram") => {
             draft.set(input, "kv-offload", false);
-            draft.remark("Choose the device in the form, under Devices.");
+            draft.remark("Choose the device in the settings, under Devices.");
         }
         ("usecuda" | "usecublas" | "usevulkan" | "useclblast", _) if *value != Node::Null => {
-            draft.ignore(input, "Choose the device in the form, under Devices.")
+            draft.ignore(input, "Choose the device in the settings, under Devices.")
         }
         (_, "") => draft.ignore(input.trim_end_matches([':', ' ']), "It is not set."),
-        ("onready", _) => draft.ignore(input, "It is a shell command. Nothing that is imported is run."),
+        ("onready", _) => {
+            draft.ignore(input, "It is a shell command. Plimsoll never runs anything that you import.")
+        }
         ("config", _) => draft.ignore(input, "Import that file by itself."),
         // A second file was the base model.
         ("lora", _) => {
