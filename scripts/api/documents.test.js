@@ -57,6 +57,7 @@ test('each kind of document gives its text, and each bad one its cause', () => {
     'b.xlsx': zip(xlsx('High water at Cork')),
     'c.epub': zip(epub('High water at Leith')),
     'd.html': '<html><script>secret()</script><style>p{}</style><p>High water at caf&eacute;</p>',
+    'e.html': String.raw`<p>High water: AT&amp;T's max_size [$5] C:\*, <code>a\_b</code></p><pre><code>c\.d</code></pre>`,
   };
   const encrypted = pdf('High water')
     .toString()
@@ -91,6 +92,7 @@ test('each kind of document gives its text, and each bad one its cause', () => {
   const texts = Object.fromEntries(found(home, 'high water').map(({ file, text }) => [file, text]));
   assert.match(texts['files/a.docx'], /High water <b>at noon/);
   assert.match(texts['files/b.xlsx'], /High water at Cork.*14/);
+  assert.equal(texts['files/e.html'], "High water: AT&T's max_size [$5] C:\\*, `a\\_b`\n\n```\nc\\.d\n```");
   assert.deepEqual(
     [texts['files/c.epub'], texts['files/d.html']],
     ['High water at Leith', 'High water at café'],
