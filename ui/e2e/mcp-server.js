@@ -1,8 +1,10 @@
 // An MCP server made with the protocol's own SDK: over stdio, or with `http` or `oauth`, on a port that it prints.
+// With `late-oauth` it greets anyone, and asks for a token only after that.
 // Its one tool behaves as its first argument says.
 
 import { appendFileSync } from 'node:fs';
 import { createServer } from 'node:http';
+import { json } from 'node:stream/consumers';
 import { unescape } from 'node:querystring';
 import { McpServer } from '@modelcontextprotocol/sdk/server/mcp.js';
 import { StdioServerTransport } from '@modelcontextprotocol/sdk/server/stdio.js';
@@ -60,14 +62,18 @@ const hasItsSecrets = given.env.EXPECTED === `${given.args.at(-1)} ${given.env.L
 if (behaviour === 'blurts' || (behaviour === 'guarded' && !hasItsSecrets)) {
   console.error(complaint);
   process.exitCode = 1;
-} else if (transport === 'http' || transport === 'oauth') {
+} else if (['http', 'oauth', 'late-oauth'].includes(transport)) {
   const listener = createServer(async (request, response) => {
-    if (transport === 'oauth' && !(await authorize(request, response, note))) return;
+    const isCall = request.method === 'POST' && request.url === '/mcp';
+    const body = /** @type {{ method: string } | undefined} */ (isCall ? await json(request) : undefined);
+    const isOpen =
+      transport === 'http' || (transport === 'late-oauth' && body?.method.includes('initialize'));
+    if (!isOpen && !(await authorize(request, response, note))) return;
     if (transport === 'http' && request.headers.authorization !== 'Bearer tides')
       return response.writeHead(401).end();
     const exchange = new StreamableHTTPServerTransport({ sessionIdGenerator: undefined });
     await tideServer().connect(exchange);
-    await exchange.handleRequest(request, response);
+    await exchange.handleRequest(request, response, body);
   }).listen(0, '127.0.0.1', () => console.log(JSON.stringify(listener.address())));
 } else {
   await tideServer().connect(new StdioServerTransport());

@@ -204,6 +204,18 @@ test('a server is signed in to once, and its refreshed token outlasts a restart'
   assert.doesNotMatch(readFileSync(path.join(home, 'tools.json'), 'utf8'), /token/);
 });
 
+test('a server that refuses only the list of its tools is signed in to as well', async (t) => {
+  const { window } = await open(t);
+  const remote = spawn(process.execPath, [SERVER, 'answers', 'late-oauth']);
+  t.after(() => remote.kill());
+  const { port } = JSON.parse(await once(remote.stdout, 'data'));
+  await addServer(window, { url: `http://127.0.0.1:${port}/mcp` });
+  await window.click(byId('start-server'));
+  await window.waitFor(byId('sign-in-status'), 'wants you to sign in');
+  await fetch(await command(window, 'sign_in_tool_server', { name: 'tides' }));
+  await window.waitFor(byId('tool'), 'high water');
+});
+
 test('a tool that is off leaves the prompt, and an image in a result reaches a model that can see', async (t) => {
   const settings = { 'ctx-size': 4096, temp: 0, 'n-predict': 4, mmproj: fixture('tiny-projector') };
   const { window, home } = await open(t, { args: [fixture('tiny-llama')], settings });

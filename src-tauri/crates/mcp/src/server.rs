@@ -1,6 +1,5 @@
 //! One connected server. Every wait has a time limit, and can be cancelled.
 
-use std::error::Error;
 use std::time::Duration;
 
 use plimsoll_core::tools::Tool;
@@ -10,15 +9,13 @@ use plimsoll_tasks::CancellationToken;
 use rmcp::Peer;
 use rmcp::model::CallToolRequestParams;
 use rmcp::service::RoleClient;
-use rmcp::transport::auth::AuthError;
-use rmcp::transport::streamable_http_client::AuthRequiredError;
 use serde_json::{Value, json};
 use tokio::sync::watch;
 use url::Url;
 
 use crate::redaction::Redaction;
 use crate::tool_list::ToolList;
-use crate::transport::{Log, connect, has_key};
+use crate::transport::{Log, ask_to_sign_in, connect, has_key, lacks_sign_in};
 use crate::{Account, Address, Environment, Outcome, secrets_of};
 
 /// `npx` and `uvx` download a server at its first start.
@@ -59,7 +56,11 @@ impl Server {
         let connected = wait(START_TIME, &stop, async {
             let (address, user) = resolve(entry, user, &mut redaction).await?;
             let service = connect(&address, (&user, account), tools.clone(), &log).await?;
-            tools.refresh(service.peer()).await.map(|()| service)
+            let listed = tools.refresh(service.peer()).await;
+            if tools.lacks_sign_in() && !has_key(&address) {
+                return Err(ask_to_sign_in(account, None));
+            }
+            listed.map(|()| service)
         });
         let service = match connected.await {
             Ok(service) => service,
@@ -124,7 +125,7 @@ impl Server {
         let result = wait(self.call_time, cancel, async {
             self.peer.call_tool(request).await.map_err(|error| match error {
                 rmcp::ServiceError::TransportClosed => "its server has ended".to_owned(),
-                rmcp::ServiceError::TransportSend(error) if lacks_sign_in(&*error.error) && !self.has_key => {
+                error if lacks_sign_in(&error) && !self.has_key => {
                     self.account.set_challenge(Some(""));
                     self.stop.cancel();
                     "the user has to sign in to its server".to_owned()
@@ -208,13 +209,6 @@ pub(crate) async fn wait<T>(
 fn failure(message: &str, log: &Log, redaction: &Redaction) -> Failure {
     Failure::new(Code::ToolFailed, redaction.apply(message))
         .with_evidence(log.lines().iter().map(|line| redaction.apply(line)))
-}
-
-fn lacks_sign_in(error: &(dyn Error + 'static)) -> bool {
-    std::iter::successors(Some(error), |error| (*error).source()).any(|cause| {
-        cause.is::<AuthRequiredError>()
-            || matches!(cause.downcast_ref(), Some(AuthError::AuthorizationRequired))
-    })
 }
 
 fn parts_of(result: &Value) -> impl Iterator<Item = &Value> {

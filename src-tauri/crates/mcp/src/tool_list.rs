@@ -11,6 +11,7 @@ use serde_json::json;
 use tokio::sync::watch;
 
 use crate::Outcome;
+use crate::transport::lacks_sign_in;
 
 const LIST_TIME: Duration = Duration::from_secs(120);
 
@@ -21,6 +22,7 @@ pub struct ToolList(Arc<Shared>);
 struct Shared {
     tools: watch::Sender<Vec<Tool>>,
     is_current: AtomicBool,
+    lacks_sign_in: AtomicBool,
     /// One listing at a time, so that an older answer cannot replace a newer one.
     listing: tokio::sync::Mutex<()>,
 }
@@ -34,6 +36,11 @@ impl ToolList {
         self.0.tools.subscribe()
     }
 
+    /// Some servers greet anyone, and only then refuse a listing.
+    pub fn lacks_sign_in(&self) -> bool {
+        self.0.lacks_sign_in.load(Ordering::SeqCst)
+    }
+
     /// After a failure the old list stays, and the next refresh asks again.
     pub async fn refresh(&self, peer: &Peer<RoleClient>) -> Outcome<()> {
         let _alone = self.0.listing.lock().await;
@@ -41,7 +48,10 @@ impl ToolList {
             return Ok(());
         }
         let listed = match tokio::time::timeout(LIST_TIME, peer.list_all_tools()).await {
-            Ok(listed) => listed.map_err(|error| error.to_string()),
+            Ok(listed) => listed.map_err(|error| {
+                self.0.lacks_sign_in.store(lacks_sign_in(&error), Ordering::SeqCst);
+                error.to_string()
+            }),
             Err(elapsed) => Err(elapsed.to_string()),
         };
         let tools = listed.map_err(|error| {

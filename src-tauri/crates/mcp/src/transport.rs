@@ -1,17 +1,18 @@
 //! The way to a server: a child process, or HTTP.
 
 use std::collections::{BTreeMap, HashMap};
+use std::error::Error;
 use std::net::IpAddr;
 use std::process::Stdio;
 use std::sync::Arc;
 
 use parking_lot::Mutex;
 use reqwest::header::HeaderMap;
-use rmcp::ServiceExt;
 use rmcp::service::{RoleClient, RunningService};
-use rmcp::transport::auth::AuthClient;
-use rmcp::transport::streamable_http_client::StreamableHttpClientTransportConfig;
+use rmcp::transport::auth::{AuthClient, AuthError};
+use rmcp::transport::streamable_http_client::{AuthRequiredError, StreamableHttpClientTransportConfig};
 use rmcp::transport::{StreamableHttpClientTransport, TokioChildProcess};
+use rmcp::{ServiceError, ServiceExt};
 use tokio::io::AsyncReadExt;
 use tokio::process::ChildStderr;
 use url::{Host, Url};
@@ -82,13 +83,28 @@ pub async fn connect(
                 .err()
                 .filter(|error| error.is_authorization_required() && !has_key(address))
             {
-                account.set_challenge(error.auth_challenge().or(Some("")));
-                return Err("it wants you to sign in".into());
+                return Err(ask_to_sign_in(account, error.auth_challenge()));
             }
             connected
         }
     };
     connected.map_err(|error| error.to_string())
+}
+
+/// Gives the reason why the server did not start.
+pub(crate) fn ask_to_sign_in(account: &Account, challenge: Option<&str>) -> String {
+    account.set_challenge(challenge.or(Some("")));
+    "it wants you to sign in".into()
+}
+
+pub(crate) fn lacks_sign_in(error: &ServiceError) -> bool {
+    let ServiceError::TransportSend(error) = error else { return false };
+    std::iter::successors(Some::<&(dyn Error + 'static)>(&*error.error), |error| (*error).source()).any(
+        |cause| {
+            cause.is::<AuthRequiredError>()
+                || matches!(cause.downcast_ref(), Some(AuthError::AuthorizationRequired))
+        },
+    )
 }
 
 /// If such an entry is refused, its key is wrong, and signing in would not help.
