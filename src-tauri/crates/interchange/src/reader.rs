@@ -19,6 +19,9 @@ pub struct Reader<'a> {
 
 impl<'a> Reader<'a> {
     pub fn read(&self, text: &str) -> Result<Reading<'a>> {
+        if text.trim().is_empty() {
+            return Err(Failure::invalid("There is nothing to import, because the text or file is empty."));
+        }
         let Some((files, commands)) = pasted::transcript(text) else { return self.file(text) };
         let (mut found, mut failures) = (Vec::new(), Vec::new());
         for file in &files {

@@ -60,3 +60,11 @@ fn each_limit_is_named() {
         assert!(message.contains("limit"), "{message}");
     }
 }
+
+#[test]
+fn an_empty_text_is_called_empty() {
+    for text in ["", " \r\n\t"] {
+        let failure = import(text, &Origin { file: None, user_folder: None }).err().unwrap();
+        assert!(failure.message.contains("is empty"), "{failure}");
+    }
+}
