@@ -2,6 +2,7 @@
 
 import { existsSync, readFileSync, readdirSync, statSync } from 'node:fs';
 import path from 'node:path';
+import { condaLicencesOf } from '../lib/conda.js';
 import { fail, probe, root } from '../lib/shell.js';
 
 /** @typedef {{ name: string, licence: string, texts: string[] }} Work */
@@ -108,7 +109,8 @@ export function runtimeLicence(library) {
   const owner = probe('dpkg-query', '--search', library)?.split(':')[0];
   const prefix = path.dirname(path.dirname(library));
   const folders = [`/usr/share/doc/${owner}`, path.join(prefix, 'share/doc', stem), prefix];
-  const texts = folders
+  const texts = [condaLicencesOf(library) ?? [], folders]
+    .flat()
     .filter(existsSync)
     .map((folder) => licenceTexts(folder))
     .find((found) => found.length > 0);
