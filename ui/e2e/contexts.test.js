@@ -83,3 +83,16 @@ test('a message is read while it is typed, and a full context is answered by lea
   await window.waitFor(`${byId('cut')} + [data-role=user]`, 'third');
   assert.deepEqual(await window.texts(byId('failure')), []);
 });
+
+test('typing a message of several lines does not move the chat', async (t) => {
+  const { window } = await open(t, { ...tiny({ 'ctx-size': 4096 }), size: '900x600' });
+  await waitUntilChecked(window);
+  await ask(window, words('first', 2000));
+  const scroller = 'document.querySelector("[aria-label=Messages]")';
+  await window.type(byId('composer'), words('second', 300));
+  await window.run(`${scroller}.scrollTop = 1e9`);
+  const top = await window.run(`return ${scroller}.scrollTop`);
+  await window.run('composer.value += "s"; composer.dispatchEvent(new Event("input", { bubbles: true }))');
+  assert.ok(top > 0);
+  assert.equal(await window.run(`return ${scroller}.scrollTop`), top);
+});

@@ -20,6 +20,7 @@
 
   const MAX_HEIGHT = 200;
 
+  let frame: HTMLElement;
   let box: HTMLTextAreaElement;
   let isSending = $state(false);
   const chat = $derived(app.chat?.id ?? null);
@@ -86,12 +87,17 @@
   }
 
   $effect(() => {
+    // Measuring shrinks the box for a moment. If the transcript grew with that, it would lose its place.
+    frame.style.minHeight = `${frame.offsetHeight}px`;
     box.style.height = '';
     if (text) box.style.height = `${Math.min(box.scrollHeight, MAX_HEIGHT)}px`;
+    // The box must be laid out at its new height before the frame lets go.
+    box.getBoundingClientRect();
+    frame.style.minHeight = '';
   });
 </script>
 
-<div class="composer">
+<div class="composer" bind:this={frame}>
   {#if files.length > 0}<Attachments {files} isDraft />{/if}
   <DocumentsNote typed={text} canSend={!obstacle && !isWriting} onreadall={readAll} />
   <textarea
