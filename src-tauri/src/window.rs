@@ -1,6 +1,7 @@
 //! The one window.
 
 use std::error::Error;
+use std::panic::resume_unwind;
 use std::path::PathBuf;
 use std::sync::Arc;
 
@@ -17,9 +18,11 @@ const LABEL: &str = "main";
 
 pub fn open(shell: &AppHandle, home: Home, title: &str) -> Result<(), Box<dyn Error>> {
     let model = std::env::args_os().nth(1).map(PathBuf::from);
-    let app = plimsoll_app::window::open(Installation::at(home.clone()), model)?;
-    shell.manage(Arc::clone(&app));
-
+    // Before the webview writes there. If this fails, the app says so.
+    let _ = home.make_private();
+    // Both take a while, and the page cannot ask for anything until this function has returned.
+    let installation = Installation::at(home.clone());
+    let opening = std::thread::spawn(move || plimsoll_app::window::open(installation, model));
     let window = WebviewWindowBuilder::new(shell, LABEL, WebviewUrl::default())
         .title(title)
         .inner_size(1280.0, 820.0)
@@ -28,6 +31,11 @@ pub fn open(shell: &AppHandle, home: Home, title: &str) -> Result<(), Box<dyn Er
         .data_directory(home.webview_dir())
         .on_navigation(is_own_page)
         .build()?;
+    let app = opening.join().unwrap_or_else(|panic| resume_unwind(panic)).inspect_err(|_| {
+        // Closing it would end the program before it has said why.
+        let _ = window.hide();
+    })?;
+    shell.manage(Arc::clone(&app));
     window.clone().on_window_event(move |event| match event {
         WindowEvent::DragDrop(DragDropEvent::Drop { paths, .. }) => {
             let (app, paths) = (Arc::clone(&app), paths.clone());

@@ -7,28 +7,31 @@
   import Toasts from '../components/Toasts.svelte';
   import RaceNotice from '../features/backends/RaceNotice.svelte';
   import { attachDropped } from '../features/chat/attachments/attach';
-  import ChatList from '../features/chat/ChatList.svelte';
-  import ChatView from '../features/chat/ChatView.svelte';
   import HeldBackNotice from '../features/models/HeldBackNotice.svelte';
   import Welcome from '../features/models/Welcome.svelte';
   import Warnings from '../features/plan/Warnings.svelte';
   import UpdateNotice from '../features/preferences/UpdateNotice.svelte';
   import PresetDialog from '../features/presets/PresetDialog.svelte';
   import ReplacedNotice from '../features/settings/ReplacedNotice.svelte';
-  import SettingsPanel from '../features/settings/SettingsPanel.svelte';
   import Shortcuts from '../features/shortcuts/Shortcuts.svelte';
-  import ExportDialog from '../features/transfer/ExportDialog.svelte';
-  import ImportDialog from '../features/transfer/ImportDialog.svelte';
   import { transfer } from '../features/transfer/transfer.svelte';
   import TuneNotice from '../features/tune/TuneNotice.svelte';
   import Alerts from './Alerts.svelte';
   import Header from './Header.svelte';
+  import { later } from './later.svelte';
   import { layout } from './layout.svelte';
   import Rail from './Rail.svelte';
   import { LAZY_VIEWS } from './views';
 
   let connectionFailure = $state<Failure>();
   subscribe(receive).catch((error: unknown) => (connectionFailure = asFailure(error)));
+
+  const hasChat = $derived(app.isConnected && Boolean(app.modelPath ?? app.chat ?? app.project));
+  const hasPanel = $derived(app.isConnected && (layout.showsChats || layout.showsSettings));
+  const { parts } = $derived(later);
+  $effect(() => {
+    if (hasChat || hasPanel || transfer.importing || transfer.exporting) void later.load();
+  });
 
   function receive(event: Event) {
     if (event.type !== 'dropped') app.receive(event);
@@ -51,7 +54,7 @@
     <Rail />
     <Header />
     <div class="panes">
-      {#if layout.showsChats}<ChatList />{/if}
+      {#if parts && layout.showsChats}<parts.ChatList />{/if}
       <main hidden={!layout.showsView}>
         {#if app.isTuning && layout.view !== 'tune'}<TuneNotice />{/if}
         <ReplacedNotice />
@@ -62,19 +65,21 @@
         <Alerts />
         {#if layout.view !== 'chat'}
           {#await LAZY_VIEWS[layout.view]() then { default: View }}<View />{/await}
-        {:else if app.modelPath ?? app.chat ?? app.project}
-          <ChatView />
+        {:else if hasChat}
+          {#if parts}<parts.ChatView />{/if}
         {:else}
           <Welcome />
         {/if}
       </main>
-      {#if layout.showsSettings}<SettingsPanel />{/if}
+      {#if parts && layout.showsSettings}<parts.SettingsPanel />{/if}
     </div>
   </div>
   <Shortcuts />
   <PresetDialog />
-  {#if transfer.importing}{#key transfer.importing}<ImportDialog {...transfer.importing} />{/key}{/if}
-  {#if transfer.exporting}<ExportDialog {...transfer.exporting} />{/if}
+  {#if parts && transfer.importing}{#key transfer.importing}<parts.ImportDialog
+        {...transfer.importing}
+      />{/key}{/if}
+  {#if parts && transfer.exporting}<parts.ExportDialog {...transfer.exporting} />{/if}
   <Toasts />
 {:else if connectionFailure}
   <FailureCard failure={connectionFailure} />

@@ -4,6 +4,7 @@ import { tick } from 'svelte';
 
 import { app } from '../../bridge/app.svelte';
 import { attempt, toasts } from '../../components/toasts.svelte';
+import { later } from '../../shell/later.svelte';
 import { layout } from '../../shell/layout.svelte';
 import { VIEWS } from '../../shell/views';
 import { openChat } from '../chat/open-chat';
@@ -22,6 +23,7 @@ export interface Shortcut {
 }
 
 async function focus(selector: string): Promise<void> {
+  await later.load();
   await tick();
   document.querySelector<HTMLElement>(selector)?.focus();
 }
