@@ -1,5 +1,6 @@
 // Goes through every view, menu and dialog, with something to show in each.
 
+import assert from 'node:assert/strict';
 import { copyFileSync, readFileSync, writeFileSync } from 'node:fs';
 import path from 'node:path';
 import { fixture, scratchFolder } from '../../scripts/lib/programs.js';
@@ -179,6 +180,7 @@ export async function tour(t, { env, size }, look) {
   await view('Models');
   await window.click('[role=tab]', 'On this computer');
   await window.waitFor(byId('library-model'), 'tiny-hybrid');
+  assert.deepEqual(await window.texts(`[data-name=tiny-embedder] ${byId('fit')}`), []);
   const doomed = { model: path.join(folder, 'tiny-hybrid.gguf'), 'load-mode': 'mmap' };
   await command(window, 'save_imported', { name: 'Editor', settings: doomed, replace: false });
   for (const model of ['tiny-swa', 'tiny-embedder', 'Editor']) {

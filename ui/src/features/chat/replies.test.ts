@@ -20,9 +20,9 @@ test('the gain is shown for a reply that drafted, and a loss as plainly', () => 
   const last = (estimated_gain: number, drafted_tokens = 10) =>
     figures(usage({ generated_tokens: 1, drafted_tokens, estimated_gain })).at(-1);
   expect([last(1.94), last(0.98), last(0.52), last(1.2, 0)]).toEqual([
-    'about 1.9× as fast',
-    'about the same speed',
-    'about 0.5× as fast',
+    'about 1.9× as fast with drafts',
+    'about the same speed with drafts',
+    'about 0.5× as fast with drafts',
     '1 token',
   ]);
 });

@@ -23,7 +23,7 @@ export function figures(usage: Usage): string[] {
 /** An estimate does not deserve a second decimal. */
 function gain(ratio: number): string {
   const rounded = ratio.toFixed(1);
-  return rounded === '1.0' ? 'about the same speed' : `about ${rounded}× as fast`;
+  return rounded === '1.0' ? 'about the same speed with drafts' : `about ${rounded}× as fast with drafts`;
 }
 
 const REREAD_CAUSES: Record<Reread, string> = {

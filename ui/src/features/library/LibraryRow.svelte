@@ -15,6 +15,8 @@
   const { path, name, problem } = $derived(entry);
   const isLoaded = $derived(app.models.some((model) => model.path === path && isResident(model)));
   let showsDetails = $state(false);
+  /** A fit is the plan for a chat. */
+  const canChat = $derived(!entry.abilities.some((it) => it === 'embeddings' || it === 'reranking'));
   const key = $derived(`${path} ${entry.modified_seconds}`);
 </script>
 
@@ -39,7 +41,7 @@
     {#each entry.warnings as warning, index (index)}<p class="warning selectable">{warning}</p>{/each}
   </div>
   {#if !problem}
-    {#key key}<FitLabel {key} ask={() => call('model_fit', { path })} />{/key}
+    {#if canChat}{#key key}<FitLabel {key} ask={() => call('model_fit', { path })} />{/key}{/if}
     <LoadButton {path} {name} />
   {/if}
   {@render children?.()}

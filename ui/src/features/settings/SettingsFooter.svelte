@@ -22,7 +22,7 @@
     {#if unapplied.length > 0}
       {counted(unapplied.length, 'change')} to apply: {labels}
     {:else}
-      <RefreshCw /> marks a setting that takes effect only after Apply
+      <RefreshCw /> marks settings that need Apply
     {/if}
   </p>
   <div class="row">
