@@ -1,13 +1,22 @@
 // The window with no mouse: every key here is a real key press.
 
 import assert from 'node:assert/strict';
-import { readFileSync } from 'node:fs';
+import { readFileSync, writeFileSync } from 'node:fs';
 import path from 'node:path';
 import { test } from 'node:test';
 import { fixture } from '../../scripts/lib/programs.js';
 import { open } from './harness.js';
 import { until } from './processes.js';
-import { REPLY, answerFileDialog, byId, dialogToClose, lastReply, waitUntilReady } from './steps.js';
+import {
+  REPLY,
+  answerFileDialog,
+  byId,
+  command,
+  dialogToClose,
+  lastReply,
+  skipCheck,
+  waitUntilReady,
+} from './steps.js';
 
 async function keyboardOf(window) {
   window.xdotool('windowfocus', '--sync', await window.findOnScreen());
@@ -83,6 +92,48 @@ test('open a model, change settings, chat, save a preset and find the chat again
   await tabTo(byId('hit'));
   press('Return');
   await window.waitFor(REPLY, 'Paris');
+});
+
+test('serve the API, pin a loaded model, read a passage of a long file and start a project', async (t) => {
+  const settings = { 'ctx-size': 1024, 'n-predict': 4 };
+  const { window, home } = await open(t, { args: [fixture('tiny-llama')], settings });
+  await skipCheck(window);
+  await command(window, 'set_api', { settings: { is_on: false, port: 0 } });
+  const { press, typeIn, tabTo } = await keyboardOf(window);
+  async function use(selector, tab, key = 'Return') {
+    await tabTo(selector, tab);
+    press(key);
+  }
+
+  press('ctrl+7');
+  await use('#api-on', 'Tab', 'space');
+  for (const selector of [byId('launch-codex'), '[aria-label="Copy OpenAI base URL"]']) await tabTo(selector);
+
+  press('ctrl+2');
+  await use('[role=tab][aria-selected=true]', 'Tab', 'Right');
+  await use('[aria-label^="Pin "]');
+  await window.waitFor('[aria-label^="Unpin "]');
+
+  const log = path.join(home, 'log.txt');
+  writeFileSync(log, 'the tide rose and fell again.\n\n'.repeat(200));
+  press('ctrl+1');
+  await use('[aria-label="Attach a file"]');
+  await answerFileDialog(window, log, 'Attach a');
+  await keyboardOf(window);
+  await tabTo(byId('read-all'), 'shift+Tab');
+  press('ctrl+l');
+  await typeIn('#composer', 'tide');
+  press('Return');
+  await window.waitFor(`${REPLY}[aria-busy=false]`);
+  await use(byId('source'), 'shift+Tab');
+  await window.waitFor(byId('passage'), 'the tide rose');
+  press('Escape');
+  await dialogToClose(window);
+
+  await use('[aria-label="New project"]', 'shift+Tab');
+  await typeIn(byId('project-name'), 'Harbour');
+  press('Return');
+  await window.waitFor(byId('project-page'), 'Harbour');
 });
 
 test('F1 lists the shortcuts, and the zoom is kept', async (t) => {
