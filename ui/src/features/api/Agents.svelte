@@ -3,10 +3,10 @@
   import { asFailure, call, pickFolder } from '../../bridge';
   import { app } from '../../bridge/app.svelte';
   import type { Agent, Failure } from '../../bridge/types';
-  import CopyButton from '../../components/CopyButton.svelte';
   import FailureCard from '../../components/FailureCard.svelte';
   import { toasts } from '../../components/toasts.svelte';
   import AgentCheck from '../check/AgentCheck.svelte';
+  import CopyRow from './CopyRow.svelte';
   import { quoted } from './shell';
 
   const AGENTS: { agent: Agent; title: string }[] = [
@@ -55,10 +55,7 @@
       {const command = $derived(
         `plimsoll launch ${agent}${preset === null ? '' : ` --preset ${quoted(preset)}`}`,
       )}
-      <li class="row">
-        <span class="name">{title}</span>
-        <code class="grow truncate selectable">{command}</code>
-        <CopyButton text={command} label="Copy the command for {title}" />
+      <CopyRow name={title} text={command} copyLabel="Copy the command for {title}">
         <button
           class="button small"
           aria-label="Start {title}"
@@ -68,7 +65,7 @@
         >
           Start…
         </button>
-      </li>
+      </CopyRow>
     {/each}
   </ul>
   {#if failure}<FailureCard {failure} ondismiss={() => (failure = undefined)} />{/if}
@@ -84,16 +81,6 @@
   ul {
     gap: var(--space-2);
     list-style: none;
-  }
-
-  .name {
-    flex: none;
-    width: 150px;
-  }
-
-  code {
-    font-family: var(--font-mono);
-    font-size: var(--text-sm);
   }
 
   .check {

@@ -1,6 +1,6 @@
 <!-- What to enter in a client. -->
 <script lang="ts">
-  import CopyButton from '../../components/CopyButton.svelte';
+  import CopyRow from './CopyRow.svelte';
   import { isWindows, quoted } from './shell';
 
   interface Props {
@@ -41,11 +41,7 @@
 
 <ul class="card list" aria-label="Client settings">
   {#each rows as { label, text, shown } (label)}
-    <li class="row">
-      <span class="name">{label}</span>
-      <code class="grow truncate selectable">{shown ?? text}</code>
-      <CopyButton {text} label="Copy {label}" />
-    </li>
+    <CopyRow name={label} {text} {shown} copyLabel="Copy {label}" />
   {/each}
   {#if name !== null}
     <li class="row facts" data-testid="runs-with">
@@ -59,15 +55,3 @@
     </li>
   {/if}
 </ul>
-
-<style>
-  .name {
-    flex: none;
-    width: 150px;
-  }
-
-  code {
-    font-family: var(--font-mono);
-    font-size: var(--text-sm);
-  }
-</style>
