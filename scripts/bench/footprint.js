@@ -33,10 +33,10 @@ const sum = (numbers) => numbers.reduce((total, number) => total + number, 0);
 /** @param {Window} window */
 async function idlePercent(window) {
   await sleep(SETTLE_MS);
-  const used = () => sum(window.processes().map(({ pid }) => cpuMs(pid)));
-  const before = used();
+  // By process, since one that ends meanwhile would take its earlier time out of a sum.
+  const before = new Map(window.processes().map(({ pid }) => [pid, cpuMs(pid)]));
   await sleep(IDLE_MS);
-  return (100 * (used() - before)) / IDLE_MS;
+  return (100 * sum(window.processes().map(({ pid }) => cpuMs(pid) - (before.get(pid) ?? 0)))) / IDLE_MS;
 }
 
 /**
