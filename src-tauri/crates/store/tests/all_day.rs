@@ -98,7 +98,7 @@ fn an_export_comes_back_whole_and_a_bad_one_adds_nothing() {
     for (place, value, cause) in [
         ("/chats/1/messages/0/parent", json!(2), "parent"),
         ("/chats/1/messages/2/id", json!(2), "twice"),
-        ("/chats/1/leaf", json!(9), "leaf"),
+        ("/chats/1/leaf", json!(9), "last one shown"),
         ("/chats/1/title", json!(" "), "title"),
         ("/plimsoll_chats", json!(2), "newer"),
         ("/chats", json!({}), "not an export"),

@@ -128,7 +128,9 @@ impl Planner<'_> {
 
     fn experts_on_cpu(&mut self, asked: &Settings) -> Result<Option<Fix>> {
         let search = Settings::default().with(&keys::N_GPU_LAYERS, "auto").with(&keys::N_CPU_MOE, "auto");
-        let found = if self.models.target.has_experts { self.fitting(asked, &search)? } else { None };
+        // With times, the search might move whole layers instead, which is another fix.
+        let mut untimed = Planner { measure: &mut *self.measure, time: &mut |_, _| None, ..*self };
+        let found = if self.models.target.has_experts { untimed.fitting(asked, &search)? } else { None };
         let Some(count @ 1..) = found.and_then(|plan| plan.settings.get(&keys::N_CPU_MOE)) else {
             return Ok(None);
         };

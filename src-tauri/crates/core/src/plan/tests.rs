@@ -397,6 +397,19 @@ fn predicted_time_chooses_the_micro_batch_and_what_stays_in_ram() {
 }
 
 #[test]
+fn experts_on_the_cpu_are_offered_although_whole_layers_are_predicted_faster() {
+    use crate::speed::{Kernel, tests::seconds};
+    let exchanges = |work: &Work| work.seconds(|run| Some(f64::from(run.kernel == Kernel::Exchange)));
+    let seconds = |work: &Work| Some(seconds(work)? + 0.02 * exchanges(work)?);
+    let fixes = timed_by(seconds, &[card("CUDA0", "a", 12_000)], 64_000, true, |planner| {
+        let asked = settings("n-gpu-layers=all ubatch-size=512");
+        let plan = planner.plan(&asked).unwrap();
+        planner.fixes(&asked, &plan).unwrap()
+    });
+    assert!(fixes.iter().any(|fix| fix.set.get(&keys::N_CPU_MOE) > Some(0)), "{fixes:?}");
+}
+
+#[test]
 fn each_fix_says_how_fast_it_would_be() {
     timed_by(crate::speed::tests::seconds, &[card("CUDA0", "a", 24_000)], 64_000, false, |planner| {
         let asked = settings("n-gpu-layers=all ctx-size=65536");
