@@ -73,7 +73,9 @@ async function chooseSpeculation(window, words) {
 export async function chooseSetting(window, key, value) {
   const field = `[data-key="${key}"]`;
   const search = '[aria-label="Search settings"]';
-  if ((await window.texts(search)).length === 0) await window.click('header [aria-label=Settings]');
+  // The panel itself appears a moment after its button is pressed.
+  const closed = 'header [aria-label=Settings][aria-pressed=false]';
+  if ((await window.texts(closed)).length > 0) await window.click(closed);
   await window.type(search, `--${key}`);
   await window.waitFor(field);
   if (typeof value === 'boolean') await window.click(`${field} [type=checkbox]`);

@@ -20,7 +20,7 @@
     data-testid="context-use"
     data-tokens={used}
   >
-    <span>{used === undefined ? 'Not counted yet' : `${grouped(used)} / ${grouped(size)}`}</span>
+    <span>{used === undefined ? `Context of ${grouped(size)}` : `${grouped(used)} / ${grouped(size)}`}</span>
     <Progress label="Context use" {fraction} />
   </div>
 {/if}
