@@ -102,8 +102,8 @@ impl Runtime {
         }
     }
 
-    /// As [`acquire`](Self::acquire), but it waits for no turn and gives none. `replaces` goes if there is a load,
-    /// and is loaded afresh if it has this very spec. If only the size of its context differs, it keeps its weights.
+    /// As [`acquire`](Self::acquire), but it waits for no turn and gives none. `replaces` is unloaded,
+    /// or loaded afresh if it has this very spec. If only the size of its context differs, it keeps its weights.
     pub fn load(
         &self,
         spec: &ModelSpec,

@@ -355,7 +355,12 @@ impl World {
     }
 
     fn grant(&mut self, id: RequestId, instance: Option<InstanceId>) {
-        let Request { key, access, priority, .. } = self.open[&id].request;
+        let Request { key, access, priority, replaces } = self.open[&id].request;
+        let replaced = replaces.and_then(|old| self.engines.get(&old));
+        assert!(
+            replaced.is_none_or(|old| old.is_stopping || !old.holds_memory),
+            "the old settings stay loaded"
+        );
         assert!(self.open[&id].lease.is_none() && self.leases_on(None).next().is_none());
         match instance.map(|id| &self.engines[&id]) {
             Some(engine) => {

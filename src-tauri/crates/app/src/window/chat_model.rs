@@ -312,15 +312,14 @@ impl ChatModel {
             (self.runtime.clone(), self.notices.clone(), self.address.clone(), self.loads);
         let is_loaded = view.resident().is_some_and(|instance| *instance.spec == spec);
         let was_pinned = view.resident().is_some_and(|instance| instance.is_pinned);
-        let replaces = view.replaced_by(&spec).filter(|_| !is_loaded || how != Load::IfNeeded);
+        // Going over to settings that are loaded beside the chat's unloads nothing.
+        let is_resident = self.runtime.instance_of(&spec).is_some_and(|instance| instance.is_resident());
+        let needs_load = if is_loaded { how != Load::IfNeeded } else { !is_resident };
+        let replaces = view.replaced_by(&spec).filter(|_| needs_load);
         let (saved, wanted) = (self.preferences.save(), spec.clone());
-        let is_new = self.runtime.instance_of(&spec).is_none();
         let task = spawn_guarded(async move {
             notices.report(saved.await);
             let lease = runtime.load(&wanted, &Client::person("This window"), replaces).await;
-            if let (Ok(lease), Some(old), true) = (&lease, replaces, is_new) {
-                retire(&runtime, old, lease.instance).await;
-            }
             // The lease goes along, so that the instance is still there to be found.
             address.tell(move |model| {
                 model.finish(number, lease.as_ref().map(|lease| lease.instance).map_err(Failure::clone))
@@ -444,25 +443,6 @@ impl ChatModel {
 
     fn hold_back(&self) {
         self.preferences.change(|all| (all.load_on_start, all.is_held_back) = (false, true));
-    }
-}
-
-/// A request to the API may have had the new settings loaded first, and its load replaces nothing. The old instance
-/// stays only if it is in the middle of a reply.
-async fn retire(runtime: &Runtime, old: InstanceId, new: InstanceId) {
-    let usage = runtime.usage().await.unwrap_or_default();
-    let left = runtime
-        .instances()
-        .borrow()
-        .iter()
-        .find(|it| it.id == old && it.is_resident())
-        .map(|it| it.is_pinned);
-    let is_unused = usage.get(&old).is_none_or(|usage| usage.users.is_empty());
-    if let Some(was_pinned) = left.filter(|_| old != new && is_unused) {
-        if was_pinned {
-            runtime.pin(new, true);
-        }
-        runtime.unload(old);
     }
 }
 

@@ -106,7 +106,7 @@ impl<K: Clone + PartialEq> Scheduler<K> {
                     < self.instances[&instance].slots
             }
         };
-        if !is_its_turn {
+        if !is_its_turn || !self.retire(request, instance, pass) {
             return pass.awaited.push(instance);
         }
         if request.access == Access::Reply {
@@ -137,6 +137,32 @@ impl<K: Clone + PartialEq> Scheduler<K> {
             self.stop(instance, Departure::MakesRoom);
         }
         pass.closed.push(instance);
+    }
+
+    /// Another client may have had `successor` loaded first, and its load replaced nothing. Says whether the instance
+    /// that `request` replaces has gone.
+    fn retire(&mut self, request: &Request<K>, successor: InstanceId, pass: &mut Pass) -> bool {
+        let Some(old) = self.replaced_by(request) else { return true };
+        self.end_replies_of_person(old);
+        pass.closed.push(old);
+        let is_free = !self.is_replying(old) && !pass.awaited.contains(&old);
+        if is_free {
+            self.hand_over(old, successor);
+            self.stop(old, Departure::MakesRoom);
+        }
+        is_free
+    }
+
+    fn replaced_by(&self, request: &Request<K>) -> Option<InstanceId> {
+        request.replaces.filter(|old| {
+            self.instances.get(old).is_some_and(|old| old.claim.is_some() && old.stage != Stage::Stopping)
+        })
+    }
+
+    fn hand_over(&mut self, old: InstanceId, successor: InstanceId) {
+        let takes_pin = self.is_pinned(old);
+        self.instances.get_mut(&successor).expect("it serves").is_pinned |= takes_pin;
+        self.refuse_waiting_for(old, Refusal::Replaced);
     }
 
     /// A person who loads a model again does not want to wait for their own reply with the old settings.
@@ -233,9 +259,7 @@ impl<K: Clone + PartialEq> Scheduler<K> {
     }
 
     fn make_room(&mut self, id: InstanceId, request: &Request<K>, pass: &mut Pass) {
-        let replaced = request.replaces.filter(|old| {
-            self.instances.get(old).is_some_and(|old| old.claim.is_some() && old.stage != Stage::Stopping)
-        });
+        let replaced = self.replaced_by(request);
         let (room, instance) = (self.room(replaced), &self.instances[&id]);
         let is_stale = instance.is_outdated || self.now > instance.since + PLAN_LIFE;
         let Some(mut victims) = instance.demand.victims(&room) else {
@@ -309,9 +333,7 @@ impl<K: Clone + PartialEq> Scheduler<K> {
             are_free &= !(is_new || is_in_run || self.is_replying(victim) || pass.awaited.contains(&victim));
         }
         if are_free {
-            let takes_pin = replaced.is_some_and(|old| self.is_pinned(old));
-            self.instances.get_mut(&id).expect("it is planned").is_pinned |= takes_pin;
-            replaced.into_iter().for_each(|old| self.refuse_waiting_for(old, Refusal::Replaced));
+            replaced.into_iter().for_each(|old| self.hand_over(old, id));
             victims.iter().for_each(|victim| self.stop(*victim, Departure::MakesRoom));
         }
     }

@@ -12,7 +12,7 @@ pub struct Request<K> {
     pub key: K,
     pub access: Access,
     pub priority: Priority,
-    /// An instance that goes if this request needs a load, although it may be pinned. The new one takes its pin.
+    /// An instance that goes before this request is granted, although it may be pinned. The new one takes its pin.
     /// If it has this very key, it is loaded afresh.
     pub replaces: Option<InstanceId>,
 }
