@@ -24,7 +24,7 @@ use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
 /// Raised with every change to the messages, so that a stale engine is named and not misread.
-pub const VERSION: u32 = 12;
+pub const VERSION: u32 = 13;
 
 pub type Id = u64;
 /// The id of an event that is about the engine as a whole.

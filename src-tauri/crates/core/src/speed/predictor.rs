@@ -200,7 +200,8 @@ impl<'a> Predictor<'a> {
             for (side, by_shape) in sizes.nearest_sides(matrix, tokens) {
                 let kernel = Kernel::Matmul {
                     kind: matrix.kind,
-                    side,
+                    rows: side,
+                    columns: side,
                     tokens,
                     is_routed: matrix.is_routed,
                     may_repack,

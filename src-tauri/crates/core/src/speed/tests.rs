@@ -38,8 +38,8 @@ pub fn seconds(work: &Work) -> Option<f64> {
     work.seconds(|run| {
         let (bandwidth, arithmetic) = if run.device == CPU { (50e9, 500e9) } else { (500e9, 50e12) };
         Some(match run.kernel {
-            Kernel::Matmul { side, tokens, .. } => {
-                f64::from(side).powi(2) * f64::max(1.0 / bandwidth, f64::from(tokens) / arithmetic)
+            Kernel::Matmul { rows, columns, tokens, .. } => {
+                f64::from(rows * columns) * f64::max(1.0 / bandwidth, f64::from(tokens) / arithmetic)
             }
             Kernel::Attention { cells, tokens, .. } => f64::from(cells * tokens) * 8192.0 / arithmetic,
             Kernel::Layer { .. } | Kernel::Exchange => 0.0,

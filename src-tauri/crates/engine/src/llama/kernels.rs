@@ -40,8 +40,8 @@ fn time_as_asked(device: &Handle, run: &Run) -> Option<Timing> {
     // SAFETY: each builder uses only tensors of this graph, in shapes that their operations take.
     let copies = unsafe {
         match run.kernel {
-            Kernel::Matmul { kind, side, tokens, is_routed, may_repack } => {
-                let shape = (kind as sys::ggml_type, side.into(), tokens.into());
+            Kernel::Matmul { kind, rows, columns, tokens, is_routed, may_repack } => {
+                let shape = (kind as sys::ggml_type, rows.into(), columns.into(), tokens.into());
                 matmul(&mut graph, shape, is_routed, may_repack)?
             }
             Kernel::Attention { heads, ref cache_types, is_flash, cells, tokens } => {
@@ -89,16 +89,16 @@ fn copies(bytes: usize, operations: i64, tokens: i64) -> usize {
     enough.min(uncached).min(MOST_NODES / 2)
 }
 
-/// Gives the number of matrices that a run computes with. Each takes the product of the last, as in a model. Otherwise
-/// a GPU would run them side by side, and no core would have to fetch what another has written.
+/// Gives the number of matrices that a run computes with. A square one takes the product of the last, as in a model.
+/// Otherwise a GPU would run small ones side by side, and no core would have to fetch what another has written.
 unsafe fn matmul(
     graph: &mut Graph,
-    (kind, side, tokens): (sys::ggml_type, i64, i64),
+    (kind, rows, columns, tokens): (sys::ggml_type, i64, i64, i64),
     is_routed: bool,
     may_repack: bool,
 ) -> Option<usize> {
     // Each expert gets `tokens`.
-    let (experts, woken, columns) = match (is_routed, tokens) {
+    let (experts, woken, batch) = match (is_routed, tokens) {
         (false, _) => (1, 1, tokens),
         (true, 1) => (EXPERTS_USED, EXPERTS_USED, 1),
         (true, _) => (EXPERTS, EXPERTS, tokens * EXPERTS / EXPERTS_USED),
@@ -106,18 +106,18 @@ unsafe fn matmul(
     // SAFETY: the caller's promise.
     unsafe {
         let count = copies(
-            sys::ggml_row_size(kind, side) * (side * woken) as usize,
-            side * side * tokens * woken,
+            sys::ggml_row_size(kind, columns) * (rows * woken) as usize,
+            rows * columns * tokens * woken,
             tokens,
         );
-        let choices = sys::ggml_new_tensor_2d(graph.inputs, sys::GGML_TYPE_I32, EXPERTS_USED, columns);
+        let choices = sys::ggml_new_tensor_2d(graph.inputs, sys::GGML_TYPE_I32, EXPERTS_USED, batch);
         let mut input = match is_routed {
-            true => sys::ggml_new_tensor_3d(graph.inputs, sys::GGML_TYPE_F32, side, 1, columns),
-            false => sys::ggml_new_tensor_2d(graph.inputs, sys::GGML_TYPE_F32, side, columns),
+            true => sys::ggml_new_tensor_3d(graph.inputs, sys::GGML_TYPE_F32, columns, 1, batch),
+            false => sys::ggml_new_tensor_2d(graph.inputs, sys::GGML_TYPE_F32, columns, batch),
         };
         let mut repacking = None;
         for copy in 0..count {
-            let weight = sys::ggml_new_tensor_3d(graph.weights, kind, side, side, experts);
+            let weight = sys::ggml_new_tensor_3d(graph.weights, kind, columns, rows, experts);
             let product = match is_routed {
                 true => sys::ggml_mul_mat_id(graph.operations, weight, input, choices),
                 false => sys::ggml_mul_mat(graph.operations, weight, input),
@@ -126,12 +126,12 @@ unsafe fn matmul(
                 repacking = graph.repacking_for(weight, product);
             }
             graph.add(product);
-            input = product;
+            input = if rows == columns { product } else { input };
         }
         graph.allocate(repacking)?;
         graph.set(
             choices,
-            &(0..EXPERTS_USED * columns).map(|place| (place % experts) as i32).collect::<Vec<_>>(),
+            &(0..EXPERTS_USED * batch).map(|place| (place % experts) as i32).collect::<Vec<_>>(),
         );
         Some(count * woken as usize)
     }
