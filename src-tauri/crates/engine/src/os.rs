@@ -2,6 +2,7 @@
 
 use std::fs::File;
 use std::io::{self, Write};
+use std::mem::MaybeUninit;
 use std::path::Path;
 use std::sync::OnceLock;
 
@@ -91,6 +92,20 @@ pub fn return_freed_memory() {
         libc::malloc_trim(0);
     }
 }
+
+/// For memory that is about to be filled. With small pages, a checkpoint of 150 MiB takes 63 ms, and with huge ones 11.
+#[cfg(target_os = "linux")]
+pub fn prefer_huge_pages(room: &mut [MaybeUninit<u8>]) {
+    const HUGE_PAGE: usize = 2 << 20;
+    let skipped = room.as_ptr().align_offset(HUGE_PAGE).min(room.len());
+    let (pages, _) = room[skipped..].as_chunks_mut::<HUGE_PAGE>();
+    // SAFETY: the pages are the caller's own, and this advice changes none of their bytes.
+    unsafe { libc::madvise(pages.as_mut_ptr().cast(), size_of_val(pages), libc::MADV_HUGEPAGE) };
+}
+
+/// Windows gives them only to programs with a special right.
+#[cfg(not(target_os = "linux"))]
+pub fn prefer_huge_pages(_room: &mut [MaybeUninit<u8>]) {}
 
 /// Skips the C++ destructors, which may hang or crash while another thread is decoding.
 pub fn exit_now(status: i32) -> ! {

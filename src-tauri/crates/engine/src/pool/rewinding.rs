@@ -9,6 +9,7 @@ use plimsoll_contexts::checkpoints::wanted;
 use super::Pool;
 use super::checkpoints::Checkpoint;
 use crate::llama::{Context, Contexts, Part};
+use crate::os;
 
 impl Pool {
     pub fn needs_checkpoints(&self) -> bool {
@@ -150,6 +151,7 @@ impl Pool {
             let mut state = Vec::new();
             if let Some(context) = context {
                 state.try_reserve_exact(context.state_bytes(slot, Part::Overwritten) as usize).ok()?;
+                os::prefer_huge_pages(state.spare_capacity_mut());
                 context.write_state(slot, Part::Overwritten, &mut state).ok()?;
             }
             Some(state)
