@@ -366,6 +366,10 @@ overhead_bytes: number | null,
  */
 unsupported_cache_types: Array<[string, string]>,
 /**
+ * The most that its driver lets one tensor take, if there is a limit.
+ */
+largest_tensor_bytes: number | null,
+/**
  * Its backend's pack was not built for this card.
  */
 lacks_kernels: boolean, };

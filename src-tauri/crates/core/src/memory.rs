@@ -49,6 +49,8 @@ pub struct Device {
     pub overhead_bytes: Option<u64>,
     /// The pairs of K and V cache types that its flash attention cannot read.
     pub unsupported_cache_types: Vec<[String; 2]>,
+    /// The most that its driver lets one tensor take, if there is a limit.
+    pub largest_tensor_bytes: Option<u64>,
     /// Its backend's pack was not built for this card.
     pub lacks_kernels: bool,
     #[serde(skip)]

@@ -96,6 +96,22 @@ fn vulkan_gives_the_text_of_the_cpu_and_a_software_renderer_is_used_only_when_na
 }
 
 #[test]
+fn a_context_stays_within_the_largest_tensor_that_a_vulkan_driver_allows() {
+    let (cli, model) = (with_lavapipe(), Model::ShapeQwen27bMtp.path());
+    let plan = |context: &str| {
+        let (context, file) = (format!("ctx-size={context}"), model.to_str().unwrap());
+        let settings = [&context, "device=Vulkan0", "n-gpu-layers=4", "spec-type=none", "flash-attn=on"];
+        let flags = settings.into_iter().flat_map(|pair| ["--set", pair]);
+        cli.json(&["plan", "--model", file].into_iter().chain(flags).collect::<Vec<_>>())
+    };
+    // Lavapipe allows 128 MiB, and a token adds 2,048 bytes to a layer's keys.
+    assert_eq!(plan("65536")["settings"]["ctx-size"], 65_536);
+    assert!(plan("max")["settings"]["ctx-size"].as_u64().unwrap() <= 65_536);
+    let refusal = &plan("65792")["error"];
+    assert!(text(&refusal["message"]).contains("up to 65,536 tokens"), "{refusal}");
+}
+
+#[test]
 fn the_same_build_runs_without_a_vulkan_library() {
     // The loader stops at the first file of that name, so an empty one is as good as none.
     let cli = with_lavapipe();

@@ -8,8 +8,13 @@ use crate::speculation::{Drafter, Speculation};
 use crate::units::MIB;
 use crate::{Settings, keys};
 
-/// Until a load has measured it. Users' logs show 70 to 220 MiB beyond all buffers.
+/// Until a load has measured it. Beyond all buffers, an H200 took 23 to 213 MiB through Vulkan, and mostly 590 to 690
+/// through CUDA.
 const DRIVER_ALLOWANCE: u64 = 220 * MIB;
+const CUDA_ALLOWANCE: u64 = 690 * MIB;
+/// What a card's driver and its libraries take of RAM, as measured beside that card.
+const DRIVER_RAM_BYTES: u64 = 140 * MIB;
+const CUDA_RAM_BYTES: u64 = 520 * MIB;
 /// A server's own driver is already left out of the free memory that it reports.
 const SERVER_ALLOWANCE: u64 = 64 * MIB;
 /// The engine process with no model in it, and what each entry of a vocabulary adds.
@@ -41,6 +46,9 @@ pub(super) fn weigh(
         let for_all = [own, device.other_models.limit_bytes].into_iter().flatten().min();
         for_all.map(|for_all| for_all.saturating_sub(device.other_models.bytes))
     };
+    let cards = devices.iter().filter(|device| device.kind.is_card());
+    let driver_ram = cards.map(|card| if card.backend == "cuda" { CUDA_RAM_BYTES } else { DRIVER_RAM_BYTES });
+    let driver_ram = driver_ram.max().unwrap_or(0);
     let weigh = |device: &Device, free: Option<u64>| {
         let allocation = Allocation::on(allocations, &device.name);
         let scratch_bytes =
@@ -50,8 +58,9 @@ pub(super) fn weigh(
             + saved_bytes
             + allocation.embedding_bytes
             + device.overhead_bytes.unwrap_or_else(|| match device.kind {
-                DeviceKind::Cpu => process_overhead(settings, models),
+                DeviceKind::Cpu => process_overhead(settings, models) + driver_ram,
                 DeviceKind::Remote => SERVER_ALLOWANCE,
+                _ if device.backend == "cuda" => CUDA_ALLOWANCE,
                 _ => DRIVER_ALLOWANCE,
             });
         DevicePlan {

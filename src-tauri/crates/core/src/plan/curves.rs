@@ -42,12 +42,14 @@ pub fn curves(planner: &mut Planner, plan: &Plan) -> Result<Vec<Curve>> {
         .unwrap_or(0)
         .max(plan.context_tokens())
         .min(keys::MAX_CONTEXT as u32);
-    // A sliding window stops growing early, so the line bends once, before the middle point.
-    let contexts = [CONTEXT_STEP, (longest / 2).min(4096), longest].map(|tokens| tokens.max(CONTEXT_STEP));
     let mut curves = Vec::new();
     for cache_type in CHARTED_TYPES {
         let settings =
             plan.settings.clone().with(&keys::CACHE_TYPE_K, cache_type).with(&keys::CACHE_TYPE_V, cache_type);
+        let longest = longest.min(planner.longest_context(&settings));
+        // A sliding window stops growing early, so the line bends once, before the middle point.
+        let contexts =
+            [CONTEXT_STEP, (longest / 2).min(4096), longest].map(|tokens| tokens.max(CONTEXT_STEP));
         let is_allowed = rules::check(&settings, planner.models);
         let point =
             |tokens| Ok((tokens, planner.weigh(settings.clone().with(&keys::CTX_SIZE, tokens))?.devices));
@@ -62,7 +64,8 @@ pub fn curves(planner: &mut Planner, plan: &Plan) -> Result<Vec<Curve>> {
 
 pub fn estimator(planner: &mut Planner, asked: &Settings, plan: &Plan) -> Result<Estimator> {
     let (context, slots) = (plan.context_tokens(), planner.models.target.layers + 1);
-    let other_context = if context > 16_384 { context / 2 } else { context + 8192 };
+    let can_grow = context <= 16_384 && context + 8192 <= planner.longest_context(&plan.settings);
+    let other_context = if can_grow { context + 8192 } else { context.div_ceil(2) };
     let layers = gpu_layers(&plan.settings, &planner.models.target);
     let other_layers = if layers * 2 > slots { slots / 4 + 1 } else { slots };
     let mut sliders = vec![(&keys::CTX_SIZE.spec, context, other_context, u32::MAX)];

@@ -39,6 +39,15 @@ impl Contexts {
         Self { least: minimum.min(most), most, limit: Some(limit) }
     }
 
+    /// For `auto` and `max`. A number that is too large is refused when it is weighed.
+    fn within_driver_limit(self, longest: u32) -> Self {
+        if self.limit.is_none() || self.most <= longest {
+            return self;
+        }
+        let limit = Some("the most that the graphics driver allows for this model");
+        Self { most: longest.max(self.least), limit, ..self }
+    }
+
     fn steps(&self) -> u32 {
         (self.most - self.least).div_ceil(CONTEXT_STEP)
     }
@@ -60,7 +69,8 @@ impl Planner<'_> {
         let mut other_notes = Vec::new();
         selection.settings = rules::resolve(&unresolved, self.models, self.math_cores, &mut other_notes);
 
-        let contexts = Contexts::new(asked, model);
+        let on_gpus = selection.settings.clone().with(&keys::DEVICE, names(&selection.gpus).as_str());
+        let contexts = Contexts::new(asked, model).within_driver_limit(self.longest_context(&on_gpus));
         let fitted = match self.all_on_one_device(&selection, &contexts)? {
             Some(candidate) => candidate,
             None => {

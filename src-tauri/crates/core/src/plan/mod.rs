@@ -16,6 +16,7 @@ mod search;
 mod selection;
 mod shortage;
 mod slots;
+mod tensor_limit;
 
 use serde::{Deserialize, Serialize};
 

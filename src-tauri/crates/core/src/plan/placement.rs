@@ -76,6 +76,7 @@ impl Candidate {
 impl Planner<'_> {
     /// One dry run of settings whose devices go by their present names.
     pub(super) fn weigh(&mut self, settings: Settings) -> Result<Candidate> {
+        self.check_tensor_limit(&settings)?;
         let allocations = (self.measure)(&settings)?;
         let is_in_use = |device: &&Device| {
             device.name == CPU

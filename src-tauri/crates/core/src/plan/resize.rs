@@ -21,10 +21,13 @@ pub fn plan_resize(planner: &mut Planner, asked: &Settings, resize: &Resize) -> 
     for spec in keys::OF_CONTEXT_SIZE.iter().filter(|spec| asked.is_set(spec)) {
         settings.set(spec.key, asked.effective(spec))?;
     }
+    let longest = planner.longest_context(&settings);
+    let is_allowed = *least_tokens <= longest;
+    let [least_tokens, most_tokens] = [least_tokens, most_tokens].map(|tokens| longest.min(*tokens));
     // Weights that are read from disk already may stay there, but no more may go.
     let on_disk = loaded.devices.first().map_or(0, |cpu| cpu.excess().max(0));
     let mut at = |steps: u32| {
-        let tokens = most_tokens.saturating_sub(steps * CONTEXT_STEP).max(*least_tokens);
+        let tokens = most_tokens.saturating_sub(steps * CONTEXT_STEP).max(least_tokens);
         planner.weigh(settings.clone().with(&keys::CTX_SIZE, tokens))
     };
     let excess = |candidate: &Candidate, kept_free: i64| {
@@ -39,7 +42,7 @@ pub fn plan_resize(planner: &mut Planner, asked: &Settings, resize: &Resize) -> 
         .iter()
         .map(|it| it.allocation.cache_bytes + it.allocation.draft_cache_bytes)
         .sum::<u64>();
-    let (last, mut found) = (most_tokens.saturating_sub(*least_tokens).div_ceil(CONTEXT_STEP), None);
+    let (last, mut found) = (most_tokens.saturating_sub(least_tokens).div_ceil(CONTEXT_STEP), None);
     for kept_free in [moved as i64, 0] {
         if found.is_none() {
             found = first_fitting(last, |steps| Ok(excess(&at(steps)?, kept_free)))?;
@@ -49,7 +52,7 @@ pub fn plan_resize(planner: &mut Planner, asked: &Settings, resize: &Resize) -> 
     let fitted = with_slots(planner, fitted, &mut notes)?;
     let Candidate { settings, devices } = saved::resolve(fitted, &mut notes);
     let mut plan = Plan::new(settings, devices, notes, Vec::new());
-    plan.fits &= found.is_some();
+    plan.fits &= found.is_some() && is_allowed;
     let [before, now] = [loaded, &plan].map(|plan| grouped(plan.context_tokens()));
     plan.notes.insert(
         0,

@@ -27,8 +27,7 @@ impl Shortage {
         let Some(planned) = plan.devices.iter().find(|planned| planned.allocation.name == self.device) else {
             return String::new();
         };
-        let refused = refused_bytes
-            .map(|refused| format!(" The engine asked for {} and did not get it.", bytes(refused)));
+        let refused = refused_bytes.map(|refused| format!(" It was refused a block of {}.", bytes(refused)));
         let free = planned.free_bytes.map(|free| format!(", and {} was free before the load", bytes(free)));
         format!(
             "{} These settings need {} of {}{}.",

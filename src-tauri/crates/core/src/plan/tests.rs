@@ -122,7 +122,7 @@ fn auto_is_capped_max_is_not_and_fit_ctx_is_a_minimum() {
 #[test]
 fn auto_takes_the_slots_that_cost_no_context_and_no_layer() {
     let mut counts = Vec::new();
-    for free in (14_000..24_000).step_by(37) {
+    for free in (14_470..24_470).step_by(37) {
         let cards = [card("CUDA0", "a", free)];
         let (auto, single) = (plan(&cards, ""), plan(&cards, "parallel=1"));
         let slots = crate::rules::slots(&auto.settings);
@@ -241,7 +241,7 @@ fn fixes_come_cheapest_first_and_each_fits() {
         let plan = planner.plan(&asked).unwrap();
         assert_eq!(
             plan.shortfall.as_deref(),
-            Some("CUDA0 is 4.5 GiB short: these settings need 27.0 GiB, and Plimsoll may use 22.4 GiB.")
+            Some("CUDA0 is 5.0 GiB short: these settings need 27.4 GiB, and Plimsoll may use 22.4 GiB.")
         );
         let fixes = planner.fixes(&asked, &plan).unwrap();
         let keys: Vec<_> = fixes.iter().map(|fix| fix.set.iter().next().unwrap().0.key).collect();
@@ -294,8 +294,8 @@ fn an_estimate_follows_one_slider_and_nothing_else() {
 fn vulkan_is_charged_for_its_copy_of_a_quantized_cache() {
     let scratch = |name, cache| {
         let asked = format!("ctx-size=131072 cache-type-k={cache} cache-type-v={cache}");
-        let plan = plan(&[card(name, "a", 80_000)], &asked);
-        (plan.devices[1].overhead_bytes - 220 * MIB) / MIB
+        let plan = plan(&[Device { overhead_bytes: Some(0), ..card(name, "a", 80_000) }], &asked);
+        plan.devices[1].overhead_bytes / MIB
     };
     assert_eq!(
         [scratch("Vulkan0", "q8_0"), scratch("Vulkan0", "f16"), scratch("CUDA0", "q8_0")],
@@ -355,6 +355,51 @@ fn a_cache_type_without_a_kernel_is_refused_before_attention_can_move_to_the_cpu
     let disabled = crate::rules::unavailable(&settings("cache-type-k=iq4_nl"), None, None, &[&gpus[0]]);
     let values = disabled.iter().find(|entry| entry.key == "cache-type-v").unwrap();
     assert_eq!(values.options, ["iq4_nl"]);
+}
+
+#[test]
+fn no_dry_run_asks_for_a_larger_tensor_than_the_driver_allows() {
+    // A token adds 2,048 bytes to a layer's keys at f16, and 1,088 at q8_0.
+    let gpus = [Device { largest_tensor_bytes: Some(32 * MIB), ..card("Vulkan0", "a", 80_000) }];
+    let plan = |pairs: &str| on(&gpus, 64_000, false, |planner| planner.plan(&settings(pairs)));
+    let context = |pairs| plan(pairs).unwrap().context_tokens();
+    let compact = "ctx-size=max cache-type-k=q8_0 cache-type-v=q8_0";
+    assert_eq!(
+        ["", "ctx-size=max", compact, "ctx-size=max kv-offload=false", "device=none"].map(context),
+        [16_384, 16_384, 30_720, 262_144, 32_768]
+    );
+    for (asked, count) in [("ctx-size=16385", 2), ("ctx-size=40000", 1), ("fit-ctx=40000", 1)] {
+        let failure = plan(asked).unwrap_err();
+        assert!(
+            failure.message.contains("up to 16,384 tokens") && failure.fixes.len() == count,
+            "{failure:?}"
+        );
+        for fix in failure.fixes {
+            let fixed = settings(asked).merged(&fix.set);
+            assert!(on(&gpus, 64_000, false, |planner| planner.plan(&fixed)).unwrap().fits);
+        }
+    }
+    on(&gpus, 64_000, false, |planner| {
+        let (asked, loaded) = (Settings::default(), plan("ctx-size=12288").unwrap());
+        assert!(estimator(planner, &asked, &loaded).is_ok());
+        assert_eq!(curves(planner, &loaded).unwrap()[0].points[2].0, 8192);
+        let mut grown = |least_tokens| {
+            let resize = Resize { loaded: loaded.clone(), least_tokens, most_tokens: 65_536 };
+            plan_resize(planner, &asked, &resize).map(|plan| (plan.fits, plan.context_tokens())).unwrap()
+        };
+        assert_eq!([grown(13_056), grown(20_480)], [(true, 16_384), (false, 16_384)]);
+    });
+}
+
+#[test]
+fn the_first_plan_on_a_card_covers_what_its_driver_was_measured_to_take() {
+    let overhead = |gpus: &[Device], place: usize| {
+        let device = &plan(gpus, "").devices[place];
+        (device.overhead_bytes - device.saved_bytes) / MIB
+    };
+    let (cuda, vulkan) = ([card("CUDA0", "a", 80_000)], [card("Vulkan0", "a", 80_000)]);
+    assert!(overhead(&cuda, 1) >= 629 && (213..300).contains(&overhead(&vulkan, 1)));
+    assert!(overhead(&cuda, 0) >= overhead(&[], 0) + 460 && overhead(&vulkan, 0) >= overhead(&[], 0) + 130);
 }
 
 #[test]

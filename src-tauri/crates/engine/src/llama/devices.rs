@@ -7,7 +7,7 @@ use plimsoll_core::memory::{CPU, Device, DeviceKind, GPU_BACKENDS};
 use plimsoll_core::settings::lists;
 use plimsoll_core::{Code, Failure, Settings, keys};
 
-use super::{Backend, attention, c_string, owned_text};
+use super::{Backend, attention, c_string, largest_tensor, owned_text};
 use crate::error::{Error, Result};
 
 const SOFTWARE_RENDERERS: [&str; 4] = ["llvmpipe", "lavapipe", "swiftshader", "microsoft basic render"];
@@ -86,9 +86,14 @@ impl Devices {
 
     pub fn describe(&self) -> Vec<Device> {
         let described = |handle: &Handle| {
-            let is_local_gpu = GPU_BACKENDS.iter().any(|(backend, _)| *backend == handle.backend);
-            let unsupported = is_local_gpu.then(|| attention::unsupported_cache_types(handle.raw));
-            Device { unsupported_cache_types: unsupported.unwrap_or_default(), ..handle.describe() }
+            if GPU_BACKENDS.iter().all(|(backend, _)| *backend != handle.backend) {
+                return handle.describe();
+            }
+            Device {
+                unsupported_cache_types: attention::unsupported_cache_types(handle.raw),
+                largest_tensor_bytes: largest_tensor::of(handle.raw),
+                ..handle.describe()
+            }
         };
         self.0.iter().map(described).collect()
     }

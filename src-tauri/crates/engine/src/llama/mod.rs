@@ -14,6 +14,7 @@ mod embedder;
 mod graph;
 mod greeting;
 mod kernels;
+mod largest_tensor;
 mod log;
 mod model;
 mod projector;
