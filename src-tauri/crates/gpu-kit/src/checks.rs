@@ -11,16 +11,18 @@ use crate::scale::{MEDIUM_MODEL, Scale};
 type Check = fn(&Bench) -> Result<Finding>;
 
 /// The longest comes last.
-pub const CHECKS: [(&str, Check); 6] = [
+pub const CHECKS: [(&str, Check); 7] = [
     ("The same text as on the CPU", same_text),
     ("The plan against measured VRAM", plan_against_reading),
     ("The check", |bench| bench.check(&["check"], &[])),
     ("Speed against llama-bench, with speculation off", speed),
+    ("Predicted speed against measured", prediction),
     ("MTP on and off", mtp),
     ("A fit that fills the card, and then its context", fill),
 ];
 
 const PLAN_TOLERANCE: f64 = 0.05;
+const PREDICTION_TOLERANCE: f64 = 0.25;
 /// llama-bench leaves out sampling, which on a card takes a real share.
 const LEAST_SPEED: f64 = 0.85;
 /// What the ballast leaves for the context and the margin, so that the context can be filled in a minute or two.
@@ -148,6 +150,18 @@ fn speed(bench: &Bench) -> Result<Finding> {
         reading / peer_reading
     );
     Ok(Finding::new(writing / peer_writing >= LEAST_SPEED, figures))
+}
+
+/// No earlier reply has corrected it, since the device is timed only now.
+fn prediction(bench: &Bench) -> Result<Finding> {
+    let plan = bench.run(&["plan", "--depth", &bench.scale.prompt_bytes.to_string()], &[])?;
+    let Some(predicted) = plan["speed"]["generation_tokens_per_second"].as_f64() else {
+        return Ok(Finding { outcome: Outcome::Unknown, figures: "The plan predicts no speed here.".into() });
+    };
+    let measured = writing_speed(&bench.chat(&[])?);
+    let ratio = predicted / measured;
+    let figures = format!("It writes {measured:.1} tok/s, and {predicted:.1} were predicted: {ratio:.2}x.");
+    Ok(Finding::new((ratio - 1.0).abs() <= PREDICTION_TOLERANCE, figures))
 }
 
 fn mtp(bench: &Bench) -> Result<Finding> {

@@ -28,7 +28,8 @@ fn pretend(cli: &Cli, factor: f64) {
     let mut known: Value = serde_json::from_slice(&std::fs::read(&path).unwrap()).unwrap();
     for rate in known["speeds"][0][1].as_object_mut().unwrap().values_mut() {
         rate["due"] = u32::MAX.into();
-        rate["timing"] = serde_json::json!({ "seconds": rate["timing"]["seconds"].as_f64().unwrap() / factor, "was_disturbed": false });
+        let seconds = rate["samples"][0]["seconds"].as_f64().unwrap() / factor;
+        rate["samples"] = vec![serde_json::json!({ "seconds": seconds, "was_disturbed": false }); 3].into();
     }
     std::fs::write(path, known.to_string()).unwrap();
 }

@@ -36,6 +36,7 @@ pub struct Circumstances {
     pub is_short_of_ram: bool,
     pub is_busy_otherwise: bool,
     pub is_saving_power: bool,
+    pub is_on_vulkan: bool,
 }
 
 impl Observed {
@@ -103,7 +104,8 @@ pub fn is_slow(speed: f64, expected: f64) -> bool {
 
 /// For a reply that [`is_slow`]. Both speeds are in tokens a second.
 pub fn slow_reply(real: f64, expected: f64, circumstances: &Circumstances) -> String {
-    let Circumstances { spilled_bytes, is_short_of_ram, is_busy_otherwise, is_saving_power } = circumstances;
+    let Circumstances { spilled_bytes, is_short_of_ram, is_busy_otherwise, is_saving_power, is_on_vulkan } =
+        circumstances;
     let cause = match spilled_bytes {
         Some(spilled) => format!(
             "The graphics card is full, and {} of the model has spilled into RAM. Close other programs that use the card, \
@@ -117,6 +119,9 @@ pub fn slow_reply(real: f64, expected: f64, circumstances: &Circumstances) -> St
         None if *is_saving_power => {
             "This computer is on its battery or in a power-saving mode. Plug it in, or choose a faster mode.".into()
         }
+        None if *is_on_vulkan => "The graphics driver has to prepare each kind of work when it first meets it, so the \
+            first replies after a load can be slow. If later ones are too, another program may be using the card."
+            .into(),
         None => "No cause shows now. Another program may have been busy, or the computer may be too hot.".into(),
     };
     format!(

@@ -10,8 +10,8 @@ use crate::units::MIB;
 #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
 pub enum Kernel {
-    /// One matrix, which is in no cache of the processor, times so many tokens.
-    Matmul { kind: u32, rows: u32, columns: u32, tokens: u32, is_routed: bool, may_repack: bool },
+    /// One square matrix, which is in no cache of the processor, times so many tokens.
+    Matmul { kind: u32, side: u32, tokens: u32, is_routed: bool, may_repack: bool },
     /// So many tokens, each attending to all `cells` of one layer's cache.
     Attention { heads: Heads, cache_types: [String; 2], is_flash: bool, cells: u32, tokens: u32 },
     /// The rest of a layer of [`Kernel::LAYER_WIDTHS`]: norms, positions, activations and sums.

@@ -19,8 +19,10 @@ const FEW_TOKENS: u32 = 16;
 /// multiples of a layer's small operations. Both are fitted to SmolLM2-135M and 360M on a CPU.
 const EMPTY_ATTENTION: f64 = 1.5;
 const ROTATION: f64 = 0.5;
-/// Picking a token goes over the vocabulary a few times.
-const SAMPLING_SECONDS_PER_ENTRY: f64 = 1e-8;
+/// Updating a recurrent state takes about twice as many small operations as the rest of a layer.
+const RECURRENCE: f64 = 2.0;
+/// Picking a token goes over the vocabulary a few times. This is from the gap to llama-bench, which picks none.
+const SAMPLING_SECONDS_PER_ENTRY: f64 = 2.5e-9;
 
 pub struct Predictor<'a> {
     model: &'a ModelInfo,
@@ -37,6 +39,8 @@ pub struct Predictor<'a> {
 /// The kernels that are large enough to keep a device busy, and small enough to be timed in a moment.
 struct Sizes {
     side: u32,
+    /// A card is done with one token's smaller matrix so soon that starting it takes a third of the time.
+    side_for_one: u32,
     tokens: u32,
     cells: u32,
 }
@@ -127,8 +131,10 @@ impl<'a> Predictor<'a> {
         self.go_to(tally, device);
         // Choosing and weighing experts takes about as many operations again.
         let is_routed = matrices.iter().any(|matrix| matrix.is_routed);
+        let is_recurrent = matrices.iter().any(|matrix| matrix.name.contains(".ssm_"));
+        let layers = if is_recurrent { 1.0 + RECURRENCE } else { 1.0 };
         if tally.tokens < FETCHING_TOKENS {
-            return tally.add(device, Kernel::Layer { tokens: 1 }, if is_routed { 2.0 } else { 1.0 });
+            return tally.add(device, Kernel::Layer { tokens: 1 }, layers + f64::from(is_routed));
         }
         let (hidden, used) = (f64::from(self.model.hidden_size), f64::from(self.anatomy.experts_used));
         let inner =
@@ -137,7 +143,11 @@ impl<'a> Predictor<'a> {
         let [own_hidden, own_inner] = Kernel::LAYER_WIDTHS.map(f64::from);
         let (tokens, width) =
             (Sizes::of(device).tokens, (4.0 * hidden + inner) / (4.0 * own_hidden + own_inner));
-        tally.add(device, Kernel::Layer { tokens }, width * f64::from(tally.tokens) / f64::from(tokens));
+        tally.add(
+            device,
+            Kernel::Layer { tokens },
+            layers * width * f64::from(tally.tokens) / f64::from(tokens),
+        );
     }
 
     fn count_attention(&self, tally: &mut Tally<'a>, device: &'a Device, attention: &Attention, depth: u32) {
@@ -200,8 +210,7 @@ impl<'a> Predictor<'a> {
             for (side, by_shape) in sizes.nearest_sides(matrix, tokens) {
                 let kernel = Kernel::Matmul {
                     kind: matrix.kind,
-                    rows: side,
-                    columns: side,
+                    side,
                     tokens,
                     is_routed: matrix.is_routed,
                     may_repack,
@@ -238,8 +247,8 @@ impl Tally<'_> {
 impl Sizes {
     fn of(device: &Device) -> Self {
         match device.kind {
-            DeviceKind::Discrete => Self { side: 4096, tokens: 512, cells: 8192 },
-            _ => Self { side: 2048, tokens: 128, cells: 2048 },
+            DeviceKind::Discrete => Self { side: 4096, side_for_one: 8192, tokens: 512, cells: 8192 },
+            _ => Self { side: 2048, side_for_one: 2048, tokens: 128, cells: 2048 },
         }
     }
 
@@ -261,13 +270,14 @@ impl Sizes {
             if tokens == 1 { 1.0 / (rows * columns) } else { 1.0 / rows + 1.0 / columns }
         };
         let (rows, columns) = (matrix.rows as f64, matrix.columns as f64);
-        let [small, large] = [SMALL_SIDE, self.side].map(f64::from);
+        let side = if tokens == 1 && !matrix.is_routed { self.side_for_one } else { self.side };
+        let [small, large] = [SMALL_SIDE, side].map(f64::from);
         let share =
             (extra(rows, columns) - extra(large, large)) / (extra(small, small) - extra(large, large));
         let values = rows * columns;
         [
             (SMALL_SIDE, share.clamp(0.0, 1.0) * values / (small * small)),
-            (self.side, (1.0 - share).clamp(0.0, 1.0) * values / (large * large)),
+            (side, (1.0 - share).clamp(0.0, 1.0) * values / (large * large)),
         ]
     }
 }

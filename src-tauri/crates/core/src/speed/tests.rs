@@ -38,8 +38,8 @@ pub fn seconds(work: &Work) -> Option<f64> {
     work.seconds(|run| {
         let (bandwidth, arithmetic) = if run.device == CPU { (50e9, 500e9) } else { (500e9, 50e12) };
         Some(match run.kernel {
-            Kernel::Matmul { rows, columns, tokens, .. } => {
-                f64::from(rows * columns) * f64::max(1.0 / bandwidth, f64::from(tokens) / arithmetic)
+            Kernel::Matmul { side, tokens, .. } => {
+                f64::from(side).powi(2) * f64::max(1.0 / bandwidth, f64::from(tokens) / arithmetic)
             }
             Kernel::Attention { cells, tokens, .. } => f64::from(cells * tokens) * 8192.0 / arithmetic,
             Kernel::Layer { .. } | Kernel::Exchange => 0.0,
@@ -93,6 +93,15 @@ fn a_token_takes_the_time_of_the_weights_that_it_touches_where_they_lie() {
         mebibytes_at_cpu_speed(true, "device=CUDA0 cpu-moe=true moe-cache-mib=2700"),
         130.0 + 270.0 / 16.0,
     );
+}
+
+#[test]
+fn what_it_takes_a_card_to_start_a_matrix_is_counted_about_once_for_each() {
+    let mut model = model(false);
+    Arc::make_mut(&mut model.anatomy).matrices.iter_mut().for_each(|matrix| matrix.rows = 16_384);
+    let work = with_predictor(&model, "device=CUDA0", |it| it.unwrap().writing(0));
+    let starts = work.seconds(|run| Some(f64::from(matches!(run.kernel, Kernel::Matmul { .. }))));
+    assert_near(starts.unwrap(), 19.0);
 }
 
 #[test]
@@ -163,4 +172,6 @@ fn a_slow_reply_names_the_likeliest_cause() {
             && said.contains("1.0 GiB of the model has spilled")
     );
     assert!(slow_reply(2.5, 27.7, &Circumstances { spilled_bytes: None, ..all }).contains("battery"));
+    let on_vulkan = Circumstances { is_on_vulkan: true, ..Circumstances::default() };
+    assert!(slow_reply(2.5, 27.7, &on_vulkan).contains("graphics driver"));
 }

@@ -128,13 +128,15 @@ impl Graph {
         unsafe { sys::ggml_backend_tensor_set(tensor, values.as_ptr().cast(), 0, size_of_val(values)) }
     }
 
-    /// It reads a value back, since a server does not say when it has finished.
-    pub fn compute(&self) -> Option<()> {
+    /// Waits only after the last round. It reads a value back, since a server does not say when it has finished.
+    pub fn compute(&self, rounds: u32) -> Option<()> {
         let mut value = 0_u16;
         // SAFETY: the graph is allocated, and no tensor is smaller than the value.
         unsafe {
-            (sys::ggml_backend_graph_compute(self.backend, self.nodes) == sys::GGML_STATUS_SUCCESS)
-                .then_some(())?;
+            let start = |_| sys::ggml_backend_graph_compute_async(self.backend, self.nodes);
+            let has_started = (0..rounds).map(start).all(|status| status == sys::GGML_STATUS_SUCCESS);
+            sys::ggml_backend_synchronize(self.backend);
+            has_started.then_some(())?;
             let last = sys::ggml_graph_node(self.nodes, -1);
             sys::ggml_backend_tensor_get(last, (&raw mut value).cast(), 0, size_of_val(&value));
         }

@@ -3,6 +3,7 @@
 use std::time::{Duration, Instant};
 
 use llama_cpp_sys_4 as sys;
+use plimsoll_core::memory::GPU_BACKENDS;
 use plimsoll_core::speed::{Heads, Kernel, Run, Timing};
 use plimsoll_core::units::MIB;
 
@@ -16,6 +17,10 @@ const UNCACHED_BYTES: usize = 192 * MIB as usize;
 /// A batch waits for arithmetic. This many multiplications keep a device busy for a moment.
 const BATCH_OPERATIONS: usize = 1 << 30;
 const LEAST_TIME: Duration = Duration::from_millis(120);
+/// Waiting for a card can take 0.2 ms, as long as a whole graph does. A model waits only once for each token, so a card
+/// is given rounds of a graph that last this long together.
+const LEAST_GPU_RUN: Duration = Duration::from_millis(10);
+const MOST_ROUNDS: u32 = 32;
 const LEAST_RUNS: usize = 3;
 const MOST_SPELLS: u32 = 8;
 /// Threads spin while they wait for each other, so any time that they lack went to other programs.
@@ -40,8 +45,8 @@ fn time_as_asked(device: &Handle, run: &Run) -> Option<Timing> {
     // SAFETY: each builder uses only tensors of this graph, in shapes that their operations take.
     let copies = unsafe {
         match run.kernel {
-            Kernel::Matmul { kind, rows, columns, tokens, is_routed, may_repack } => {
-                let shape = (kind as sys::ggml_type, rows.into(), columns.into(), tokens.into());
+            Kernel::Matmul { kind, side, tokens, is_routed, may_repack } => {
+                let shape = (kind as sys::ggml_type, side.into(), tokens.into());
                 matmul(&mut graph, shape, is_routed, may_repack)?
             }
             Kernel::Attention { heads, ref cache_types, is_flash, cells, tokens } => {
@@ -52,8 +57,18 @@ fn time_as_asked(device: &Handle, run: &Run) -> Option<Timing> {
             Kernel::Upload { is_pinned } => return transfer(graph, Kernel::UPLOAD_BYTES as usize, is_pinned),
         }
     };
-    let timing = repeat(run.threads, || graph.compute())?;
-    Some(Timing { seconds: timing.seconds / copies as f64, ..timing })
+    let is_gpu = GPU_BACKENDS.iter().any(|(backend, _)| *backend == device.backend());
+    let rounds = if is_gpu { rounds_of(&graph)? } else { 1 };
+    let timing = repeat(run.threads, || graph.compute(rounds))?;
+    Some(Timing { seconds: timing.seconds / f64::from(rounds) / copies as f64, ..timing })
+}
+
+fn rounds_of(graph: &Graph) -> Option<u32> {
+    // The driver compiles its kernels in the first.
+    graph.compute(1)?;
+    let started = Instant::now();
+    graph.compute(1)?;
+    Some((LEAST_GPU_RUN.div_duration_f64(started.elapsed()) as u32).clamp(1, MOST_ROUNDS))
 }
 
 /// The median of the first spell that no other program disturbs, or else the quickest run of all.
@@ -89,16 +104,16 @@ fn copies(bytes: usize, operations: i64, tokens: i64) -> usize {
     enough.min(uncached).min(MOST_NODES / 2)
 }
 
-/// Gives the number of matrices that a run computes with. A square one takes the product of the last, as in a model.
-/// Otherwise a GPU would run small ones side by side, and no core would have to fetch what another has written.
+/// Gives the number of matrices that a run computes with. Each takes the product of the last, as in a model. Otherwise
+/// a GPU would run them side by side, and no core would have to fetch what another has written.
 unsafe fn matmul(
     graph: &mut Graph,
-    (kind, rows, columns, tokens): (sys::ggml_type, i64, i64, i64),
+    (kind, side, tokens): (sys::ggml_type, i64, i64),
     is_routed: bool,
     may_repack: bool,
 ) -> Option<usize> {
     // Each expert gets `tokens`.
-    let (experts, woken, batch) = match (is_routed, tokens) {
+    let (experts, woken, columns) = match (is_routed, tokens) {
         (false, _) => (1, 1, tokens),
         (true, 1) => (EXPERTS_USED, EXPERTS_USED, 1),
         (true, _) => (EXPERTS, EXPERTS, tokens * EXPERTS / EXPERTS_USED),
@@ -106,18 +121,18 @@ unsafe fn matmul(
     // SAFETY: the caller's promise.
     unsafe {
         let count = copies(
-            sys::ggml_row_size(kind, columns) * (rows * woken) as usize,
-            rows * columns * tokens * woken,
+            sys::ggml_row_size(kind, side) * (side * woken) as usize,
+            side * side * tokens * woken,
             tokens,
         );
-        let choices = sys::ggml_new_tensor_2d(graph.inputs, sys::GGML_TYPE_I32, EXPERTS_USED, batch);
+        let choices = sys::ggml_new_tensor_2d(graph.inputs, sys::GGML_TYPE_I32, EXPERTS_USED, columns);
         let mut input = match is_routed {
-            true => sys::ggml_new_tensor_3d(graph.inputs, sys::GGML_TYPE_F32, columns, 1, batch),
-            false => sys::ggml_new_tensor_2d(graph.inputs, sys::GGML_TYPE_F32, columns, batch),
+            true => sys::ggml_new_tensor_3d(graph.inputs, sys::GGML_TYPE_F32, side, 1, columns),
+            false => sys::ggml_new_tensor_2d(graph.inputs, sys::GGML_TYPE_F32, side, columns),
         };
         let mut repacking = None;
         for copy in 0..count {
-            let weight = sys::ggml_new_tensor_3d(graph.weights, kind, columns, rows, experts);
+            let weight = sys::ggml_new_tensor_3d(graph.weights, kind, side, side, experts);
             let product = match is_routed {
                 true => sys::ggml_mul_mat_id(graph.operations, weight, input, choices),
                 false => sys::ggml_mul_mat(graph.operations, weight, input),
@@ -126,12 +141,12 @@ unsafe fn matmul(
                 repacking = graph.repacking_for(weight, product);
             }
             graph.add(product);
-            input = if rows == columns { product } else { input };
+            input = product;
         }
         graph.allocate(repacking)?;
         graph.set(
             choices,
-            &(0..EXPERTS_USED * batch).map(|place| (place % experts) as i32).collect::<Vec<_>>(),
+            &(0..EXPERTS_USED * columns).map(|place| (place % experts) as i32).collect::<Vec<_>>(),
         );
         Some(count * woken as usize)
     }
@@ -243,7 +258,7 @@ unsafe fn transfer(mut graph: Graph, bytes: usize, is_pinned: bool) -> Option<Ti
         let source = is_pinned.then(|| graph.pinned_memory(bytes)).flatten().unwrap_or(pageable.as_ptr());
         repeat(0, || {
             sys::ggml_backend_tensor_set_async(graph.backend, target, source.cast(), 0, bytes);
-            graph.compute()
+            graph.compute(1)
         })
     }
 }

@@ -57,7 +57,13 @@ impl<'a> Forecast<'a> {
     }
 
     pub fn at(&mut self, depth: u32, calibration: Calibration) -> Option<Speed> {
-        let speed = Speed::predict(&self.predictor, depth, |work| self.rates.seconds(work, calibration))?;
+        // The samples of one kernel lie apart in time, with those of the others between them.
+        let speed = loop {
+            let speed = Speed::predict(&self.predictor, depth, |work| self.rates.seconds(work, calibration))?;
+            if !self.rates.sample_again(calibration) {
+                break speed;
+            }
+        };
         let [own, of_model] = self.corrections();
         let is_measured = own.writing.is_some() && !own.is_in_doubt;
         Some(match self.rates.is_rough {

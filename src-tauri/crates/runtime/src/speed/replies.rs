@@ -58,5 +58,6 @@ fn circumstances(Running { host, engine, planned, loaded, .. }: &Running) -> Opt
         is_short_of_ram: ram.total_bytes - ram.used_bytes() < ram.total_bytes / LEAST_RAM_SHARE,
         is_busy_otherwise: !host.is_idle() || busy_cores().is_some_and(|cores| cores >= LEAST_BUSY_CORES),
         is_saving_power: Power::read().is_saving,
+        is_on_vulkan: loaded.backend == "vulkan",
     })
 }
