@@ -34,6 +34,7 @@ export async function readData(window) {
     models_folder: library.models_folder,
     open_chat: await latest('chat'),
     draft: await latest('draft'),
+    projects: await latest('projects'),
     chats: JSON.parse(await stage.call('chats_as_json', { id: null })).chats,
     found: await stage.call('search_chats', { words: 'harbour' }),
   };
@@ -76,6 +77,8 @@ export async function makeData(t, target) {
   await stage.call('open_chat', { id: null });
   await reply('send', { text: 'harbour '.repeat(600) });
   await stage.call('rename_chat', { id: (await stage.latest('chat')).data.id, title: 'Too long' });
+  const project = { id: 0, name: 'Tides', preset: 'Steady', instructions: 'Be brief.', paths: [] };
+  await stage.call('move_to_project', { project: await stage.call('save_project', { project }) });
   await stage.call('open_chat', { id });
   await stage.call('save_draft', { chat: id, text: 'Not sent yet' });
   await stage.call('attach_file', { path: file('flag.png') });
