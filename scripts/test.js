@@ -19,7 +19,7 @@ run(process.execPath, ['--test', '--test-reporter=spec', 'scripts/lib/llama-buil
 Object.assign(process.env, { RUSTC_WORKSPACE_WRAPPER: 'clippy-driver', CLIPPY_ARGS: '--deny=warnings' });
 build(['--examples']);
 
-run(built('plimsoll-fixtures'), ['smol-135m', 'smol-360m', 'mini-lm']);
+run(built('plimsoll-fixtures'), ['smol-135m', 'smol-360m', 'mini-lm', 'ms-marco']);
 run('cargo', ['test', ...THE_REST, '--no-fail-fast']);
 
 if (isWindows) {

@@ -73,6 +73,21 @@ test('documents are ranked, each by its own score', async (t) => {
   assert.match((await post('/v1/embeddings', { input: 'a' })).error.message, /ranks documents/);
 });
 
+test('a BERT reranker gives the scores of its own checkpoint', async (t) => {
+  const post = poster(await serveTiny(t, { 'embedding-model': fixture('ms-marco') }));
+  const documents = [
+    'High water in the harbour is at 14:07.',
+    'The harbour has a fish market.',
+    'Cats sleep all day.',
+  ];
+  const { results } = await post('/v1/rerank', { query: 'When is high water in the harbour?', documents });
+  // From the checkpoint in full precision. With every token in the first sentence, they are -1.6, -6.18 and -7.01.
+  const expected = [8.48, -6.2, -11.32];
+  for (const { index, relevance_score } of results)
+    assert.ok(Math.abs(relevance_score - expected[index]) < 0.2, JSON.stringify(results));
+  assert.equal(results.length, 3);
+});
+
 test("the tokenizer's routes agree with each other and with a reply", async (t) => {
   const server = await serveTiny(t);
   const post = poster(server);

@@ -206,7 +206,7 @@ fn build(
     if output.exists() {
         fs::remove_file(&output).map_err(|error| files::unwritable(&output, &error))?;
     }
-    let family = if starter.name == EMBEDDER.name { Family::MiniLm } else { Family::Llama };
+    let family = if starter.name.contains("MiniLM") { Family::MiniLm } else { Family::Llama };
     convert_as(family, starter.name, work, &output, cancel, progress).map(drop)
 }
 

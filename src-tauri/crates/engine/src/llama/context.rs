@@ -133,6 +133,16 @@ impl Context {
 
     /// Appends `segments`, which must fit in one batch, and waits for the result.
     pub fn decode(&mut self, segments: &[Segment], abort: Option<&AtomicBool>) -> Result<Decoded> {
+        self.decode_rows(segments, None, abort)
+    }
+
+    /// `rows` take the place of the tokens' own embeddings.
+    pub(super) fn decode_rows(
+        &mut self,
+        segments: &[Segment],
+        rows: Option<&mut [f32]>,
+        abort: Option<&AtomicBool>,
+    ) -> Result<Decoded> {
         let (mut tokens, mut positions, mut slots, mut wanted) = (vec![], vec![], vec![], vec![]);
         for segment in segments {
             self.is_in_order &= *self.first_slot.get_or_insert(segment.slot) == segment.slot;
@@ -150,6 +160,10 @@ impl Context {
         // SAFETY: the batch's arrays and the flag outlive the calls, and the flag is taken back again.
         let status = unsafe {
             let mut batch = sys::llama_batch_get_one(tokens.as_mut_ptr(), tokens.len() as i32);
+            if let Some(rows) = rows {
+                assert_eq!(rows.len(), tokens.len() * self.model.n_embd() as usize);
+                (batch.token, batch.embd) = (ptr::null_mut(), rows.as_mut_ptr());
+            }
             batch.logits = wanted.as_mut_ptr();
             batch.pos = positions.as_mut_ptr();
             (batch.n_seq_id, batch.seq_id) = (slot_counts.as_mut_ptr(), slot_lists.as_mut_ptr());

@@ -20,6 +20,14 @@ const CAUSAL_BATCH: u32 = 128;
 
 unsafe extern "C" {
     fn plimsoll_has_classifier(model: *const sys::llama_model) -> bool;
+    fn plimsoll_tells_sentences_apart(model: *const sys::llama_model) -> bool;
+    fn plimsoll_embed_sentences(
+        model: *const sys::llama_model,
+        tokens: *const Token,
+        count: usize,
+        second: usize,
+        rows: *mut f32,
+    );
 }
 
 pub struct Embedder {
@@ -85,6 +93,11 @@ impl Embedder {
             }
             return model.tokens_of_run(&parts, false);
         }
+        if self.has_word_pieces() {
+            // BERT's form. Older files do not state it.
+            let (start, separator) = (vec![model.token_bos().0], vec![model.token_sep().0]);
+            return Ok([start, plain(query)?, separator.clone(), plain(document)?, separator].concat());
+        }
         // SAFETY: the model is live.
         let adds_separator =
             unsafe { sys::llama_vocab_get_add_sep(sys::llama_model_get_vocab(model.raw.as_ptr())) };
@@ -94,6 +107,37 @@ impl Embedder {
         let start = mark(model.add_bos_token(), model.token_bos().0);
         Ok([start, plain(query)?, end.clone(), mark(adds_separator, separator), plain(document)?, end]
             .concat())
+    }
+
+    fn has_word_pieces(&self) -> bool {
+        // SAFETY: the model is live.
+        let kind =
+            unsafe { sys::llama_vocab_type(sys::llama_model_get_vocab(self.context.model.raw.as_ptr())) };
+        kind == sys::LLAMA_VOCAB_TYPE_WPM
+    }
+
+    /// A BERT reranker was trained with the document marked as a second sentence, and ranks wrongly without that. None
+    /// for any other model.
+    fn rows_of_pair(&self, tokens: &[Token]) -> Option<Vec<f32>> {
+        let model = &self.context.model;
+        // SAFETY: the model is live.
+        let needs_marks = self.ranks
+            && self.has_word_pieces()
+            && unsafe { plimsoll_tells_sentences_apart(model.raw.as_ptr()) };
+        let separator =
+            tokens.iter().position(|token| *token == model.token_sep().0).filter(|_| needs_marks)?;
+        let mut rows = vec![0.0; tokens.len() * model.n_embd() as usize];
+        // SAFETY: the model is live, the tokens are from its vocabulary, and there is a row for each.
+        unsafe {
+            plimsoll_embed_sentences(
+                model.raw.as_ptr(),
+                tokens.as_ptr(),
+                tokens.len(),
+                separator + 1,
+                rows.as_mut_ptr(),
+            );
+        }
+        Some(rows)
     }
 
     /// `number` counts from 1, for the refusal.
@@ -126,8 +170,9 @@ impl Embedder {
         self.context.clear_all();
         let most = self.context.most_outputs;
         for (position, batch) in (0..).step_by(most).zip(tokens.chunks(most)) {
-            self.context
-                .decode(&[Segment { slot: 0, position, tokens: batch, outputs: Outputs::All }], None)?;
+            let segment = Segment { slot: 0, position, tokens: batch, outputs: Outputs::All };
+            let mut rows = self.rows_of_pair(batch);
+            self.context.decode_rows(&[segment], rows.as_deref_mut(), None)?;
             if !self.pools {
                 for index in 0..batch.len() as i32 {
                     // SAFETY: the context is live, and each token of the batch had an output.

@@ -1,4 +1,5 @@
 //! The checkpoint of [`crate::EMBEDDER`]: a BERT with a WordPiece vocabulary, whose vector is the mean of its tokens'.
+//! With a classifier on top, it is a reranker.
 
 use std::collections::BTreeMap;
 use std::path::Path;
@@ -12,6 +13,7 @@ use super::{json, safetensors, unsupported};
 use crate::gguf::{Metadata, TensorType, TokenType};
 
 const MEAN_POOLING: u32 = 1;
+const RANK_POOLING: u32 = 4;
 const SIZES: [(&str, &str); 6] = [
     ("num_hidden_layers", "bert.block_count"),
     ("max_position_embeddings", "bert.context_length"),
@@ -21,7 +23,10 @@ const SIZES: [(&str, &str); 6] = [
     ("type_vocab_size", "tokenizer.ggml.token_type_count"),
 ];
 /// Each is applied in turn to a tensor's name.
-const RENAMINGS: [(&str, &str); 13] = [
+const RENAMINGS: [(&str, &str); 16] = [
+    ("bert.", ""),
+    ("pooler.dense", "cls"),
+    ("classifier", "cls.output"),
     ("embeddings.word_embeddings", "token_embd"),
     ("embeddings.position_embeddings", "position_embd"),
     ("embeddings.token_type_embeddings", "token_types"),
@@ -47,15 +52,17 @@ const SPECIAL_TOKENS: [(&str, &str); 5] = [
 
 pub fn plan(dir: &Path, metadata: &mut Metadata) -> Result<Vec<Step>> {
     let config: Value = json::read(&dir.join("config.json"))?;
+    let weights = safetensors::read(dir)?;
+    let ranks = weights.contains_key("classifier.weight");
     metadata.set("general.architecture", "bert");
     metadata.set("bert.attention.causal", false);
-    metadata.set("bert.pooling_type", MEAN_POOLING);
+    metadata.set("bert.pooling_type", if ranks { RANK_POOLING } else { MEAN_POOLING });
     metadata.set("bert.attention.layer_norm_epsilon", positive(&config, "layer_norm_eps", None)? as f32);
     for (key, ours) in SIZES {
         metadata.set(ours, count(&config, key, None, u32::MAX)?);
     }
     describe_vocabulary(&json::read(&dir.join("tokenizer.json"))?, metadata)?;
-    let weights = safetensors::read(dir)?.into_values().filter(|stored| !stored.name.starts_with("pooler."));
+    let weights = weights.into_values().filter(|stored| ranks || !stored.name.starts_with("pooler."));
     let step = |stored: safetensors::Stored| {
         let name = RENAMINGS.iter().fold(stored.name.clone(), |name, (from, to)| name.replace(from, to));
         // The engine adds these two tables as they are.

@@ -18,7 +18,10 @@ pub(super) fn model_of(settings: &Settings) -> Result<ModelInfo> {
 pub(crate) fn chat_model_of(settings: &Settings) -> Result<ModelInfo> {
     let model = model_of(settings)?;
     if model.is_reranker {
-        let message = format!("{} ranks documents for the API's /v1/rerank, and cannot chat.", model.name);
+        let message = format!(
+            "{} ranks documents for the API's /v1/rerank, and cannot chat. Keep it in a model folder, and name it in the request.",
+            model.name
+        );
         return Err(Failure::new(Code::ModelIsCompanion, message));
     }
     if model.is_embedder {
