@@ -1,18 +1,32 @@
 // Plans for rows. Each takes about a second, so they are made one at a time, and only for rows in sight.
 
 import { asFailure } from '../../bridge';
+import { app } from '../../bridge/app.svelte';
 import type { Failure, Plan } from '../../bridge/types';
 import { grouped, percent } from '../../components/format';
+import { hasWork } from '../models/loaded';
 import { writes } from '../plan/speed';
 import { verdict, type Verdict } from '../plan/verdict';
 
 export type Fit = { plan: Plan; failure: null } | { plan: null; failure: Failure };
 
-const known = new Map<string, Fit>();
+/** `awaitsSpeed` is for a plan that has no speed, and was made while the devices could not be timed. */
+export type RowFit = Fit & { awaitsSpeed: boolean };
+
+const known = new Map<string, RowFit>();
 let queue: Promise<unknown> = Promise.resolve();
 
 export function forgetFits(): void {
   known.clear();
+}
+
+export function areModelsIdle(): boolean {
+  return !app.models.some(hasWork);
+}
+
+/** Whether asking again would give nothing better. */
+export function isSettled(fit: RowFit | undefined): boolean {
+  return fit !== undefined && !(fit.awaitsSpeed && areModelsIdle());
 }
 
 export function asFit(plan: Promise<Plan>): Promise<Fit> {
@@ -27,11 +41,13 @@ export function fitOf(
   key: string,
   ask: () => Promise<Plan>,
   isWanted: () => boolean,
-): Promise<Fit | undefined> {
-  if (known.has(key)) return Promise.resolve(known.get(key));
+): Promise<RowFit | undefined> {
+  if (isSettled(known.get(key))) return Promise.resolve(known.get(key));
   const turn = queue.then(async () => {
-    if (known.has(key) || !isWanted()) return known.get(key);
-    const fit = await asFit(ask());
+    if (isSettled(known.get(key)) || !isWanted()) return known.get(key);
+    const wasIdle = areModelsIdle();
+    const answer = await asFit(ask());
+    const fit = { ...answer, awaitsSpeed: answer.plan?.speed === null && !(wasIdle && areModelsIdle()) };
     if (fit.plan) known.set(key, fit);
     return fit;
   });

@@ -8,6 +8,12 @@ export function isResident({ state }: LoadedModel): boolean {
   return state.status === 'ready' || state.status === 'loading';
 }
 
+/** Nothing is timed beside such a model. */
+export function hasWork({ state, users, check }: LoadedModel): boolean {
+  const isChecking = check?.stage === 'running' || check?.stage === 'searching';
+  return state.status === 'loading' || users.length > 0 || isChecking;
+}
+
 const STATES: Record<ModelState['status'], string> = {
   planning: 'Planning',
   waiting: 'Waiting for room',
