@@ -57,6 +57,8 @@ impl<'a> Forecast<'a> {
     }
 
     pub fn at(&mut self, depth: u32, calibration: Calibration) -> Option<Speed> {
+        // What made an earlier answer rough may be timed afresh for this one.
+        self.rates.is_rough = false;
         // The samples of one kernel lie apart in time, with those of the others between them.
         let speed = loop {
             let speed = Speed::predict(&self.predictor, depth, |work| self.rates.seconds(work, calibration))?;
