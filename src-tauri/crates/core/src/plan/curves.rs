@@ -1,6 +1,7 @@
 //! How a plan changes along one setting: for the chart, and for following a slider between dry runs.
 
 use super::placement::gpu_layers;
+use super::tensor_limit::TensorLimit;
 use super::{CONTEXT_STEP, DevicePlan, Plan, Planner};
 use crate::memory::Allocation;
 use crate::settings::Spec;
@@ -46,7 +47,7 @@ pub fn curves(planner: &mut Planner, plan: &Plan) -> Result<Vec<Curve>> {
     for cache_type in CHARTED_TYPES {
         let settings =
             plan.settings.clone().with(&keys::CACHE_TYPE_K, cache_type).with(&keys::CACHE_TYPE_V, cache_type);
-        let longest = longest.min(planner.longest_context(&settings));
+        let longest = longest.min(TensorLimit::of(planner).longest_context(&settings));
         // A sliding window stops growing early, so the line bends once, before the middle point.
         let contexts =
             [CONTEXT_STEP, (longest / 2).min(4096), longest].map(|tokens| tokens.max(CONTEXT_STEP));
@@ -64,7 +65,8 @@ pub fn curves(planner: &mut Planner, plan: &Plan) -> Result<Vec<Curve>> {
 
 pub fn estimator(planner: &mut Planner, asked: &Settings, plan: &Plan) -> Result<Estimator> {
     let (context, slots) = (plan.context_tokens(), planner.models.target.layers + 1);
-    let can_grow = context <= 16_384 && context + 8192 <= planner.longest_context(&plan.settings);
+    let can_grow =
+        context <= 16_384 && context + 8192 <= TensorLimit::of(planner).longest_context(&plan.settings);
     let other_context = if can_grow { context + 8192 } else { context.div_ceil(2) };
     let layers = gpu_layers(&plan.settings, &planner.models.target);
     let other_layers = if layers * 2 > slots { slots / 4 + 1 } else { slots };

@@ -8,6 +8,7 @@ use super::quickest::{Placed, quickest_placement};
 use super::search::first_fitting;
 use super::selection::{Selection, names, select};
 use super::slots::with_slots;
+use super::tensor_limit::TensorLimit;
 use super::{CONTEXT_STEP, Plan, Planner, saved};
 use crate::memory::{Device, DeviceKind};
 use crate::model::ModelInfo;
@@ -70,7 +71,8 @@ impl Planner<'_> {
         selection.settings = rules::resolve(&unresolved, self.models, self.math_cores, &mut other_notes);
 
         let on_gpus = selection.settings.clone().with(&keys::DEVICE, names(&selection.gpus).as_str());
-        let contexts = Contexts::new(asked, model).within_driver_limit(self.longest_context(&on_gpus));
+        let contexts =
+            Contexts::new(asked, model).within_driver_limit(TensorLimit::of(self).longest_context(&on_gpus));
         let fitted = match self.all_on_one_device(&selection, &contexts)? {
             Some(candidate) => candidate,
             None => {

@@ -1,6 +1,7 @@
 //! The ways to lay a model over the devices, from the fastest to the one that needs least of them.
 
 use super::selection::{Selection, names};
+use super::tensor_limit::TensorLimit;
 use super::{DevicePlan, Planner, budget};
 use crate::memory::{CPU, Device};
 use crate::model::ModelInfo;
@@ -76,7 +77,7 @@ impl Candidate {
 impl Planner<'_> {
     /// One dry run of settings whose devices go by their present names.
     pub(super) fn weigh(&mut self, settings: Settings) -> Result<Candidate> {
-        self.check_tensor_limit(&settings)?;
+        TensorLimit::of(self).check(&settings)?;
         let allocations = (self.measure)(&settings)?;
         let is_in_use = |device: &&Device| {
             device.name == CPU

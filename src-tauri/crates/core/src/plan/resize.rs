@@ -3,6 +3,7 @@
 use super::placement::Candidate;
 use super::search::first_fitting;
 use super::slots::with_slots;
+use super::tensor_limit::TensorLimit;
 use super::{CONTEXT_STEP, Plan, Planner, saved};
 use crate::units::grouped;
 use crate::{Result, Settings, keys};
@@ -21,7 +22,7 @@ pub fn plan_resize(planner: &mut Planner, asked: &Settings, resize: &Resize) -> 
     for spec in keys::OF_CONTEXT_SIZE.iter().filter(|spec| asked.is_set(spec)) {
         settings.set(spec.key, asked.effective(spec))?;
     }
-    let longest = planner.longest_context(&settings);
+    let longest = TensorLimit::of(planner).longest_context(&settings);
     let is_allowed = *least_tokens <= longest;
     let [least_tokens, most_tokens] = [least_tokens, most_tokens].map(|tokens| longest.min(*tokens));
     // Weights that are read from disk already may stay there, but no more may go.

@@ -3,18 +3,28 @@
 use super::{CONTEXT_STEP, Planner};
 use crate::memory::Device;
 use crate::model::ModelInfo;
+use crate::rules::Models;
 use crate::settings::ContextSize;
 use crate::speculation::Drafter;
 use crate::units::{bytes, grouped};
 use crate::{Code, Failure, Fix, Result, Settings, keys, rules};
 
-impl Planner<'_> {
+pub(super) struct TensorLimit<'a> {
+    models: &'a Models,
+    devices: &'a [Device],
+}
+
+impl<'a> TensorLimit<'a> {
+    pub(super) fn of(planner: &Planner<'a>) -> Self {
+        Self { models: planner.models, devices: planner.devices }
+    }
+
     /// The most tokens that the drivers of the devices in `settings` allow.
     pub(super) fn longest_context(&self, settings: &Settings) -> u32 {
         self.strictest(settings).map_or(u32::MAX, |(_, largest)| self.tokens_in(largest, settings))
     }
 
-    pub(super) fn check_tensor_limit(&self, settings: &Settings) -> Result<()> {
+    pub(super) fn check(&self, settings: &Settings) -> Result<()> {
         let ContextSize::Tokens(tokens) = settings.get(&keys::CTX_SIZE) else { return Ok(()) };
         let longest = self.longest_context(settings);
         let Some((device, largest)) = self.strictest(settings).filter(|_| tokens > longest) else {
