@@ -2,17 +2,16 @@ import { readdirSync } from 'node:fs';
 import path from 'node:path';
 import { THE_REST, build } from './lib/cargo.js';
 import { setUp } from './lib/setup.js';
-import { built, hideGpus, isWindows, npm, root, run } from './lib/shell.js';
+import { built, hideGpus, isWindows, npm, npmCommand, root, run, runWhenIdle } from './lib/shell.js';
 
 hideGpus();
 setUp({ testing: true });
 
 run('cargo', ['fmt', '--all', '--check']);
-npm('run', 'lint');
-npm('run', 'ui:check');
-npm('run', 'scripts:check');
 npm('run', 'ui:test');
 run(process.execPath, ['--test', '--test-reporter=spec', 'scripts/lib/llama-build.test.js']);
+// ESLint and the type checks take the time in which the build leaves a core idle.
+const checked = runWhenIdle(...npmCommand(['run', 'check']));
 
 // Clippy stands in for rustc on our own crates, tests too. `cargo clippy` would go through every
 // dependency once more, for minutes.
@@ -20,7 +19,8 @@ Object.assign(process.env, { RUSTC_WORKSPACE_WRAPPER: 'clippy-driver', CLIPPY_AR
 build(['--examples']);
 
 run(built('plimsoll-fixtures'), ['smol-135m', 'smol-360m', 'mini-lm', 'ms-marco']);
-run('cargo', ['test', ...THE_REST, '--no-fail-fast']);
+// The tests of the window often wait, which leaves time to compile the Rust tests.
+const compiled = runWhenIdle('cargo', ['test', ...THE_REST, '--no-run', '--quiet']);
 
 if (isWindows) {
   console.log(
@@ -38,3 +38,7 @@ if (isWindows) {
     ...['scripts/compatibility', 'scripts/api', 'ui/e2e'].flatMap(testsIn),
   ]);
 }
+
+await checked();
+await compiled();
+run('cargo', ['test', ...THE_REST, '--no-fail-fast']);

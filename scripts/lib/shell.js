@@ -1,11 +1,13 @@
 // Running other programs. The scripts are plain JavaScript, typed through JSDoc, because they run
 // before anything is installed.
 
-import { spawnSync } from 'node:child_process';
+import { spawn, spawnSync } from 'node:child_process';
 import { createHash } from 'node:crypto';
+import { once } from 'node:events';
 import { existsSync, mkdirSync, readFileSync, writeFileSync } from 'node:fs';
-import { homedir } from 'node:os';
+import { constants, homedir, setPriority } from 'node:os';
 import path from 'node:path';
+import { text } from 'node:stream/consumers';
 import { fileURLToPath } from 'node:url';
 
 export const root = fileURLToPath(new URL('../..', import.meta.url));
@@ -48,12 +50,33 @@ export function run(program, args, env = {}) {
 
 /**
  * Through Node itself where possible, since on Windows npm is a batch file.
- * @param {...string} args
+ * @param {string[]} args
+ * @returns {[string, string[]]}
  */
-export function npm(...args) {
+export function npmCommand(args) {
   const cli = process.env.npm_execpath;
-  if (cli) run(process.execPath, [cli, ...args]);
-  else run('npm', args);
+  return cli ? [process.execPath, [cli, ...args]] : ['npm', args];
+}
+
+/** @param {...string} args */
+export const npm = (...args) => run(...npmCommand(args));
+
+/**
+ * Starts a program at the lowest priority. The function that it returns waits for the program, shows its
+ * output, and ends the script if it failed.
+ * @param {string} program
+ * @param {string[]} args
+ */
+export function runWhenIdle(program, args) {
+  const line = [program, ...args].join(' ');
+  const child = spawn(program, args, { cwd: root, stdio: ['ignore', 'pipe', 'pipe'] });
+  if (child.pid) setPriority(child.pid, constants.priority.PRIORITY_LOW);
+  const ended = Promise.all([once(child, 'close'), text(child.stdout), text(child.stderr)]);
+  return async () => {
+    const [[status], output, errors] = await ended;
+    console.log(`\n> ${line}\n${output}${errors}`);
+    if (status !== 0) fail(`Failed: ${line}`);
+  };
 }
 
 /**
