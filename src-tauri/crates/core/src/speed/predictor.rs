@@ -17,8 +17,10 @@ const SMALL_SIDE: u32 = 512;
 const FEW_TOKENS: u32 = 16;
 /// What attention costs one token even in an empty context, and what rotating into one quantized cache adds, as
 /// multiples of a layer's small operations. Both are fitted to SmolLM2-135M and 360M on a CPU.
-const EMPTY_ATTENTION: f64 = 1.5;
+const EMPTY_ATTENTION: f64 = 2.5;
 const ROTATION: f64 = 0.5;
+/// It has not been fitted on a GPU. The one card that was tried wrote faster than predicted, so it is lower there.
+const EMPTY_ATTENTION_ON_GPU: f64 = 1.5;
 /// Updating a recurrent state takes about twice as many small operations as the rest of a layer.
 const RECURRENCE: f64 = 2.0;
 /// Picking a token goes over the vocabulary a few times. This is from the gap to llama-bench, which picks none.
@@ -166,7 +168,8 @@ impl<'a> Predictor<'a> {
         let cache_types = [&keys::CACHE_TYPE_K, &keys::CACHE_TYPE_V].map(|key| self.settings.get(key));
         if tally.tokens == 1 {
             let rotated = cache_types.iter().filter(|kind| !kind.contains("f16") && *kind != "f32").count();
-            tally.add(device, Kernel::Layer { tokens: 1 }, EMPTY_ATTENTION + ROTATION * rotated as f64);
+            let empty = if device.kind == DeviceKind::Cpu { EMPTY_ATTENTION } else { EMPTY_ATTENTION_ON_GPU };
+            tally.add(device, Kernel::Layer { tokens: 1 }, empty + ROTATION * rotated as f64);
         }
         let count = f64::from(seen) / f64::from(cells) * f64::from(tally.tokens) / f64::from(tokens);
         tally.add(
