@@ -93,18 +93,16 @@ async fn texts_of(collections: &[Collection]) -> Result<Vec<AttachedFile>> {
 pub async fn estimate_reading(reader: &Reader, collections: &[Collection]) -> Result<Estimate> {
     let texts = texts_of(collections).await?;
     let division = Division::of(reader, &texts).await?;
-    let running = reader.runtime.instance_of(&reader.spec).and_then(|instance| instance.running);
-    blocking(move || {
-        let parts = texts.iter().map(|file| division.parts(file).len() as u32).sum();
-        let (part, notes) = ((f64::from(division.context) * PART_SHARE) as u32, division.note_tokens());
-        // The notes are read once more for each round, and the last round is the reply.
-        let passes = f64::from(parts) / (1.0 - f64::from(notes) / f64::from(part)) + 1.0;
-        Ok(Estimate {
-            parts,
-            seconds: running.and_then(|it| it.seconds_for(part, notes)).map(|each| each * passes),
-        })
-    })
-    .await
+    let (part, notes) = ((f64::from(division.context) * PART_SHARE) as u32, division.note_tokens());
+    let parts: u32 =
+        blocking(move || Ok(texts.iter().map(|file| division.parts(file).len() as u32).sum())).await?;
+    // The notes are read once more for each round, and the last round is the reply.
+    let passes = f64::from(parts) / (1.0 - f64::from(notes) / f64::from(part)) + 1.0;
+    let each = match reader.runtime.instance_of(&reader.spec).and_then(|instance| instance.running) {
+        Some(running) => running.seconds_for(part, notes).await,
+        None => None,
+    };
+    Ok(Estimate { parts, seconds: each.map(|each| each * passes) })
 }
 
 /// Notes on all of the attachments among `collections`, for answering `request`. They leave room for `frame` and

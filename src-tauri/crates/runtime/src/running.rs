@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 use std::path::PathBuf;
 use std::sync::{Arc, Weak};
+use std::time::Duration;
 
 use parking_lot::Mutex;
 use plimsoll_core::chat::{Conversation, Count, Reading, Reply, Role, Turn};
@@ -28,6 +29,8 @@ use crate::speed::{self, Calibration, Forecast};
 /// A driver's use creeps up as it meets new work. Less than this is not worth a write.
 const OVERHEAD_STEP: u64 = 16 * MIB;
 const REAL_WORK_TOKENS: u32 = 512;
+/// The devices are timed only while no model has work, and a served model may always have some.
+const PREDICTION_PATIENCE: Duration = Duration::from_secs(60);
 
 /// As it is with one size of context. A resize makes another.
 pub struct Running {
@@ -127,11 +130,18 @@ impl Running {
         measured_bytes(self.planned.survey.device(name)?, readings)
     }
 
-    /// The predicted seconds of a reply of `written` tokens to a new prompt. It blocks.
-    pub fn seconds_for(&self, prompt_tokens: u32, written: u32) -> Option<f64> {
-        let (Planned { model, plan, survey, .. }, cancel) = (&*self.planned, CancellationToken::new());
-        let mut forecast = Forecast::new(&self.host, (model, plan), &survey.devices, &cancel)?;
-        let speed = forecast.at(prompt_tokens, Calibration::IfIdle)?;
+    /// The predicted seconds of a reply of `written` tokens to a new prompt.
+    pub async fn seconds_for(self: Arc<Self>, prompt_tokens: u32, written: u32) -> Option<f64> {
+        let predicting = plimsoll_tasks::blocking_while_awaited(move |cancel| {
+            let Planned { model, plan, survey, .. } = &*self.planned;
+            let forecast = Forecast::new(&self.host, (model, plan), &survey.devices, cancel);
+            Ok(forecast.and_then(|mut forecast| {
+                [Calibration::IfIdle, Calibration::WhenIdle]
+                    .into_iter()
+                    .find_map(|calibration| forecast.at(prompt_tokens, calibration))
+            }))
+        });
+        let speed = tokio::time::timeout(PREDICTION_PATIENCE, predicting).await.ok()?.ok()??;
         Some(speed.first_token_seconds + f64::from(written) / speed.generation_tokens_per_second)
     }
 

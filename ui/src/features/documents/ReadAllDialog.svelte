@@ -29,7 +29,7 @@
     <p data-testid="reading-estimate">
       The model reads the text in {counted(parts, 'part')}, takes notes on each, and answers from its notes.
       {seconds === null
-        ? 'How long that takes is unknown, since the model is not loaded or its speed could not be predicted.'
+        ? 'How long that takes is unknown, since the model is busy or not loaded, or its speed cannot be predicted.'
         : `That should take up to ${duration(seconds)}.`}
       You can stop it at any time.
     </p>

@@ -1,7 +1,11 @@
 //! Predicted speed on the real engine. How near it comes is for `npm run bench`.
 
+use plimsoll_core::chat::{Role, Turn};
+use plimsoll_core::keys;
 use plimsoll_fixtures::{Model, smol_135m};
+use plimsoll_tasks::{CancellationToken, block_on};
 
+use super::contexts::random_use::{load, settings_of};
 use super::rpc_server::Server;
 use super::*;
 
@@ -66,6 +70,24 @@ fn a_reply_corrects_the_prediction_and_says_when_it_is_far_slower() {
     );
     pretend(&cli, 100.0);
     assert!(text(&reply()["slowness"]).contains("were expected"));
+}
+
+#[test]
+fn the_time_of_a_job_is_predicted_although_it_is_asked_for_during_a_reply() {
+    let settings = settings_of(Model::TinyLlama, &SETTINGS.map(String::from))
+        .with(&keys::MODEL, smol_135m().to_str().unwrap())
+        .with(&keys::IGNORE_EOS, true)
+        .with(&keys::N_PREDICT, 40);
+    let cli = Cli::new();
+    let (_runtime, lease) = load(&cli, &settings);
+    let (running, (started, has_started)) = (lease.running.clone(), std::sync::mpsc::channel());
+    let asking = std::thread::spawn(move || {
+        has_started.recv().unwrap();
+        block_on(running.seconds_for(600, 64))
+    });
+    let (turns, never) = (vec![Turn::new(Role::User, "Count.")], CancellationToken::new());
+    block_on(lease.reply(turns.into(), &settings, &never, move |_| _ = started.send(()))).unwrap();
+    assert!(asking.join().unwrap().is_some_and(|seconds| seconds > 0.0));
 }
 
 #[test]

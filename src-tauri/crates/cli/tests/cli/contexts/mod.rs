@@ -4,7 +4,7 @@
 mod faults;
 mod growth;
 mod overlapping;
-mod random_use;
+pub mod random_use;
 
 use plimsoll_fixtures::Model::{self, *};
 use serde_json::json;
