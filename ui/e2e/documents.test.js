@@ -109,7 +109,7 @@ test("a project's second chat reuses its opening after a restart, even with its 
     paths: [path.dirname(file)],
   };
   await command(window, 'save_project', { project });
-  await window.waitFor(byId('project-files'), 'reads them whole');
+  await window.waitFor(byId('project-files'), 'reads all of the text');
   const contexts = () => filesIn(home, 'contexts').filter((name) => name.endsWith('.context'));
   await until('the opening to be saved', () => contexts().some((name) => name.includes('.-1.')));
   await ask(window, 'first');

@@ -283,7 +283,9 @@ fn answer(
     if !output.json {
         reply.tool_calls.iter().for_each(|call| _ = print(&format!("{}({})\n", call.name, call.arguments)));
         note(&figures(&reply));
-        sources.iter().for_each(|source| note(&format!("Source: {}", documents::place_of(source))));
+        let places: Vec<_> = sources.iter().map(documents::place_of).collect();
+        let distinct = places.iter().enumerate().filter(|(index, place)| !places[..*index].contains(place));
+        distinct.for_each(|(_, place)| note(&format!("Source: {place}")));
     }
     if let Some((count, _)) = &summarized {
         note(&format!("The oldest {count} messages did not fit, so the model was given a summary of them."));

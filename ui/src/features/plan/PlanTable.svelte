@@ -8,6 +8,7 @@
 
   const { plan, isLoaded }: { plan: Plan; isLoaded: boolean } = $props();
   const saved = $derived(plan.devices.reduce((sum, device) => sum + device.saved_bytes, 0));
+  const mapped = $derived(plan.devices.reduce((sum, device) => sum + device.mapped_bytes, 0));
   const shared = $derived(
     plan.devices.flatMap((device) =>
       device.other_models_bytes > 0 ? `${bytes(device.other_models_bytes)} of ${deviceName(device)}` : [],
@@ -65,6 +66,10 @@
       </span>
     {/if}
     A figure with ~ is an estimate of what the driver and the engine need for themselves.
+    {#if !plan.fits && mapped > 0}
+      RAM's total includes {bytes(mapped)} of weights that can be read from the disk if need be, so they do not
+      count as missing.
+    {/if}
     {#if saved > 0}
       RAM's overhead includes {bytes(saved)} of room for checkpoints and other chats, which fills as you chat.
     {/if}

@@ -19,8 +19,8 @@
   const way = $derived.by(() => {
     if (documents.isSorting || documents.problem !== undefined || app.countingKey === undefined) return '';
     return documents.searched.has_project
-      ? 'They are too long to read at once, so they are searched for each message.'
-      : 'The model reads them whole at the start of each chat.';
+      ? 'That is too much text to read at once, so it is searched for each message.'
+      : 'The model reads all of the text at the start of each chat.';
   });
 </script>
 
