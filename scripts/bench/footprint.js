@@ -4,7 +4,7 @@ import { spawn } from 'node:child_process';
 import { readFileSync } from 'node:fs';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { Window, startDisplay } from '../../ui/e2e/driver.js';
-import { descendants, endAll } from '../../ui/e2e/processes.js';
+import { descendants, endAll, until } from '../../ui/e2e/processes.js';
 import { ask, byId, waitUntilChecked } from '../../ui/e2e/steps.js';
 import { fixture, scratchFolder } from '../lib/programs.js';
 import { built } from '../lib/shell.js';
@@ -49,16 +49,16 @@ async function memoryWithoutEngine(program, home, engines) {
   const display = await startDisplay();
   const env = { ...display.env, ...WEBKIT, PLIMSOLL_HOME: home, XDG_DATA_HOME: home };
   const pid = spawn(program, { env, stdio: 'ignore' }).pid ?? NaN;
-  await sleep(SETTLE_MS);
-  const children = descendants(pid);
+  const isEngine = (/** @type {{ name: string }} */ { name }) => name === 'plimsoll-engine';
   try {
-    const others = children.filter(({ name }) => name !== 'plimsoll-engine');
-    if (children.length - others.length !== engines)
-      throw new Error(`${program} should have ${engines} engines`);
+    await sleep(SETTLE_MS);
+    // The engine that makes plans and times the devices ends once it has been idle for a while.
+    await until(`${engines} engines`, () => descendants(pid).filter(isEngine).length === engines);
+    const others = descendants(pid).filter((child) => !isEngine(child));
     if (!others.some(({ name }) => name.startsWith('WebKitWeb'))) throw new Error(`${program} shows no page`);
     return sum([pid, ...others.map((child) => child.pid)].map(pssMiB));
   } finally {
-    await endAll([pid, ...children.map((child) => child.pid)]);
+    await endAll([pid, ...descendants(pid).map((child) => child.pid)]);
     display.stop();
   }
 }
