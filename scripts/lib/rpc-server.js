@@ -12,7 +12,9 @@ export async function startRpcServer({ limitMib } = {}) {
   const args = ['-H', '127.0.0.1', '-p', String(port), '-t', '1', '-d', 'CPU'];
   // Or malloc would reserve address space for each thread, and a limit on it would not be one on memory.
   const env = { ...process.env, MALLOC_ARENA_MAX: '1', GGML_DISABLE_VULKAN: '1' };
-  const server = spawn(llamaTool('ggml-rpc-server'), args, { env, stdio: 'ignore' });
+  // It would die of SIGPIPE when a client is killed in mid-request.
+  const command = ['-c', `trap '' PIPE; exec "$0" "$@"`, llamaTool('ggml-rpc-server'), ...args];
+  const server = spawn('sh', command, { env, stdio: 'ignore' });
   const isListening = () =>
     new Promise((resolve) => {
       const socket = connect(port, '127.0.0.1', () => resolve(socket.end())).on('error', () =>
