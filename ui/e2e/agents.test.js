@@ -33,6 +33,7 @@ test('Start opens an agent in a terminal, once its context is large enough', asy
 
   await window.click(byId('launch-claude'));
   await window.waitFor(byId('failure'), 'Claude Code needs a context of 40,960 tokens');
+  await window.waitFor(byId('failure'), 'Claude Code could not be started');
   await window.click(`${byId('failure')} ${byId('fix')}`);
   await until('the larger context', () =>
     command(window, 'prepare_agent', { agent: 'claude', name: '' }).then(

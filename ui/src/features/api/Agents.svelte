@@ -19,6 +19,7 @@
   const { name, preset }: { name: string; preset: string | null } = $props();
   let failure = $state.raw<Failure>();
   let starting = $state<Agent>();
+  let lastTried = $state('');
 
   // A fix changes the settings, and the failure then no longer holds.
   const settings = $derived(JSON.stringify([name, app.state.settings]));
@@ -27,7 +28,7 @@
   });
 
   async function start(agent: Agent, title: string) {
-    [failure, starting] = [undefined, agent];
+    [failure, starting, lastTried] = [undefined, agent, title];
     try {
       await call('prepare_agent', { agent, name });
       const folder = await pickFolder(`Choose the folder that ${title} will work in`);
@@ -68,7 +69,13 @@
       </CopyRow>
     {/each}
   </ul>
-  {#if failure}<FailureCard {failure} ondismiss={() => (failure = undefined)} />{/if}
+  {#if failure}
+    <FailureCard
+      {failure}
+      title={failure.code === 'invalid-setting' ? `${lastTried} could not be started` : undefined}
+      ondismiss={() => (failure = undefined)}
+    />
+  {/if}
   <div class="check"><AgentCheck /></div>
 </section>
 
