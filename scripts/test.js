@@ -2,7 +2,17 @@ import { readdirSync } from 'node:fs';
 import path from 'node:path';
 import { THE_REST, build } from './lib/cargo.js';
 import { setUp } from './lib/setup.js';
-import { built, hideGpus, isWindows, npm, npmCommand, root, run, runWhenIdle } from './lib/shell.js';
+import {
+  built,
+  hideGpus,
+  hideOwnModels,
+  isWindows,
+  npm,
+  npmCommand,
+  root,
+  run,
+  runWhenIdle,
+} from './lib/shell.js';
 
 hideGpus();
 setUp({ testing: true });
@@ -19,6 +29,7 @@ Object.assign(process.env, { RUSTC_WORKSPACE_WRAPPER: 'clippy-driver', CLIPPY_AR
 build(['--examples']);
 
 run(built('plimsoll-fixtures'), ['smol-135m', 'smol-360m', 'mini-lm', 'ms-marco']);
+hideOwnModels();
 // The tests of the window often wait, which leaves time to compile the Rust tests.
 const compiled = runWhenIdle('cargo', ['test', ...THE_REST, '--no-run', '--quiet']);
 

@@ -111,3 +111,11 @@ export function hideGpus() {
     HIP_VISIBLE_DEVICES: '-1',
   });
 }
+
+/** The tests give the program a home folder of their own, and these variables would lead it out of that folder. */
+export function hideOwnModels() {
+  if (!isWindows) process.env.PLIMSOLL_TEST_CACHE ||= path.join(cacheDir, 'models');
+  const leadsOut =
+    /^(XDG_(CACHE|DATA|CONFIG)_HOME$|HF_(?!ENDPOINT$)|HUGGINGFACE_|LLAMA_CACHE$|OLLAMA_|JAN_|PLIMSOLL_API_KEY$)/;
+  for (const name of Object.keys(process.env)) if (leadsOut.test(name)) delete process.env[name];
+}
