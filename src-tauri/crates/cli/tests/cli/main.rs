@@ -133,6 +133,7 @@ fn chat_arguments<'a>(model: &'a Path, settings: &[&'a str]) -> Vec<&'a str> {
 }
 
 /// The settings of an error's first fix, as `--set` takes them.
+#[cfg(target_os = "linux")]
 fn first_fix(answer: &Value) -> Vec<String> {
     pairs(&answer["error"]["fixes"][0]["set"])
 }
