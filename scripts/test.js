@@ -4,6 +4,7 @@ import { THE_REST, build } from './lib/cargo.js';
 import { setUp } from './lib/setup.js';
 import {
   built,
+  cacheDir,
   hideGpus,
   hideOwnModels,
   isWindows,
@@ -30,6 +31,8 @@ build(['--examples']);
 
 run(built('plimsoll-fixtures'), ['smol-135m', 'smol-360m', 'mini-lm', 'ms-marco']);
 hideOwnModels();
+// The software renderer takes long to compile Vulkan's shaders, and would do so again in each test's home folder.
+process.env.MESA_SHADER_CACHE_DIR = path.join(cacheDir, 'shaders');
 // The tests of the window often wait, which leaves time to compile the Rust tests.
 const compiled = runWhenIdle('cargo', ['test', ...THE_REST, '--no-run', '--quiet']);
 
