@@ -75,7 +75,7 @@ fn serve(
     ticket: &Ticket,
 ) -> Result<Event> {
     match (request, embedder) {
-        (Request::Query(query), _) => Ok(Event::Answer(queries::answer(backend, None, &query))),
+        (Request::Query(query), _) => Ok(Event::Answer(queries::answer(backend, None, &query, ticket))),
         (Request::LoadEmbedder { settings }, embedder @ None) => {
             let (model, loaded) = embed::load(backend, &settings, ticket)?;
             *embedder = Some(model);

@@ -12,7 +12,7 @@ use plimsoll_protocol::{Answer, Event, Query, Request, TextQuery, Tokenizer};
 
 use crate::error::{Error, out_of_order};
 use crate::layout::{self, Run};
-use crate::link::Link;
+use crate::link::{Link, Ticket};
 use crate::llama::{Backend, Devices, Loading, Model, capture_log, time_kernel};
 use crate::prompt::{Prompt, Prompter};
 use crate::shortening::replace_images;
@@ -21,11 +21,16 @@ pub fn answer_waiting(backend: &Backend, prompter: Option<&Prompter>, link: &Lin
     while let Some((Request::Query(query), ticket)) =
         link.take(|request, _| matches!(request, Request::Query(_)))
     {
-        ticket.send(&Event::Answer(answer(backend, prompter, &query)));
+        ticket.send(&Event::Answer(answer(backend, prompter, &query, &ticket)));
     }
 }
 
-pub fn answer(backend: &Backend, prompter: Option<&Prompter>, query: &Query) -> Result<Answer> {
+pub fn answer(
+    backend: &Backend,
+    prompter: Option<&Prompter>,
+    query: &Query,
+    ticket: &Ticket,
+) -> Result<Answer> {
     let (answer, mut log) = capture_log(|| match query {
         Query::Devices { gpu_backend, servers } => {
             let built = gpu_backend.as_deref().filter(|name| backend.has_module(name));
@@ -44,7 +49,8 @@ pub fn answer(backend: &Backend, prompter: Option<&Prompter>, query: &Query) -> 
             Ok(Answer::Measured(layout::build_embedder(&devices, settings, Loading::Dry(outline))?.1))
         }
         Query::Time { settings, run } => {
-            Ok(Answer::Timed(time_kernel(Devices::for_settings(backend, settings)?.find(&run.device)?, run)))
+            let devices = Devices::for_settings(backend, settings)?;
+            Ok(Answer::Timed(time_kernel(devices.find(&run.device)?, run, &ticket.cancel_flag())))
         }
         Query::Count { conversation, settings, tokenizer } => {
             let own = tokenizer.as_ref().map(prompter_of).transpose()?;

@@ -96,7 +96,9 @@ fn take_in(
     let between_decodes = || queries::answer_waiting(backend, Some(&prompter), link);
     let outcome = match request {
         _ if ticket.is_cancelled() => Err(Failure::cancelled().into()),
-        Request::Query(query) => Ok(Event::Answer(queries::answer(backend, Some(&prompter), &query))),
+        Request::Query(query) => {
+            Ok(Event::Answer(queries::answer(backend, Some(&prompter), &query, &ticket)))
+        }
         Request::Generate { ref settings, .. } | Request::ReadAhead { ref settings, .. } => {
             if let Some(Err(Error::Broke(detail))) =
                 session.other_scales(settings).map(|it| session.set_scales(it))

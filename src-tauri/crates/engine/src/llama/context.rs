@@ -257,8 +257,8 @@ impl Drop for Context {
 }
 
 /// Says whether to abort.
-unsafe extern "C" fn after_node(flag: *mut c_void) -> bool {
+pub(super) unsafe extern "C" fn after_node(flag: *mut c_void) -> bool {
     activity::count_node();
-    // SAFETY: it is null, or `decode` passed a live `AtomicBool`.
+    // SAFETY: it is null, or whoever set this callback keeps its `AtomicBool` alive.
     unsafe { flag.cast::<AtomicBool>().as_ref() }.is_some_and(|flag| flag.load(Ordering::Relaxed))
 }

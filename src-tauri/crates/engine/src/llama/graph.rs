@@ -2,9 +2,12 @@
 
 use std::ffi::{c_int, c_void};
 use std::ptr;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
 
 use llama_cpp_sys_4 as sys;
 
+use super::context::after_node;
 use super::devices::Handle;
 
 pub(super) type Tensor = *mut sys::ggml_tensor;
@@ -24,12 +27,16 @@ pub(super) struct Graph {
     nodes: *mut sys::ggml_cgraph,
     buffers: Vec<sys::ggml_backend_buffer_t>,
     allocator: sys::ggml_gallocr_t,
+    abort: Arc<AtomicBool>,
 }
 
 impl Graph {
-    pub fn new(handle: &Handle, threads: u32) -> Option<Self> {
+    /// Once `abort` is set, it computes no more. A CPU then stops after its present operation.
+    pub fn new(handle: &Handle, threads: u32, abort: &Arc<AtomicBool>) -> Option<Self> {
         type SetThreads = unsafe extern "C" fn(sys::ggml_backend_t, c_int);
-        // SAFETY: the device lives as long as the process, and a module that has this function has this signature.
+        type SetAbort = unsafe extern "C" fn(sys::ggml_backend_t, sys::ggml_abort_callback, *mut c_void);
+        // SAFETY: the device lives as long as the process, and the flag as long as the backend. A module that has these
+        // functions has these signatures.
         unsafe {
             let backend = sys::ggml_backend_dev_init(handle.raw, ptr::null());
             if backend.is_null() {
@@ -39,6 +46,9 @@ impl Graph {
                 function::<SetThreads>(handle.raw, c"ggml_backend_set_n_threads").filter(|_| threads > 0)
             {
                 set(backend, threads as c_int);
+            }
+            if let Some(set) = function::<SetAbort>(handle.raw, c"ggml_backend_set_abort_callback") {
+                set(backend, Some(after_node), Arc::as_ptr(abort).cast_mut().cast());
             }
             let mem_size = 2 * MOST_NODES * sys::ggml_tensor_overhead()
                 + sys::ggml_graph_overhead_custom(2 * MOST_NODES, false);
@@ -60,6 +70,7 @@ impl Graph {
                 nodes,
                 buffers: Vec::new(),
                 allocator,
+                abort: Arc::clone(abort),
             })
         }
     }
@@ -130,6 +141,9 @@ impl Graph {
 
     /// Waits only after the last round. It reads a value back, since a server does not say when it has finished.
     pub fn compute(&self, rounds: u32) -> Option<()> {
+        if self.abort.load(Ordering::Relaxed) {
+            return None;
+        }
         let mut value = 0_u16;
         // SAFETY: the graph is allocated, and no tensor is smaller than the value.
         unsafe {

@@ -1,5 +1,7 @@
 //! Times the kernels from which speed is predicted. Each is built from the operations that llama.cpp would use.
 
+use std::sync::Arc;
+use std::sync::atomic::AtomicBool;
 use std::time::{Duration, Instant};
 
 use llama_cpp_sys_4 as sys;
@@ -28,20 +30,20 @@ const UNDISTURBED_SHARE: f64 = 0.8;
 const EXPERTS: i64 = 8;
 const EXPERTS_USED: i64 = 4;
 
-/// None if the device has no memory or no kernel for it.
-pub fn time(device: &Handle, run: &Run) -> Option<Timing> {
-    let timing = time_as_asked(device, run)?;
+/// None if the device has no memory or no kernel for it, or if `abort` is set meanwhile.
+pub fn time(device: &Handle, run: &Run, abort: &Arc<AtomicBool>) -> Option<Timing> {
+    let timing = time_as_asked(device, run, abort)?;
     if !timing.was_disturbed || run.threads <= 1 {
         return Some(timing);
     }
     // Threads that have lost a core wait for each other at every operation, which can take fifty times as long as one
     // thread alone would.
-    let alone = time_as_asked(device, &Run { threads: 1, ..run.clone() })?;
+    let alone = time_as_asked(device, &Run { threads: 1, ..run.clone() }, abort)?;
     Some(Timing { seconds: timing.seconds.min(alone.seconds), ..timing })
 }
 
-fn time_as_asked(device: &Handle, run: &Run) -> Option<Timing> {
-    let mut graph = Graph::new(device, run.threads)?;
+fn time_as_asked(device: &Handle, run: &Run, abort: &Arc<AtomicBool>) -> Option<Timing> {
+    let mut graph = Graph::new(device, run.threads, abort)?;
     // SAFETY: each builder uses only tensors of this graph, in shapes that their operations take.
     let copies = unsafe {
         match run.kernel {

@@ -3,6 +3,7 @@
 pub(crate) mod prober;
 
 use std::sync::{Arc, LazyLock, Weak};
+use std::time::Duration;
 
 use parking_lot::Mutex;
 use plimsoll_core::Result;
@@ -14,6 +15,8 @@ use plimsoll_telemetry::{Hardware, Readings, Sensors};
 
 use self::prober::Prober;
 use crate::installation::Installation;
+
+const WORK_INTERVAL: Duration = Duration::from_millis(20);
 
 #[derive(Clone)]
 pub struct Host {
@@ -86,6 +89,13 @@ impl Host {
     /// Whether none of our engines is loading or has a request.
     pub fn is_idle(&self) -> bool {
         self.tenants().iter().all(|(engine, tenant)| engine.is_free() && !tenant.allocations.is_empty())
+    }
+
+    /// Waits until it is not [idle](Self::is_idle).
+    pub(crate) async fn work_begins(self) {
+        while self.is_idle() {
+            tokio::time::sleep(WORK_INTERVAL).await;
+        }
     }
 
     /// The engine that is connected to one of these RPC servers, and so must ask it for us.

@@ -89,10 +89,27 @@ impl Prober {
     }
 
     pub fn ask(&mut self, query: Query, time_limit: Option<Duration>) -> Result<Answer> {
+        self.ask_until(query, time_limit, std::future::pending())
+    }
+
+    /// The query is cancelled when `interruption` ends.
+    pub fn ask_until(
+        &mut self,
+        query: Query,
+        time_limit: Option<Duration>,
+        interruption: impl Future<Output = ()>,
+    ) -> Result<Answer> {
         self.idle_timer = None;
         let engine = self.engine.take().filter(|engine| !engine.has_ended());
         let engine = engine.map_or_else(|| block_on(self.installation.start_engine(self.name)), Ok)?;
-        let answer = block_on(self.engine.insert(engine).query(query, time_limit));
+        let asked = self.engine.insert(engine).query(query, time_limit);
+        let answer = block_on(async {
+            tokio::select! {
+                biased;
+                () = interruption => Err(Failure::cancelled()),
+                answer = asked => answer,
+            }
+        });
         self.idle_timer = Some(self.address.tell_after(IDLE_TIME, Self::rest));
         answer
     }

@@ -7,7 +7,7 @@ use plimsoll_core::memory::{CPU, Device, DeviceKind};
 use plimsoll_core::model::ModelInfo;
 use plimsoll_core::settings::lists;
 use plimsoll_core::speed::{Correction, Run, Timing, Work};
-use plimsoll_core::{Settings, keys};
+use plimsoll_core::{Code, Result, Settings, keys};
 use plimsoll_store::Measurements;
 use plimsoll_supervisor::{Answer, Query};
 use plimsoll_tasks::{CancellationToken, block_on};
@@ -200,8 +200,11 @@ impl<'a> Rates<'a> {
     /// None if it may not be timed now. A time counts for nothing if one of our own models has begun to work meanwhile.
     fn time_while_idle(&self, run: &Run, calibration: Calibration) -> Option<Option<Timing>> {
         while self.may_time(calibration) {
-            if let (timing, true) = (self.time(run), self.host.is_idle()) {
-                return Some(timing);
+            match self.time(run) {
+                _ if !self.host.is_idle() => {}
+                Err(failure) if failure.code == Code::Cancelled => {}
+                Ok(Answer::Timed(timing)) => return Some(timing),
+                _ => return Some(None),
             }
         }
         None
@@ -214,17 +217,19 @@ impl<'a> Rates<'a> {
         calibration != Calibration::Never && self.host.is_idle() && !self.cancel.is_cancelled()
     }
 
-    fn time(&self, run: &Run) -> Option<Timing> {
+    fn time(&self, run: &Run) -> Result<Answer> {
         let is_remote = self.devices.iter().any(|it| it.name == run.device && it.kind == DeviceKind::Remote);
         let settings = Settings::default()
             .with(&keys::DEVICE, run.device.as_str())
             .with(&keys::RPC, self.servers.as_str());
         let query = Query::Time { settings, run: run.clone() };
-        let answer = match self.host.client_of(&lists::endpoints(&self.servers)?).filter(|_| is_remote) {
-            Some(engine) => block_on(engine.query(query, None)),
-            None => block_on(self.host.prober.ask(|prober| prober.ask(query, Some(TIME_LIMIT)))),
-        };
-        if let Ok(Answer::Timed(timing)) = answer { timing } else { None }
+        let client = lists::endpoints(&self.servers).and_then(|servers| self.host.client_of(&servers));
+        if let Some(engine) = client.filter(|_| is_remote) {
+            return block_on(engine.query(query, None));
+        }
+        // Two engines that share the cores wait for their own threads at every operation, and both crawl.
+        let work_begins = self.host.clone().work_begins();
+        block_on(self.host.prober.ask(|prober| prober.ask_until(query, Some(TIME_LIMIT), work_begins)))
     }
 }
 
