@@ -39,7 +39,7 @@ async function turnOn(window) {
 }
 
 test('the switch serves and logs, a long prompt brings a card, and it is on again after a restart', async (t) => {
-  const { window, home } = await open(t, tiny({ 'memory-budget': 'CPU:1100' }));
+  const { window, home } = await open(t, tiny({ 'memory-budget': 'CPU:1116' }));
   await skipCheck(window);
   const request = await turnOn(window);
   await window.waitFor(byId('largest-context'));

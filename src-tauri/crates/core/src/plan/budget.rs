@@ -17,8 +17,9 @@ const DRIVER_RAM_BYTES: u64 = 140 * MIB;
 const CUDA_RAM_BYTES: u64 = 520 * MIB;
 /// A server's own driver is already left out of the free memory that it reports.
 const SERVER_ALLOWANCE: u64 = 64 * MIB;
-/// The engine process with no model in it, and what each entry of a vocabulary adds.
-const PROCESS_BYTES: u64 = 24 * MIB;
+/// The engine process with no model in it takes 24 MiB. The rest is for its heap, which huge pages round up, and which
+/// peaks while a context is saved.
+const PROCESS_BYTES: u64 = 40 * MIB;
 const BYTES_PER_VOCABULARY_ENTRY: u64 = 380;
 
 /// An embedding engine's buffers, with what its process takes beyond them.
