@@ -47,8 +47,8 @@ export async function authorize(request, response, note) {
     if (!isRight) return void answer({ error: 'invalid_grant' }, 400);
     note(form.get('grant_type') ?? '');
     Object.assign(issued, { access: randomUUID(), refresh: randomUUID() });
-    // The first token is as good as spent, so that it is refreshed at once.
-    const expires_in = form.has('code') ? 1 : 3600;
+    // The first token has run out already. With even a second to live, the clock would decide when it is refreshed.
+    const expires_in = form.has('code') ? 0 : 3600;
     answer({ access_token: issued.access, refresh_token: issued.refresh, token_type: 'Bearer', expires_in });
   } else if (pathname !== '/mcp') {
     answer({}, 404);

@@ -188,17 +188,14 @@ test('a server is signed in to once, and its refreshed token outlasts a restart'
   assert.match(await (await fetch(page)).text(), /You are signed in/);
   await window.waitFor(byId('tool'), 'high water');
   await window.waitFor(`${byId('tool-server')} button`, 'Sign out');
+  const granted = 'started\nauthorization_code\nrefresh_token\n';
+  assert.equal(readFileSync(record, 'utf8'), granted);
   await window.close();
 
   const { window: again } = await open(t, { home });
   await again.click('nav button', 'Tools');
   await again.waitFor(byId('tool'), 'high water');
-  assert.deepEqual(readFileSync(record, 'utf8').split('\n'), [
-    'started',
-    'authorization_code',
-    'refresh_token',
-    '',
-  ]);
+  assert.equal(readFileSync(record, 'utf8'), granted);
   await again.click(`${byId('tool-server')} button`, 'Sign out');
   await again.waitFor(byId('sign-in'));
   assert.doesNotMatch(readFileSync(path.join(home, 'tools.json'), 'utf8'), /token/);
