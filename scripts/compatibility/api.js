@@ -3,7 +3,7 @@
 import { setTimeout } from 'node:timers/promises';
 import { WEATHER, asking, enginesOf, serveTiny, templateFile } from '../api/harness.js';
 import { fixture } from '../lib/programs.js';
-import { NOT_INHERITED } from './command-line.js';
+import { NOT_INHERITED } from '../lib/shell.js';
 import { shapeOf } from './shapes.js';
 
 const KEY = 'a-key-for-this-test';

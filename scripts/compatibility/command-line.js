@@ -8,15 +8,8 @@ import { createInterface } from 'node:readline';
 import { text } from 'node:stream/consumers';
 import { WEATHER, asking } from '../api/harness.js';
 import { fixture, scratchFolder, setFlags } from '../lib/programs.js';
-import { built } from '../lib/shell.js';
+import { NOT_INHERITED, built } from '../lib/shell.js';
 import { shapeOf } from './shapes.js';
-
-/** These would bring in the user's own models, token or key. */
-export const NOT_INHERITED = Object.fromEntries(
-  Object.keys(process.env)
-    .filter((name) => /^(HF_|HUGGINGFACE_|LLAMA_CACHE|OLLAMA_|XDG_|PLIMSOLL_API_KEY)/.test(name))
-    .map((name) => [name, undefined]),
-);
 
 const OUT_OF_MEMORY = `load_tensors: loading model tensors, this can take a while...
 ggml_backend_cuda_buffer_type_alloc_buffer: allocating 9000.00 MiB on device 0: cudaMalloc failed: out of memory

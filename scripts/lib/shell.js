@@ -112,10 +112,18 @@ export function hideGpus() {
   });
 }
 
+const LEADS_OUT =
+  /^(XDG_(CACHE|DATA|CONFIG)_HOME$|HF_(?!ENDPOINT$)|HUGGINGFACE_|LLAMA_CACHE$|OLLAMA_|JAN_|PLIMSOLL_API_KEY$)/;
+
 /** The tests give the program a home folder of their own, and these variables would lead it out of that folder. */
+export const NOT_INHERITED = Object.fromEntries(
+  Object.keys(process.env)
+    .filter((name) => LEADS_OUT.test(name))
+    .map((name) => [name, undefined]),
+);
+
+/** Keeps those variables from every program that is started from now on. */
 export function hideOwnModels() {
   if (!isWindows) process.env.PLIMSOLL_TEST_CACHE ||= path.join(cacheDir, 'models');
-  const leadsOut =
-    /^(XDG_(CACHE|DATA|CONFIG)_HOME$|HF_(?!ENDPOINT$)|HUGGINGFACE_|LLAMA_CACHE$|OLLAMA_|JAN_|PLIMSOLL_API_KEY$)/;
-  for (const name of Object.keys(process.env)) if (leadsOut.test(name)) delete process.env[name];
+  for (const name of Object.keys(NOT_INHERITED)) delete process.env[name];
 }
