@@ -38,6 +38,21 @@ async function turnOn(window) {
     });
 }
 
+test('the offer of a larger context moves none of the buttons below it when it arrives', async (t) => {
+  const { window } = await open(t, { ...tiny(), size: '900x600' });
+  await skipCheck(window);
+  await turnOn(window);
+  await window.click('nav button', 'Chat');
+  await window.run(`window.tops = new Set();
+    new MutationObserver(() => {
+      const button = document.querySelector('${byId('launch-claude')}');
+      if (button) tops.add(button.getBoundingClientRect().top);
+    }).observe(document.body, { subtree: true, childList: true, characterData: true });`);
+  await window.click('nav button', 'API');
+  await window.waitFor(byId('largest-context'));
+  assert.equal(await window.run('return tops.size'), 1);
+});
+
 test('the switch serves and logs, a long prompt brings a card, and it is on again after a restart', async (t) => {
   const { window, home } = await open(t, tiny({ 'memory-budget': 'CPU:1116' }));
   await skipCheck(window);

@@ -74,8 +74,8 @@ test("the dashboard maps clients' shared prefix, and the API view cancels one re
   await window.click('nav button', 'API');
   await window.waitFor(`${byId('open-request')}[data-stage=writing]`, 'editor');
   await window.click('[aria-label="Cancel the request of editor (API)"]');
-  assert.match((await (await editor).json()).error.message, /cancelled in the window/);
   await window.waitFor(`${byId('request')}[data-status="499"]`, 'cancelled in the window');
+  assert.match((await (await editor).json()).error.message, /cancelled in the window/);
   await until('one open request', async () => (await window.texts(byId('open-request'))).length === 1);
   await window.waitFor(`${byId('open-request')}[data-stage=writing]`, 'agent');
 });
