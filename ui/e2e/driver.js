@@ -6,10 +6,22 @@ import { closeSync, openSync, readFileSync, realpathSync, writeFileSync } from '
 import path from 'node:path';
 import { scratchFolder } from '../../scripts/lib/programs.js';
 import { built } from '../../scripts/lib/shell.js';
+import { HAS_MISSED, TAKE_AIM } from './aim.js';
 import { descendants, endAll, freePort, until } from './processes.js';
 
 export const ENTER = '\uE007';
 const SELECT_ALL = '\uE009a\uE000';
+
+/** @param {Record<string, string>} element */
+const routeOf = (element) => `/element/${Object.values(element)[0]}`;
+
+/**
+ * The page may replace a match before the driver has made a handle for it.
+ * @param {Error} error
+ */
+function unlessStale(error) {
+  if (!error.message.includes('stale element')) throw error;
+}
 
 /** A private X server, and the environment that uses it. */
 export async function startDisplay(size = '1280x820') {
@@ -127,25 +139,44 @@ export class Window {
   }
 
   /**
-   * Waits for an enabled match whose text or label holds `text`, and gives its route.
+   * Waits for an enabled match whose text or label holds `text`, and gives the driver's handle for it.
+   * @param {string} selector
+   * @param {string} text
+   * @returns {Promise<Record<string, string>>}
+   */
+  async #find(selector, text) {
+    const find = `return [...document.querySelectorAll(arguments[0])].find((e) =>
+      !e.disabled && (e.textContent + (e.getAttribute('aria-label') ?? '')).includes(arguments[1]))`;
+    try {
+      return await until(`${selector} ${text}`, () => this.run(find, selector, text).catch(unlessStale));
+    } catch (cause) {
+      const shown = await this.run('return document.body.innerText.slice(0, 2000)').catch(() => 'unknown');
+      throw new Error(`${/** @type {Error} */ (cause).message}\nThe window shows: ${JSON.stringify(shown)}`, {
+        cause,
+      });
+    }
+  }
+
+  /**
+   * The same, and gives its route.
    * @param {string} selector
    */
   async waitFor(selector, text = '') {
-    const find = `return [...document.querySelectorAll(arguments[0])].find((e) =>
-      !e.disabled && (e.textContent + (e.getAttribute('aria-label') ?? '')).includes(arguments[1]))`;
-    // The page may replace the match before the driver has made a handle for it.
-    const unlessStale = (/** @type {Error} */ error) => {
-      if (!error.message.includes('stale element')) throw error;
-    };
-    const element = await until(`${selector} ${text}`, () =>
-      this.run(find, selector, text).catch(unlessStale),
-    );
-    return `/element/${Object.values(element)[0]}`;
+    return routeOf(await this.#find(selector, text));
   }
 
   /** @param {string} selector */
   async click(selector, text = '') {
-    await this.#send('POST', `${await this.waitFor(selector, text)}/click`, {});
+    const clickOnce = async () => {
+      const element = await this.#find(selector, text);
+      await this.run(TAKE_AIM, element);
+      await this.#send('POST', `${routeOf(element)}/click`, {});
+      // The click may have ended the program.
+      const hasMissed = await this.run(HAS_MISSED).catch(() => false);
+      if (hasMissed) console.log(`${selector} ${text} moved from under the pointer.`);
+      return !hasMissed;
+    };
+    await until(`a click to reach ${selector} ${text}`, clickOnce);
   }
 
   /**
